@@ -1,0 +1,1 @@
+"""The task: examples, answers, the model protocol, metrics, tokens and files."""

@@ -1,0 +1,30 @@
+"""How the package speaks to its user: one error type, and notices on standard error."""
+
+import sys
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user supplied can't be used. The message names the cause."""
+
+
+def notice(message: str) -> None:
+    print(f"qa_lab: {message}", file=sys.stderr)
+
+
+def some_of(names: Iterable[object], most: int = 5) -> str:
+    """The first few names, for a message that could otherwise run to thousands."""
+    listed = [str(name) for name in names]
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest
+
+
+def counted(n: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{n:,} {noun}{'' if n == 1 else plural}"
+
+
+def require_choice(what: str, received: object, choices: Iterable[str]) -> None:
+    choices = list(choices)
+    if received not in choices:
+        raise InputError(f"Expected {what} to be one of {', '.join(choices)}. Received: {received!r}")

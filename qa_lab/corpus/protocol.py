@@ -1,0 +1,77 @@
+"""What a model must offer to be analysed. Offsets count code points, and ends are exclusive."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Span = tuple[int, int]
+Array = NDArray[Any]
+Axis = Literal["passage", "question"]
+
+
+class Example(NamedTuple):
+    """What a model is shown. It never sees the gold answers."""
+
+    id: str
+    context: str
+    question: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A model's answer to the example `id`. An empty text abstains."""
+
+    id: str
+    text: str
+    start: int | None = None
+    confidence: float | None = None
+    alternatives: Sequence[tuple[str, float]] = ()  # runners-up, as (text, confidence), best first
+    no_answer: float | None = None
+
+
+@runtime_checkable
+class Model(Protocol):
+    name: str
+
+    def predict(self, examples: Sequence[Example]) -> Iterable[Answer]:
+        """One answer an example, in any order. Yield them, and progress can be shown and saved."""
+
+
+@dataclass(frozen=True)
+class AttentionMap:
+    """Weights from the tokens of `rows` to those of `columns`. With no `rows`, a single row."""
+
+    name: str
+    values: Array
+    rows: Axis | None
+    columns: Axis
+    layer: int | None = None
+    head: int | None = None
+
+    def by_passage(self) -> Array:
+        """The values with the passage along the first axis, whichever way attention ran."""
+        return self.values if self.rows == "passage" else np.atleast_2d(self.values).T
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The inside of a model on one example. Distributions have an entry for each passage token."""
+
+    answer: Answer
+    passage_tokens: Sequence[Span]
+    question_tokens: Sequence[Span]
+    start: Array
+    end: Array
+    maps: Sequence[AttentionMap]
+    passage_saliency: Array | None = None
+    question_saliency: Array | None = None
+
+
+@runtime_checkable
+class Explainer(Protocol):
+    name: str
+
+    def explain(self, example: Example) -> Explanation: ...
