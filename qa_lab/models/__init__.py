@@ -1,0 +1,1 @@
+"""The models: word vectors, layers, presets, decoding and checkpoints."""

@@ -1,0 +1,155 @@
+"""A network with its word vectors: text in, answers and explanations out."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qa_lab.corpus.messages import InputError, require_choice
+from qa_lab.corpus.protocol import Answer, Array, AttentionMap, Axis, Example, Explanation
+from qa_lab.models import checkpoint
+from qa_lab.models.backend import Tensor, tf
+from qa_lab.models.batching import Lexicon, Text, batches_by_length
+from qa_lab.models.blocks import named_weights
+from qa_lab.models.decoding import DECODERS, best_spans, independent_span
+from qa_lab.models.network import Network
+from qa_lab.models.settings import Settings
+from qa_lab.models.vectors import Vectors, load_vectors
+
+BATCH_SIZE = 50
+BATCH_TOKENS = 20_000  # long passages go in smaller batches, to bound memory
+
+# The network's maps: what each is called on screen, and what its rows and columns are.
+MAPS: dict[str, tuple[str, Axis | None, Axis]] = {
+    "passage_to_question": ("passage to question", "passage", "question"),
+    "question_to_passage": ("question to passage", "question", "passage"),
+    "similarity": ("raw similarity", "passage", "question"),
+    "second_level": ("second level", "passage", "passage"),
+    "word_alignment": ("word alignment", "passage", "question"),
+    "self_attention": ("self-attention", "passage", "passage"),
+}
+
+
+class Predictor:
+    """One of qa_lab's own models. `network` is the Keras model, and `record` says how it was trained."""
+
+    def __init__(
+        self, name: str, network: Network, vectors: Vectors, record: checkpoint.Record, decoder: str = "span"
+    ) -> None:
+        require_choice("decoder", decoder, DECODERS)
+        self.name, self.network, self.vectors, self.record, self.decoder = name, network, vectors, record, decoder
+
+    def __repr__(self) -> str:
+        return f"<model {self.name}: {self.network.count_params():,} parameters>"
+
+    @classmethod
+    def load(cls, folder: Path, decoder: str = "span") -> "Predictor":
+        record = checkpoint.read_record(folder)
+        if not (folder / checkpoint.WEIGHTS).exists():
+            raise InputError(f"{folder} has no weights yet: its first epoch didn't finish. Train again to resume it.")
+        arrays, _ = checkpoint.read_arrays(folder / checkpoint.WEIGHTS)
+        try:
+            settings = Settings(**record["settings"])
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{folder / checkpoint.RECORD} has no usable settings ({error})") from error
+        vectors = load_vectors(settings.vectors, settings.dimensions, arrays.get("projection"))
+        if vectors.digest != record.get("vectors_sha256"):
+            raise InputError(f"{folder} was trained on other word vectors than those now in {settings.vectors}")
+        model = cls(folder.resolve().name, Network(settings), vectors, record, decoder)
+        model.set_weights(arrays, folder)
+        return model
+
+    def get_weights(self, dtype: type = np.float32) -> dict[str, Array]:
+        arrays = {name: weight.numpy().astype(dtype) for name, weight in named_weights(self.network)}
+        return arrays if self.vectors.projection is None else arrays | {"projection": self.vectors.projection}
+
+    def set_weights(self, arrays: dict[str, Array], source: object) -> None:
+        for name, weight in named_weights(self.network):
+            if name not in arrays or arrays[name].shape != tuple(weight.shape):
+                raise InputError(f"The weights of {source} don't fit: expected {name} of shape {tuple(weight.shape)}")
+            weight.assign(arrays[name].astype(np.float32))
+
+    def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
+        lexicon = self.lexicon(examples)
+        forward = self._forward
+
+        def answer_batch(positions: Array) -> list[Answer]:
+            start, end = forward(lexicon.batch([lexicon.pairs[position] for position in positions]))
+            return [
+                self._decode(examples[position], lexicon.pairs[position].passage, *scores)
+                for position, *scores in zip(positions, start.numpy(), end.numpy(), strict=True)
+            ]
+
+        batches = []
+        for batch in batches_by_length(lexicon.pairs, BATCH_SIZE):
+            tokens = len(batch) * len(lexicon.pairs[batch[-1]].passage.words)
+            batches += np.array_split(batch, min(len(batch), 1 + tokens // BATCH_TOKENS))
+        # Two batches in flight: one can be padded or decoded while the other is in the network.
+        pool = ThreadPoolExecutor(2)
+        try:
+            for answers in pool.map(answer_batch, batches):
+                yield from answers
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def explain(self, example: Example) -> Explanation:
+        lexicon = self.lexicon([example])
+        passage, question = lexicon.pairs[0]
+        batch = lexicon.batch(lexicon.pairs)
+        start, end = (scores.numpy()[0] for scores in self._forward(batch))
+        chosen = (best_spans if self.decoder == "span" else independent_span)(start, end)[0]
+        outputs, saliency = self._inspect(batch, tf.constant(chosen.first), tf.constant(chosen.last))
+        maps = []
+        for key, (name, rows, columns) in MAPS.items():
+            if key in outputs:
+                values = outputs[key].numpy()[0]
+                maps.append(AttentionMap(name, values, rows if values.ndim == 2 else None, columns))
+        return Explanation(
+            self._decode(example, passage, start, end),
+            passage.spans.tolist(),
+            question.spans.tolist(),
+            np.exp(start),
+            np.exp(end),
+            maps,
+            *(norms.numpy()[0] for norms in saliency),
+        )
+
+    def lexicon(self, examples: Sequence[Example]) -> Lexicon:
+        return Lexicon(examples, self.vectors, flags=self.network.settings.align)
+
+    def _decode(self, example: Example, passage: Text, start: Array, end: Array) -> Answer:
+        decode = best_spans if self.decoder == "span" else independent_span
+        best, *others = decode(start[: len(passage.words)], end[: len(passage.words)])
+
+        def text(first: int, last: int) -> str:
+            return example.context[passage.spans[first, 0] : passage.spans[last, 1]]
+
+        runners_up = [(text(first, last), confidence) for first, last, confidence in others]
+        offset = int(passage.spans[best.first, 0]) if best.first <= best.last else None
+        return Answer(example.id, text(best.first, best.last), offset, best.confidence, runners_up)
+
+    @cached_property
+    def _forward(self) -> Any:
+        def scores(batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
+            outputs = self.network(batch)
+            return outputs["start"], outputs["end"]
+
+        return tf.function(scores, input_signature=[self.network.signature()], autograph=False)
+
+    @cached_property
+    def _inspect(self) -> Any:
+        def maps_and_saliency(batch: dict[str, Tensor], first: Tensor, last: Tensor) -> tuple[Any, Any]:
+            words = [batch["passages"], batch["questions"]]
+            with tf.GradientTape() as tape:
+                tape.watch(words)
+                outputs = self.network(batch)
+                chosen = outputs["start"][0, first] + outputs["end"][0, last]
+            return outputs, [tf.norm(gradient, axis=-1) for gradient in tape.gradient(chosen, words)]
+
+        position = tf.TensorSpec((), tf.int32)
+        return tf.function(
+            maps_and_saliency, input_signature=[self.network.signature(), position, position], autograph=False
+        )

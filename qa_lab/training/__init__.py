@@ -1,0 +1,1 @@
+"""Fitting a model: run folders, resuming and sweeps."""

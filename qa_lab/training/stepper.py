@@ -1,0 +1,54 @@
+"""One optimiser step, and the state that must be saved to take the next one after a restart."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from qa_lab.corpus.protocol import Array
+from qa_lab.models.backend import Tensor, keras, tf
+from qa_lab.models.batching import Lexicon, Pair
+from qa_lab.models.network import Network, span_loss
+
+SHARDS = 2  # a GRU's steps are too small to keep two cores busy, so each core takes half a batch
+
+
+class Stepper:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.optimizer = keras.optimizers.Adam(network.settings.learning_rate)
+        self.optimizer.build(network.trainable_variables)
+        signature = [network.signature(), tf.TensorSpec((None, 2), tf.int32), tf.TensorSpec((2,), tf.int32)]
+        self._gradients = tf.function(self._shard_gradients, input_signature=signature, autograph=False)
+        self._update = tf.function(self._apply, autograph=False)
+
+    def step(self, lexicon: Lexicon, pairs: Sequence[Pair], labels: Array, *, rate: float, number: int) -> float:
+        """Train on one batch and return its mean loss. Dropout depends only on the seed and the step's number."""
+
+        def shard_gradients(shard: int) -> list[Tensor]:
+            rows = np.array_split(np.arange(len(pairs)), SHARDS)[shard]
+            seed = np.array([self.network.settings.seed, number * SHARDS + shard], np.int32)
+            return self._gradients(lexicon.batch([pairs[row] for row in rows]), labels[rows], seed)
+
+        with ThreadPoolExecutor(SHARDS) as pool:
+            shards = list(pool.map(shard_gradients, range(min(SHARDS, len(pairs)))))
+        return float(self._update(shards, tf.constant(float(len(pairs))), tf.constant(rate, tf.float32)))
+
+    def get_state(self) -> dict[str, Array]:
+        return {f"optimizer/{index}": variable.numpy() for index, variable in enumerate(self.optimizer.variables)}
+
+    def set_state(self, arrays: dict[str, Array]) -> None:
+        for index, variable in enumerate(self.optimizer.variables):
+            variable.assign(arrays[f"optimizer/{index}"])
+
+    def _shard_gradients(self, batch: dict[str, Tensor], labels: Tensor, seed: Tensor) -> list[Tensor]:
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(span_loss(self.network(batch | {"seed": seed}, training=True), labels))
+        return [loss, *map(tf.convert_to_tensor, tape.gradient(loss, self.network.trainable_variables))]
+
+    def _apply(self, shards: list[list[Tensor]], questions: Tensor, rate: Tensor) -> Tensor:
+        loss, *gradients = (tf.add_n(sums) / questions for sums in zip(*shards, strict=True))
+        gradients, _ = tf.clip_by_global_norm(gradients, self.network.settings.max_gradient_norm)
+        self.optimizer.learning_rate = rate
+        self.optimizer.apply(gradients, self.network.trainable_variables)
+        return loss

@@ -1,0 +1,58 @@
+"""Many runs, one table."""
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from qa_lab.corpus.datasets import DataSource, load_dataset
+from qa_lab.corpus.folders import PathLike, in_home
+from qa_lab.corpus.messages import InputError, notice
+from qa_lab.models.settings import settings_for
+from qa_lab.training.records import summary
+
+
+def sweep(
+    presets: Sequence[str],
+    data: DataSource,
+    *,
+    out: PathLike,
+    dev: DataSource | None = None,
+    seeds: Sequence[int] = (0,),
+    overrides: Mapping[str, Any] | None = None,
+    executor: Executor | None = None,
+) -> pd.DataFrame:
+    """Train presets × seeds × overrides, such as `{"dropout": [0, 0.15]}`, each in a folder under `out`.
+
+    Finished runs are skipped and unfinished ones resumed. A run that fails gets a row with its `error`.
+    """
+    choices = {name: values if isinstance(values, list | tuple) else [values] for name, values in (overrides or {}).items()}
+    if "seed" in choices:
+        raise InputError("Give seeds with seeds= or --seed, not as an override")
+    data, dev = load_dataset(data), None if dev is None else load_dataset(dev)
+    jobs = {}
+    for preset, seed, *values in product([presets] if isinstance(presets, str) else presets, seeds, *choices.values()):
+        changes = dict(zip(choices, values, strict=True)) | {"seed": seed}
+        settings_for(preset, **changes)  # a typo should fail now, not hours in
+        name = "_".join([preset, *(f"{key}={Path(str(value)).name}" for key, value in sorted(changes.items()))])
+        jobs[name] = (preset, data, dev, in_home(out) / name, changes)
+    futures = {name: executor.submit(_run, *job) for name, job in jobs.items()} if executor else {}
+    rows = []
+    for name, (preset, *_, changes) in jobs.items():
+        try:
+            row = (futures[name].result() if executor else _run(*jobs[name])) | {"error": None}
+        except Exception as error:  # a dead worker included: the other runs still count
+            notice(f"{name} failed: {error}")
+            row = {"run": name, "preset": preset, "error": f"{type(error).__name__}: {error}"}
+        rows.append(row | changes)
+    return pd.DataFrame(rows).set_index("run")
+
+
+def _run(preset: str, data: pd.DataFrame, dev: pd.DataFrame | None, folder: Path, changes: dict[str, Any]) -> dict[str, object]:
+    from qa_lab.training.fit import train  # so that only the workers load TensorFlow
+
+    train(preset, data, out=folder, dev=dev, **changes)
+    return summary(folder)
