@@ -1,0 +1,1 @@
+"""From predictions to findings: kinds, samples, slices, comparisons, probes and tags."""
