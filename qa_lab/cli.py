@@ -13,7 +13,12 @@ import qa_lab as qa
 from qa_lab.corpus.folders import bundled, in_home
 from qa_lab.corpus.messages import InputError, notice
 
-app = typer.Typer(help="Find out why a question-answering model fails.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    help="Find out why a question-answering model fails.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
 
 DATA_HELP = "A file, or starter, squad/dev, squad/train or squad2/dev."
 Data = Annotated[str, Argument(help=DATA_HELP)]
@@ -105,7 +110,9 @@ def score(
 @app.command()
 def report(
     data: Data,
-    predictions: Annotated[list[Path] | None, Argument(help="The first is analysed; others are compared with it.")] = None,
+    predictions: Annotated[
+        list[Path] | None, Argument(help="The first is analysed; others are compared with it.")
+    ] = None,
     output: Annotated[Path, Option("--output", "-o")] = Path("report.html"),
     tags: Annotated[Path | None, Option(help="A tag store.")] = None,
     model: Annotated[str | None, Option(help="A model to run, and to show attention from.")] = None,

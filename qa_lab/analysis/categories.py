@@ -75,7 +75,9 @@ def agreement(losses: pd.DataFrame, tags: TagStore, first: str, second: str) -> 
     both = losses.assign(first_category=one, second_category=other).dropna(subset=["first_category", "second_category"])
     if both.empty:
         people = ", ".join(tags.to_frame()["by"].unique()) or "nobody"
-        raise InputError(f"None of these losses is tagged by both {first} and {second}. The store has tags by {people}.")
+        raise InputError(
+            f"None of these losses is tagged by both {first} and {second}. The store has tags by {people}."
+        )
     differ = both["first_category"] != both["second_category"]
     shares = [both[column].value_counts(normalize=True) for column in ("first_category", "second_category")]
     by_chance = (shares[0] * shares[1]).sum()

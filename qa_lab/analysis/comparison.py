@@ -44,7 +44,9 @@ class Comparison:
         """How many questions went from each kind (rows) to each kind (columns)."""
         table = pd.crosstab(self.rows["before_kind"].to_numpy(), self.rows["kind"].to_numpy())
         kinds = [kind for kind in KINDS if kind in table.index or kind in table.columns]
-        return table.reindex(index=kinds, columns=kinds, fill_value=0).rename_axis(index=self.names[0], columns=self.names[1])
+        return table.reindex(index=kinds, columns=kinds, fill_value=0).rename_axis(
+            index=self.names[0], columns=self.names[1]
+        )
 
     @property
     def slices(self) -> pd.DataFrame:
@@ -60,7 +62,9 @@ class Comparison:
             mean, low, high = difference_interval(change[mask], passages[mask])
             variance, count = clustered_variance(change[mask], passages[mask])
             variance += 1 / mask.sum() ** 2
-            gap = (mean - change[~mask].mean()) / np.sqrt(variance + clustered_variance(change[~mask], passages[~mask])[0])
+            gap = (mean - change[~mask].mean()) / np.sqrt(
+                variance + clustered_variance(change[~mask], passages[~mask])[0]
+            )
             rows.append((int(mask.sum()), mean, low, high, "more" if gap * mean > 0 else "less"))
             tests.append(2 * stdtr(count - 1, -np.abs([mean / np.sqrt(variance), gap])) if count > 1 else [1, 1])
         index = pd.Index([part.query for part in parts], name="slice")
@@ -93,18 +97,26 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> Comparison:
     before, after = as_rows(before), as_rows(after)
     for which, table in (("first", before), ("second", after)):
         if len(repeated := table["id"][table["id"].duplicated()]):
-            raise InputError(f"The {which} table has id {repeated.iloc[0]} twice. Compare one model's results with another's.")
+            raise InputError(
+                f"The {which} table has id {repeated.iloc[0]} twice. Compare one model's results with another's."
+            )
     rows = after[after["id"].isin(before["id"])].copy()
     if rows.empty:
         raise InputError("The two tables have no question id in common")
     if len(rows) < max(len(before), len(after)):
-        notice(f"Comparing the {counted(len(rows), 'question')} in common; the tables have {len(before):,} and {len(after):,}")
+        notice(
+            f"Comparing the {counted(len(rows), 'question')} in common; the tables have {len(before):,} and {len(after):,}"
+        )
     paired = before.set_index("id").loc[rows["id"]].set_axis(rows.index)
     for column in PAIRED_COLUMNS:
         rows[f"before_{column}"] = paired[column].array
-    if unrelated := int((rows["before_context"].ne(rows["context"]) & rows["before_question"].ne(rows["question"])).sum()):
+    if unrelated := int(
+        (rows["before_context"].ne(rows["context"]) & rows["before_question"].ne(rows["question"])).sum()
+    ):
         if "probe" not in rows.columns:
-            notice(f"{unrelated:,} of the shared ids have both another passage and another question. Is it the same dataset?")
+            notice(
+                f"{unrelated:,} of the shared ids have both another passage and another question. Is it the same dataset?"
+            )
     rows["outcome"] = np.array(OUTCOMES)[2 * rows["before_em"].to_numpy(int) + rows["em"].to_numpy(int)]
     first, second = str(paired["model"].iloc[0]), str(rows["model"].iloc[0])
     return Comparison((first, second) if first != second else (f"{first} (before)", f"{second} (after)"), rows)

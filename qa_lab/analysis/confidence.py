@@ -40,12 +40,17 @@ def runners_up(results: pd.DataFrame) -> pd.DataFrame:
     losses = results.query("em == 0")
     ranks = np.array(
         [
-            next((rank for rank, (text, _) in enumerate(row.alternatives, 1) if score(text, row.answers, row.rules)[0]), np.inf)
+            next(
+                (rank for rank, (text, _) in enumerate(row.alternatives, 1) if score(text, row.answers, row.rules)[0]),
+                np.inf,
+            )
             for row in losses.itertuples()
         ]
     )
     within = pd.RangeIndex(1, depth + 1, name="within")
-    rows = [(int((ranks <= rank).sum()), *score_interval(1.0 * (ranks <= rank), passages_of(losses))) for rank in within]
+    rows = [
+        (int((ranks <= rank).sum()), *score_interval(1.0 * (ranks <= rank), passages_of(losses))) for rank in within
+    ]
     return pd.DataFrame(rows, within, ["n", "share", "share_low", "share_high"])
 
 

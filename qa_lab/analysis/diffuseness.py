@@ -14,7 +14,9 @@ from qa_lab.corpus.protocol import Explainer
 
 def as_explainer(model: Any) -> Explainer:
     if not isinstance(model, Explainer):
-        raise InputError(f"Expected a model with attention to show, from qa.load_model. Received: {type(model).__name__}")
+        raise InputError(
+            f"Expected a model with attention to show, from qa.load_model. Received: {type(model).__name__}"
+        )
     return model
 
 

@@ -32,7 +32,10 @@ def worst_slices(results: pd.DataFrame, *, metric: str = "em", most: int = 10) -
     results = as_rows(results)
     values, passages = results[metric].to_numpy(float), passages_of(results)
     found = _search(values, passages, _candidates(results), most)
-    slices = [Slice(candidate.query, candidate.query, np.isin(np.arange(len(values)), candidate.rows)) for candidate, _ in found]
+    slices = [
+        Slice(candidate.query, candidate.query, np.isin(np.arange(len(values)), candidate.rows))
+        for candidate, _ in found
+    ]
     table = score_table(results, slices, "slice")
     table["shortfall"] = (table["n"] * (results[metric].mean() - table[metric])).astype(float).round().astype(int)
     table["q"] = [q for _, q in found]
@@ -86,9 +89,13 @@ def _search(values: Array, passages: Array, candidates: list[Candidate], most: i
 
     def beats_its_parents(index: int) -> bool:
         """A pair is worth its second condition only if it is worse than the rest of each single one."""
-        rests = [np.setdiff1d(parent, candidates[index].rows, assume_unique=True) for parent in candidates[index].parents]
+        rests = [
+            np.setdiff1d(parent, candidates[index].rows, assume_unique=True) for parent in candidates[index].parents
+        ]
         return all(
-            len(rest) and chance_of_so_low(means[index], values[rest].mean(), 1 / (1 / sizes[index] + 1 / effective_size(rest))) < 0.001
+            len(rest)
+            and chance_of_so_low(means[index], values[rest].mean(), 1 / (1 / sizes[index] + 1 / effective_size(rest)))
+            < 0.001
             for rest in rests
         )
 

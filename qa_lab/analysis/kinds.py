@@ -74,7 +74,9 @@ def _place(answer: Answer | None, context: str, sentences: Sequence[Span], golds
     pairs = [(span, gold) for span in spans for gold in golds]
     if closest := [pair for pair in pairs if overlaps(*pair)]:
         kind = None
-    elif closest := [(span, gold) for span, gold in pairs if set(covering(sentences, span)) & set(covering(sentences, gold))]:
+    elif closest := [
+        (span, gold) for span, gold in pairs if set(covering(sentences, span)) & set(covering(sentences, gold))
+    ]:
         kind = "same_sentence"
     else:
         closest, kind = pairs, "other_sentence"

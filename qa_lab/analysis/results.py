@@ -51,7 +51,9 @@ def evaluate(data: DataSource, model: Any, *, name: str | None = None, save: Pat
     elif save is not None:
         raise InputError("save= keeps the answers of a model that runs; these predictions are already made")
     elif isinstance(model, str) and not os.path.exists(os.path.expanduser(model)):
-        raise InputError(f"There is no predictions file {model}. If it is a model's name, load the model first: qa.load_model({model!r})")
+        raise InputError(
+            f"There is no predictions file {model}. If it is a model's name, load the model first: qa.load_model({model!r})"
+        )
     else:
         answers = load_predictions(model)
     _report_coverage(data, answers, os.fspath(model) if isinstance(model, str | os.PathLike) else name)
@@ -68,7 +70,9 @@ def results_table(data: pd.DataFrame, answers: Mapping[str, Answer], name: str) 
         kind, span, inferred, gold = classify(answer, em, context, passage.sentences, golds, starts, rules)
         answer = answer or Answer(id_, "")
         confidence, no_answer = (np.nan if value is None else value for value in (answer.confidence, answer.no_answer))
-        outcome = Outcome(name, answer.text, em, f1, kind, *span, inferred, *gold, confidence, no_answer, list(answer.alternatives))
+        outcome = Outcome(
+            name, answer.text, em, f1, kind, *span, inferred, *gold, confidence, no_answer, list(answer.alternatives)
+        )
         rows.append(outcome + describe(passage, question, golds, starts))
     if set(Outcome._fields) <= set(data.columns):  # another model's results, given as the questions
         data = data.drop(columns=COMPUTED, errors="ignore")
@@ -88,7 +92,9 @@ def as_rows(rows: Any, needed: Iterable[str] = ("id", "context", "question", "mo
     if not isinstance(rows, pd.DataFrame):
         raise InputError(f"Expected rows of a results table, from qa.evaluate. Received: {type(rows).__name__}")
     if missing := [column for column in needed if column not in rows.columns]:
-        raise InputError(f"Expected rows of a results table, from qa.evaluate. Received: a table with no {some_of(missing)}")
+        raise InputError(
+            f"Expected rows of a results table, from qa.evaluate. Received: a table with no {some_of(missing)}"
+        )
     return rows
 
 

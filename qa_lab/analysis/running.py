@@ -67,7 +67,9 @@ def run(model: Model, examples: Sequence[Example], name: str, save: PathLike | N
     delay, began = 2 if len(remaining) >= SHOW_PROGRESS_FROM else 30, time.monotonic()
     try:
         with ExitStack() as stack:
-            bar = stack.enter_context(tqdm(desc=name, total=len(examples), initial=len(answers), delay=delay, leave=False))
+            bar = stack.enter_context(
+                tqdm(desc=name, total=len(examples), initial=len(answers), delay=delay, leave=False)
+            )
             file = None if path is None else stack.enter_context(path.open("a", buffering=1, encoding="utf-8"))
             for answer in model.predict(remaining) if remaining else ():
                 if not isinstance(answer, Answer) or answer.id not in by_id:
@@ -110,7 +112,9 @@ def _saved_answers(path: Path, examples: Mapping[str, Example], name: str) -> di
             if example:
                 answers[example.id] = as_answer(example.id, saved)
     except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"{path} doesn't hold saved answers of {name} on this data ({error}). Choose another file.") from error
+        raise InputError(
+            f"{path} doesn't hold saved answers of {name} on this data ({error}). Choose another file."
+        ) from error
     if unfinished:  # half a line, left by a kill
         os.truncate(path, path.stat().st_size - len(unfinished))
     if answers:

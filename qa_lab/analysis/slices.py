@@ -105,7 +105,11 @@ def feature_columns(results: pd.DataFrame) -> list[str]:
 
 def _ranges(values: pd.Series, name: str) -> list[Slice]:
     quartiles = values.quantile(np.arange(1, BINS) / BINS, interpolation="lower")
-    digits = 2 - min(0, int(np.floor(np.log10(values.max() - values.min()))) + 1) if np.isfinite(values.dropna()).all() else 2
+    digits = (
+        2 - min(0, int(np.floor(np.log10(values.max() - values.min()))) + 1)
+        if np.isfinite(values.dropna()).all()
+        else 2
+    )
     cuts = [int(cut) if cut.is_integer() else cut for cut in sorted({round(float(cut), digits) for cut in quartiles})]
     ranges = [(f"≤ {cuts[0]}", f"{name} <= {cuts[0]}", values <= cuts[0])]
     ranges += [

@@ -62,7 +62,9 @@ class TagDatabase:
                 yield connection
         except (sqlite3.Error, OSError) as error:
             cause = f"{error}; is the disk full?" if "I/O" in str(error) else error
-            raise InputError(f"The tag store {self.path} can't be used ({cause}). Nothing in it was changed.") from error
+            raise InputError(
+                f"The tag store {self.path} can't be used ({cause}). Nothing in it was changed."
+            ) from error
 
     def _is_new(self, connection: sqlite3.Connection) -> bool:
         return connection.execute("PRAGMA schema_version").fetchone()[0] == 0 and self.path.stat().st_size == 0
@@ -71,4 +73,6 @@ class TagDatabase:
         if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
             raise sqlite3.DatabaseError("it is not a qa_lab tag store")
         if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
-            raise sqlite3.DatabaseError(f"it has format {version}, from a newer qa_lab; this one reads up to {FORMAT_VERSION}")
+            raise sqlite3.DatabaseError(
+                f"it has format {version}, from a newer qa_lab; this one reads up to {FORMAT_VERSION}"
+            )

@@ -82,6 +82,8 @@ class State:
             self.categories.pop(old, None)
         else:
             self.categories = {new if name == old else name: text for name, text in self.categories.items()}
-        self.renamed = {name: new if now == old else now for name, now in self.renamed.items() if name != new} | {old: new}
+        self.renamed = {name: new if now == old else now for name, now in self.renamed.items() if name != new} | {
+            old: new
+        }
         for people in self.tags.values():
             people.update({by: tag._replace(category=new) for by, tag in people.items() if tag.category == old})

@@ -35,7 +35,9 @@ class Schema:
     def match(self, headers: Iterable[Any]) -> dict[str, Any]:
         """Each role's header, for the roles that have one."""
         by_name = {plain_name(header): header for header in headers}
-        found = {role: by_name.pop(plain_name(name)) for role, name in self.chosen.items() if plain_name(name) in by_name}
+        found = {
+            role: by_name.pop(plain_name(name)) for role, name in self.chosen.items() if plain_name(name) in by_name
+        }
         for role, names in self.names.items():
             present = [name for name in names if name in by_name]
             if present and role not in self.chosen:
@@ -44,13 +46,17 @@ class Schema:
 
     def missing(self, headers: Iterable[Any]) -> list[str]:
         found = self.match(headers)
-        return [self.chosen.get(role, role) for role in dict.fromkeys((*self.required, *self.chosen)) if role not in found]
+        return [
+            self.chosen.get(role, role) for role in dict.fromkeys((*self.required, *self.chosen)) if role not in found
+        ]
 
     def require(self, headers: Iterable[Any], place: str) -> dict[str, Any]:
         headers = list(headers)
         if missing := self.missing(headers):
             received = some_of((repr(str(header)[:30]) for header in headers), 10)
-            raise InputError(f"{place}: expected a column for {' and '.join(missing)}. Received: {received}. {self.advice}".strip())
+            raise InputError(
+                f"{place}: expected a column for {' and '.join(missing)}. Received: {received}. {self.advice}".strip()
+            )
         return self.match(headers)
 
 

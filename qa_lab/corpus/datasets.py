@@ -59,7 +59,9 @@ def load_dataset(source: DataSource = "starter", *, columns: Mapping[str, str] |
         data["rules"] = data["rules"].replace("", "2.0" if unanswerable.any() else "1.1")
         if unanswerable.any():
             ids = data["id"][unanswerable]
-            notice(f"{name}: no answer for {counted(len(ids), 'question')} ({some_of(ids)}), so SQuAD 2.0's rules apply")
+            notice(
+                f"{name}: no answer for {counted(len(ids), 'question')} ({some_of(ids)}), so SQuAD 2.0's rules apply"
+            )
     extras = [column for column in data if column not in COLUMNS]
     if not isinstance(source, pd.DataFrame):
         data[extras] = data[extras].apply(_numbers_if_lossless)
@@ -98,7 +100,9 @@ def _questions(rows: Iterable[Row], name: str, *, quiet: bool) -> list[dict[str,
     if repaired:
         notice(f"{name}: {counted(repaired, 'answer offset')} missing or wrong, and set to the nearest occurrence")
     if absent and not quiet:
-        notice(f"{name}: the answer is not in the passage for {counted(len(absent), 'question')} ({some_of(absent)}); scored by text, never trained on")
+        notice(
+            f"{name}: the answer is not in the passage for {counted(len(absent), 'question')} ({some_of(absent)}); scored by text, never trained on"
+        )
     return questions
 
 
@@ -124,7 +128,9 @@ def _question(cells: dict[str, Any]) -> tuple[dict[str, Any], int]:
         "answer_starts": starts,
         "rules": rules,
     }
-    return cells | texts | checked, sum(start not in (claimed, NOT_FOUND) for start, (_, claimed) in zip(starts, golds, strict=True))
+    return cells | texts | checked, sum(
+        start not in (claimed, NOT_FOUND) for start, (_, claimed) in zip(starts, golds, strict=True)
+    )
 
 
 @cache

@@ -21,7 +21,9 @@ def dataset_path(name: str) -> Path:
         return _download(*SQUAD_FILES[name])
     path = Path(name).expanduser()
     if not path.exists():
-        raise InputError(f"Expected a dataset file, or one of starter, {', '.join(SQUAD_FILES)}. There is no file {name}")
+        raise InputError(
+            f"Expected a dataset file, or one of starter, {', '.join(SQUAD_FILES)}. There is no file {name}"
+        )
     return path
 
 

@@ -41,7 +41,9 @@ def decode(content: bytes, path: Path) -> str:
         return content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the encoding is not UTF-8. Save it as UTF-8 (in Excel, CSV UTF-8).") from error
+        raise InputError(
+            f"{path}, line {line}: the encoding is not UTF-8. Save it as UTF-8 (in Excel, CSV UTF-8)."
+        ) from error
 
 
 def parse_json(text: str, path: Path) -> list[tuple[int, Any]]:
@@ -64,7 +66,9 @@ def parse_json(text: str, path: Path) -> list[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             cut_short = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-            cause = "the JSON stops short, so the file looks truncated" if cut_short else f"not valid JSON ({error.msg})"
+            cause = (
+                "the JSON stops short, so the file looks truncated" if cut_short else f"not valid JSON ({error.msg})"
+            )
             raise InputError(f"{path}, line {error.lineno}, column {error.colno}: {cause}") from error
         except RecursionError:
             raise InputError(f"{path}, line {line}: {too_deep}") from None

@@ -50,7 +50,9 @@ def _passage(passage: dict[str, Any], place: str, inherited: dict[str, Any], sou
                 starts = {found["text"]: found["char_spans"][0][0] for found in question["detected_answers"]}
                 cells["answer_starts"] = [starts.get(text) for text in cells.setdefault("answers", list(starts))]
             except (KeyError, IndexError, TypeError) as error:
-                raise InputError(f"{source}, {inner_place}: expected text and char_spans in detected_answers") from error
+                raise InputError(
+                    f"{source}, {inner_place}: expected text and char_spans in detected_answers"
+                ) from error
         yield inner_place, cells
 
 

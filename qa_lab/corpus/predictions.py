@@ -56,7 +56,9 @@ def _answers(rows: Iterable[Row], name: str) -> dict[str, Answer]:
 def as_answer(id_: str, cells: Mapping[str, Any]) -> Answer:
     """From fields whose `prediction` is a text, an object with a text and its details, or a ranked list of those."""
     prediction = cells["prediction"]
-    if isinstance(prediction, Mapping) or (isinstance(prediction, list) and prediction and isinstance(prediction[0], Mapping)):
+    if isinstance(prediction, Mapping) or (
+        isinstance(prediction, list) and prediction and isinstance(prediction[0], Mapping)
+    ):
         ranked = [_candidate(fields) for fields in (prediction if isinstance(prediction, list) else [prediction])]
         best = ranked[0] | {"alternatives": [(other["prediction"], other.get("confidence")) for other in ranked[1:]]}
         empty = [other.get("confidence") for other in ranked if len(ranked) > 1 and is_blank(other["prediction"])]
@@ -82,7 +84,12 @@ def as_answer(id_: str, cells: Mapping[str, Any]) -> Answer:
 
 def _candidate(fields: Any) -> dict[str, Any]:
     names = {**SCHEMA.names, "prediction": (*SCHEMA.names["prediction"], "text", "answer")}
-    found = {role: fields[name] for role in names for name in reversed(names[role]) if isinstance(fields, Mapping) and name in fields}
+    found = {
+        role: fields[name]
+        for role in names
+        for name in reversed(names[role])
+        if isinstance(fields, Mapping) and name in fields
+    }
     if "prediction" not in found:
         raise InputError(f"expected a prediction with a text or answer field. Received: {str(fields)[:80]}")
     return found

@@ -47,7 +47,9 @@ def _lines(text: str, path: Path, **dialect: Any) -> Iterator[Line]:
                 yield f"line {line}", cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {line}: a quoted cell is malformed, or the file is truncated ({error})") from error
+        raise InputError(
+            f"{path}, line {line}: a quoted cell is malformed, or the file is truncated ({error})"
+        ) from error
 
 
 def read_excel(content: bytes, path: Path, schema: Schema) -> list[Row]:
@@ -68,7 +70,9 @@ def read_excel(content: bytes, path: Path, schema: Schema) -> list[Row]:
         if any(not schema.missing(cells) for _, cells in lines[:HEADER_WITHIN_ROWS])
     ]
     if len(fitting) > 1:
-        raise InputError(f"{path}: the sheets {', '.join(fitting)} all have the columns. Save the one you mean by itself.")
+        raise InputError(
+            f"{path}: the sheets {', '.join(fitting)} all have the columns. Save the one you mean by itself."
+        )
     return _under_header(sheets[fitting[0]] if fitting else max(sheets.values(), key=len), path, schema, ragged=True)
 
 
@@ -108,8 +112,12 @@ def _under_header(lines: list[Line], path: Path, schema: Schema, *, ragged: bool
     rows = []
     for place, cells in lines[top + 1 :]:
         if not ragged and (len(cells) < needed or not all(map(is_blank, cells[len(names) :]))):
-            cause = "is the file truncated?" if len(cells) < needed else "does a cell with a separator in it lack quotes?"
+            cause = (
+                "is the file truncated?" if len(cells) < needed else "does a cell with a separator in it lack quotes?"
+            )
             raise InputError(f"{path}, {place}: expected {len(names)} cells. Received: {len(cells)}; {cause}")
         if cells != header:  # joined exports repeat it
-            rows.append((place, {name: cell for name, cell in zip(names, chain(cells, repeat(None)), strict=False) if name}))
+            rows.append(
+                (place, {name: cell for name, cell in zip(names, chain(cells, repeat(None)), strict=False) if name})
+            )
     return rows

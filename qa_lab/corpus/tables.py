@@ -41,7 +41,9 @@ def rows_of(table: Any, source: str) -> list[Row]:
         names = list(table.columns)
         table = (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
     elif isinstance(table, dict | bytes) or not isinstance(table, Iterable):
-        raise InputError(f"Expected {source} to be a path, a DataFrame or a list of rows. Received: {type(table).__name__}")
+        raise InputError(
+            f"Expected {source} to be a path, a DataFrame or a list of rows. Received: {type(table).__name__}"
+        )
     return _objects(((f"row {number}", row) for number, row in enumerate(table, start=1)), source)
 
 
@@ -63,7 +65,9 @@ def _objects(values: Iterable[tuple[str, Any]], source: object) -> list[Row]:
     rows = []
     for place, value in values:
         if not isinstance(value, dict):
-            raise InputError(f"{source}, {place}: expected an object with named fields. Received: {type(value).__name__}")
+            raise InputError(
+                f"{source}, {place}: expected an object with named fields. Received: {type(value).__name__}"
+            )
         rows.append((place, value))
     return rows
 

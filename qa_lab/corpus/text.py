@@ -13,9 +13,7 @@ _WORD = rf"\d+(?:[.,]\d+)+|{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d]*"
 _TOKEN = regex.compile(rf"{_WORD}|(?!\s)\X|\S", regex.V1)
 _WORDS = regex.compile(rf"{_WORD}|{_UNSPACED}\p{{M}}*", regex.V1)
 
-_ABBREVIATION = (
-    r"\p{Lu}|Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Rev|Gen|Col|Lt|Capt|Gov|Sen|No|Vol|vs?|ca?|e\.g|i\.e|al"
-)
+_ABBREVIATION = r"\p{Lu}|Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Rev|Gen|Col|Lt|Capt|Gov|Sen|No|Vol|vs?|ca?|e\.g|i\.e|al"
 _CLOSERS = r"""[\p{Pe}\p{Pf}"']*"""
 _SENTENCE_END = regex.compile(
     rf"(?:\.(?<!\b(?:{_ABBREVIATION})\.)|[!?]){_CLOSERS}(?:\[[^\]]{{1,20}}\])*\s++(?!\p{{Ll}})"

@@ -47,7 +47,9 @@ def _direction(inputs: Tensor, kernel: Tensor, order: Tensor, rows_at_step: Tens
 
     def tapes(*widths: int) -> list[Tensor]:
         return [
-            tf.TensorArray(tf.float32, last_step + 1, clear_after_read=False, infer_shape=False, element_shape=(None, width))
+            tf.TensorArray(
+                tf.float32, last_step + 1, clear_after_read=False, infer_shape=False, element_shape=(None, width)
+            )
             for width in widths
         ]
 

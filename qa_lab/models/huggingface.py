@@ -69,8 +69,12 @@ class HuggingFaceModel:
             for head, weights in enumerate(_array(heads[0]), start=1):
                 from_passage, from_question = weights[window.passage], weights[window.question]
                 maps += [
-                    AttentionMap("passage to question", from_passage[:, window.question], "passage", "question", layer, head),
-                    AttentionMap("question to passage", from_question[:, window.passage], "question", "passage", layer, head),
+                    AttentionMap(
+                        "passage to question", from_passage[:, window.question], "passage", "question", layer, head
+                    ),
+                    AttentionMap(
+                        "question to passage", from_question[:, window.passage], "question", "passage", layer, head
+                    ),
                     AttentionMap("self-attention", from_passage[:, window.passage], "passage", "passage", layer, head),
                 ]
         return Explanation(
@@ -99,7 +103,9 @@ class HuggingFaceModel:
         for first in range(0, max(len(passage) - overlap, 1), room - overlap):
             kept = np.sort(np.concatenate([fixed, passage[first : first + room]]))
             inputs = {name: np.array(values)[kept].tolist() for name, values in encoded.items()}
-            windows.append(Window(inputs, np.flatnonzero(side[kept] == 0), np.flatnonzero(side[kept] == 1), offsets[kept]))
+            windows.append(
+                Window(inputs, np.flatnonzero(side[kept] == 0), np.flatnonzero(side[kept] == 1), offsets[kept])
+            )
         return windows
 
     def _tensors(self, windows: Sequence[Window]) -> dict[str, Any]:

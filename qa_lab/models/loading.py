@@ -31,7 +31,9 @@ def load_model(name: PathLike, *, decoder: str = "span", abstain: bool = False) 
     if not folder.is_dir():
         folder = in_home(os.path.abspath(name))
     if not (folder / RECORD).is_file():
-        raise InputError(f"Expected a run folder, hf:org/name, or one of {', '.join(shipped)}. Received: {os.fspath(name)!r}")
+        raise InputError(
+            f"Expected a run folder, hf:org/name, or one of {', '.join(shipped)}. Received: {os.fspath(name)!r}"
+        )
     from qa_lab.models.predictor import Predictor
 
     return Predictor.load(folder, decoder)

@@ -86,7 +86,9 @@ def _dropout(rate: float, seed: Tensor | None) -> Dropout:
             return values
         if seed is None:
             return tf.nn.dropout(values, rate)
-        return tf.nn.experimental.stateless_dropout(values, rate, tf.random.experimental.stateless_fold_in(seed, next(uses)))
+        return tf.nn.experimental.stateless_dropout(
+            values, rate, tf.random.experimental.stateless_fold_in(seed, next(uses))
+        )
 
     return apply
 

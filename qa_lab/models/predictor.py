@@ -12,9 +12,9 @@ from qa_lab.corpus.messages import InputError, require_choice
 from qa_lab.corpus.protocol import Answer, Array, AttentionMap, Axis, Example, Explanation
 from qa_lab.models import checkpoint
 from qa_lab.models.backend import Tensor, tf
-from qa_lab.models.batching import Lexicon, Text, batches_by_length
+from qa_lab.models.batching import Lexicon, batches_by_length
 from qa_lab.models.blocks import named_weights
-from qa_lab.models.decoding import DECODERS, best_spans, independent_span
+from qa_lab.models.decoding import DECODERS, decode
 from qa_lab.models.network import Network
 from qa_lab.models.settings import Settings
 from qa_lab.models.vectors import Vectors, load_vectors
@@ -73,14 +73,19 @@ class Predictor:
             weight.assign(arrays[name].astype(np.float32))
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
-        lexicon = self.lexicon(examples)
-        forward = self._forward
+        for position, *outputs in self.distributions(examples):
+            yield decode(examples[position], *outputs, self.decoder)
 
-        def answer_batch(positions: Array) -> list[Answer]:
-            start, end = forward(lexicon.batch([lexicon.pairs[position] for position in positions]))
+    def distributions(self, examples: Sequence[Example]) -> Iterator[tuple[int, Array, Array, Array]]:
+        """Each example's position, its passage tokens, and their start and end log-probabilities."""
+        lexicon, forward = self.lexicon(examples), self._forward
+
+        def run(positions: Array) -> list[tuple[int, Array, Array, Array]]:
+            pairs = [lexicon.pairs[position] for position in positions]
+            starts, ends = (scores.numpy() for scores in forward(lexicon.batch(pairs)))
             return [
-                self._decode(examples[position], lexicon.pairs[position].passage, *scores)
-                for position, *scores in zip(positions, start.numpy(), end.numpy(), strict=True)
+                (position, passage.spans, start[: len(passage.spans)], end[: len(passage.spans)])
+                for position, (passage, _), start, end in zip(positions, pairs, starts, ends, strict=True)
             ]
 
         batches = []
@@ -90,8 +95,8 @@ class Predictor:
         # Two batches in flight: one can be padded or decoded while the other is in the network.
         pool = ThreadPoolExecutor(2)
         try:
-            for answers in pool.map(answer_batch, batches):
-                yield from answers
+            for outputs in pool.map(run, batches):
+                yield from outputs
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -100,7 +105,7 @@ class Predictor:
         passage, question = lexicon.pairs[0]
         batch = lexicon.batch(lexicon.pairs)
         start, end = (scores.numpy()[0] for scores in self._forward(batch))
-        chosen = (best_spans if self.decoder == "span" else independent_span)(start, end)[0]
+        chosen = DECODERS[self.decoder](start, end)[0]
         outputs, saliency = self._inspect(batch, tf.constant(chosen.first), tf.constant(chosen.last))
         maps = []
         for key, (name, rows, columns) in MAPS.items():
@@ -108,7 +113,7 @@ class Predictor:
                 values = outputs[key].numpy()[0]
                 maps.append(AttentionMap(name, values, rows if values.ndim == 2 else None, columns))
         return Explanation(
-            self._decode(example, passage, start, end),
+            decode(example, passage.spans, start, end, self.decoder),
             passage.spans.tolist(),
             question.spans.tolist(),
             np.exp(start),
@@ -119,17 +124,6 @@ class Predictor:
 
     def lexicon(self, examples: Sequence[Example]) -> Lexicon:
         return Lexicon(examples, self.vectors, flags=self.network.settings.align)
-
-    def _decode(self, example: Example, passage: Text, start: Array, end: Array) -> Answer:
-        decode = best_spans if self.decoder == "span" else independent_span
-        best, *others = decode(start[: len(passage.words)], end[: len(passage.words)])
-
-        def text(first: int, last: int) -> str:
-            return example.context[passage.spans[first, 0] : passage.spans[last, 1]]
-
-        runners_up = [(text(first, last), confidence) for first, last, confidence in others]
-        offset = int(passage.spans[best.first, 0]) if best.first <= best.last else None
-        return Answer(example.id, text(best.first, best.last), offset, best.confidence, runners_up)
 
     @cached_property
     def _forward(self) -> Any:

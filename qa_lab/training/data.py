@@ -31,13 +31,17 @@ def trainable(data: pd.DataFrame) -> pd.DataFrame:
         raise InputError("Expected some questions whose answer is in the passage. Received: none")
     if not located.all():
         left_out = data["id"][~located]
-        notice(f"Left out of training, with no answer in the passage: {counted(len(left_out), 'question')} ({some_of(left_out)})")
+        notice(
+            f"Left out of training, with no answer in the passage: {counted(len(left_out), 'question')} ({some_of(left_out)})"
+        )
     return data[located]
 
 
 def fingerprint(data: pd.DataFrame) -> str:
     digest = hashlib.sha256()
-    for row in zip(data["title"], data["context"], data["question"], data["answers"], data["answer_starts"], strict=True):
+    for row in zip(
+        data["title"], data["context"], data["question"], data["answers"], data["answer_starts"], strict=True
+    ):
         digest.update(json.dumps(row).encode())
     return digest.hexdigest()
 

@@ -22,7 +22,7 @@ from qa_lab.models.settings import Settings, settings_for
 from qa_lab.models.vectors import load_vectors
 from qa_lab.training.data import fingerprint, label, split, trainable
 from qa_lab.training.run_folder import RESUME, Progress, claimed, save_progress
-from qa_lab.training.scoring import measure, measure_decoders
+from qa_lab.training.scoring import measure
 from qa_lab.training.stepper import Stepper
 
 Augment = Callable[[pd.DataFrame, int], pd.DataFrame]
@@ -80,7 +80,7 @@ def train(
         (folder / RESUME).unlink(missing_ok=True)
         model = Predictor.load(folder)
         if dev is not None and model.record.get("dev", {}).get("sha256") != fingerprint(dev):
-            model.record["dev"] = measure_decoders(model, dev) | {"sha256": fingerprint(dev)}
+            model.record["dev"] = {"questions": len(dev), **measure(model, dev), "sha256": fingerprint(dev)}
             checkpoint.write_record(folder, model.record)
     return model
 
@@ -120,7 +120,9 @@ def _fit(
             for batch in batches[len(progress.losses) :]:
                 began = time.monotonic()
                 rate = learning_rate(settings, (done + len(progress.losses) / len(batches)) / settings.epochs)
-                loss = stepper.step(lexicon, [pairs[row] for row in batch], labels[batch], rate=rate, number=progress.steps)
+                loss = stepper.step(
+                    lexicon, [pairs[row] for row in batch], labels[batch], rate=rate, number=progress.steps
+                )
                 if not np.isfinite(loss):
                     raise InputError(f"The loss became {loss} at step {progress.steps:,}. Try a lower learning_rate.")
                 progress.losses.append(loss)
@@ -132,8 +134,12 @@ def _fit(
                     save_progress(folder, model, stepper, progress)
                     saved_at = time.monotonic()
 
-        scores = measure(model, held_out)
-        epoch = {"epoch": done + 1, "loss": round(float(np.mean(progress.losses)), 4), "seconds": round(progress.seconds, 1)}
+        scores = measure(model, held_out)["span"]
+        epoch = {
+            "epoch": done + 1,
+            "loss": round(float(np.mean(progress.losses)), 4),
+            "seconds": round(progress.seconds, 1),
+        }
         epoch |= {"held_out_em": scores["em"], "held_out_f1": scores["f1"]}
         progress = Progress([*progress.history, epoch], steps=progress.steps)
         if progress.best_epoch() == done + 1:

@@ -6,24 +6,23 @@ import pandas as pd
 from qa_lab.corpus.datasets import examples_of
 from qa_lab.corpus.intervals import score_interval
 from qa_lab.corpus.metrics import score
-from qa_lab.models.decoding import DECODERS
+from qa_lab.models.decoding import DECODERS, decode
 from qa_lab.models.predictor import Predictor
 
 
-def measure(model: Predictor, data: pd.DataFrame) -> dict[str, float]:
-    predicted = {answer.id: answer.text for answer in model.predict(examples_of(data))}
-    scores = np.array([score(predicted[row.id], row.answers, row.rules) for row in data.itertuples()])
+def measure(model: Predictor, data: pd.DataFrame) -> dict[str, dict[str, float]]:
+    """EM and F1 with their intervals under each decoder, from one pass through the network."""
+    examples, rows = examples_of(data), list(zip(data["answers"], data["rules"], strict=True))
+    scores = np.zeros((len(DECODERS), 2, len(data)))
+    for position, *outputs in model.distributions(examples):
+        for decoder_scores, decoder in zip(scores, DECODERS, strict=True):
+            decoder_scores[:, position] = score(decode(examples[position], *outputs, decoder).text, *rows[position])
     passages = pd.factorize(data["context"])[0]
     return {
-        name + suffix: round(100 * value, 3)
-        for name, column in zip(("em", "f1"), scores.T, strict=True)
-        for suffix, value in zip(("", "_low", "_high"), score_interval(column, passages), strict=True)
+        decoder: {
+            name + suffix: round(100 * value, 3)
+            for name, values in zip(("em", "f1"), decoder_scores, strict=True)
+            for suffix, value in zip(("", "_low", "_high"), score_interval(values, passages), strict=True)
+        }
+        for decoder, decoder_scores in zip(DECODERS, scores, strict=True)
     }
-
-
-def measure_decoders(model: Predictor, data: pd.DataFrame) -> dict[str, object]:
-    chosen, scores = model.decoder, {}
-    for model.decoder in DECODERS:
-        scores[model.decoder] = measure(model, data)
-    model.decoder = chosen
-    return {"questions": len(data), **scores}

@@ -29,7 +29,9 @@ def sweep(
 
     Finished runs are skipped and unfinished ones resumed. A run that fails gets a row with its `error`.
     """
-    choices = {name: values if isinstance(values, list | tuple) else [values] for name, values in (overrides or {}).items()}
+    choices = {
+        name: values if isinstance(values, list | tuple) else [values] for name, values in (overrides or {}).items()
+    }
     if "seed" in choices:
         raise InputError("Give seeds with seeds= or --seed, not as an override")
     data, dev = load_dataset(data), None if dev is None else load_dataset(dev)
@@ -51,7 +53,9 @@ def sweep(
     return pd.DataFrame(rows).set_index("run")
 
 
-def _run(preset: str, data: pd.DataFrame, dev: pd.DataFrame | None, folder: Path, changes: dict[str, Any]) -> dict[str, object]:
+def _run(
+    preset: str, data: pd.DataFrame, dev: pd.DataFrame | None, folder: Path, changes: dict[str, Any]
+) -> dict[str, object]:
     from qa_lab.training.fit import train  # so that only the workers load TensorFlow
 
     train(preset, data, out=folder, dev=dev, **changes)

@@ -1,0 +1,44 @@
+"""Train the shipped models, and put them in data/checkpoints as float16.
+
+    python benchmarks/ship.py TRAIN DEV [NAME ...]
+
+Runs go under QA_LAB_HOME/runs. A finished run is not trained again, and an unfinished one is resumed.
+"""
+
+import sys
+
+import numpy as np
+
+import qa_lab as qa
+from qa_lab.corpus.folders import bundled
+from qa_lab.models import checkpoint
+from qa_lab.training.scoring import measure
+
+# Each model's preset, and how its training differs from the preset's.
+RECIPES = {
+    "baseline": ("baseline", {"learning_rate": 0.003, "epochs": 5}),
+    "ceos": ("ceos", {"learning_rate": 0.003, "epochs": 5}),
+    "s-bidaf": ("s-bidaf", {"learning_rate": 0.003, "epochs": 3}),
+    "coattn-small": ("coattn-small", {"learning_rate": 0.003, "epochs": 3}),
+}
+FIXED_QUESTIONS = 500
+
+
+def ship(name: str, train: str, dev: str) -> None:
+    preset, overrides = RECIPES[name]
+    trained = qa.train(preset, train, out=f"runs/{name}", **overrides)
+    folder = bundled("data") / "checkpoints" / name
+    checkpoint.write_arrays(folder / checkpoint.WEIGHTS, trained.get_weights(np.float16))
+    checkpoint.write_record(folder, trained.record)
+    # Rounding changes a few answers, so the record's scores are those of the weights as shipped.
+    shipped, data = qa.load_model(name), qa.load_dataset(dev)
+    fixed = data[:: len(data) // FIXED_QUESTIONS].head(FIXED_QUESTIONS)
+    scores = {"dev": {"questions": len(data), **measure(shipped, data)}, "dev_500": measure(shipped, fixed)["span"]}
+    checkpoint.write_record(folder, trained.record | scores)
+    print(name, scores)
+
+
+if __name__ == "__main__":
+    train, dev, *names = sys.argv[1:]
+    for name in names or RECIPES:
+        ship(name, train, dev)

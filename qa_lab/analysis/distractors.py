@@ -1,0 +1,93 @@
+"""A sentence that mirrors the question, about something else, with a false answer of the right type."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from random import Random
+from typing import Any
+
+import pandas as pd
+
+from qa_lab.analysis.features import MONTHS, STOP_WORDS, answer_type, question_type
+from qa_lab.analysis.statements import state
+from qa_lab.corpus.metrics import normalize
+
+NAME = re.compile(r"\b[A-Z][^\W\d_]+\b")
+PLACES = ["Lisbon", "Quito", "Nairobi", "Hobart", "Tallinn", "Osaka", "Calgary", "Valencia"]
+_STOCK_ANSWERS = {
+    "name": ["Magellan", "Vermeer", "Copernicus", "Sibelius"],
+    "phrase": ["copper wire", "barley", "a wooden frame", "tidal currents"],
+    "clause": ["a shortage of timber in the northern towns", "the steady fall in the price of wool"],
+    "date": ["1847", "March 1923"],
+    "number": ["37", "eleven"],
+}
+_OPPOSITES = """first:last largest:smallest most:least highest:lowest before:after north:south east:west early:late
+longest:shortest oldest:newest major:minor begin:end start:stop increase:decrease more:less main:secondary high:low
+large:small win:lose won:lost northern:southern eastern:western common:rare modern:ancient public:private old:new
+second:fifth third:sixth two:nine three:eight four:seven"""
+_OPPOSITE_OF = {one: other for pair in _OPPOSITES.split() for one, other in (pair.split(":"), pair.split(":")[::-1])}
+ATTEMPTS = 12
+
+
+class Distractors:
+    """Names and false answers come from the other questions in `data`, so a model can't learn them by heart."""
+
+    def __init__(self, data: pd.DataFrame) -> None:
+        self.answers: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self.names = list(PLACES)
+        for question, golds in zip(data["question"].tolist(), data["answers"].tolist(), strict=True):
+            self.names += [name for name in NAME.findall(question.partition(" ")[2]) if name.lower() not in STOP_WORDS]
+            if golds and len(golds[0]) < 60:
+                self.answers[question_type(question), answer_type(golds[0])].append(golds[0].rstrip("."))
+
+    def write(self, row: Mapping[str, Any], random: Random) -> str | None:
+        """None if the question has nothing to change, or every attempt would give away a gold."""
+        golds = [f" {' '.join(normalize(gold))} " for gold in row["answers"]]
+        for _ in range(ATTEMPTS):
+            question, answer = self._alter(row, random), self._false_answer(row, random)
+            sentence = question and answer and state(question, answer)
+            if sentence and not any(gold in f" {' '.join(normalize(sentence))} " for gold in golds):
+                return sentence
+        return None
+
+    def other_name(self, row: Mapping[str, Any], random: Random) -> str:
+        tried = (random.choice(self.names) for _ in range(ATTEMPTS))
+        return next((name for name in tried if name not in row["context"] + row["question"]), "Zanzibar")
+
+    def _alter(self, row: Mapping[str, Any], random: Random) -> str | None:
+        """The question with one or two of its names and numbers changed, or failing that a word reversed."""
+        question = row["question"].strip()
+        names = [found for found in NAME.finditer(question) if found.start() and found[0].lower() not in STOP_WORDS]
+        numbers = list(re.finditer(r"\d+", question))
+        opposites = [found for found in re.finditer(r"\b[a-z]+\b", question) if found[0] in _OPPOSITE_OF]
+        if not (targets := names + numbers or opposites[:1]):
+            return None
+        for found in sorted(random.sample(targets, min(len(targets), 2)), key=lambda found: -found.start()):
+            if found in numbers:
+                replacement = _other_number(found[0], random)
+            elif re.fullmatch(MONTHS, found[0]):
+                replacement = random.choice([month for month in MONTHS.split("|") if month != found[0]])
+            else:
+                replacement = _OPPOSITE_OF.get(found[0]) or self.other_name(row, random)
+            question = question[: found.start()] + replacement + question[found.end() :]
+        return question
+
+    def _false_answer(self, row: Mapping[str, Any], random: Random) -> str | None:
+        asked = question_type(row["question"])
+        gold = row["answers"][0] if row["answers"] else {"when": "1900", "how many": "40"}.get(asked, "Name")
+        wanted = answer_type(gold)
+        if wanted in ("date", "number") and re.search(r"\d", gold):
+            answer = re.sub(r"\d+", lambda found: _other_number(found[0], random), gold, count=1 + (wanted == "date"))
+        else:
+            stock = PLACES if wanted == "name" and asked == "where" else _STOCK_ANSWERS[wanted]
+            answer = random.choice([*self.answers[asked, wanted], *stock])
+        shared = set(normalize(answer)) & {word for gold in row["answers"] for word in normalize(gold)} - STOP_WORDS
+        return None if answer in row["context"] or (shared and not re.search(r"\d", gold)) else answer
+
+
+def _other_number(digits: str, random: Random) -> str:
+    number = int(digits)
+    step = random.randint(1, 9 if number < 100 else 40)
+    return str(number - step if number > step and random.random() < 0.7 else number + step).zfill(
+        len(digits) * digits.startswith("0")
+    )

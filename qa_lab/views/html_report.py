@@ -1,0 +1,79 @@
+"""One self-contained HTML file of findings."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from qa_lab.analysis.categories import current_tags, share_table
+from qa_lab.analysis.comparison import compare
+from qa_lab.analysis.diffuseness import as_explainer
+from qa_lab.analysis.finder import worst_slices
+from qa_lab.analysis.kinds import KINDS
+from qa_lab.analysis.results import as_rows
+from qa_lab.analysis.slices import kind_shares, scores
+from qa_lab.analysis.tag_events import State, losses_of
+from qa_lab.analysis.tag_store import TagStore
+from qa_lab.corpus.folders import PathLike, write_atomically
+from qa_lab.corpus.messages import InputError
+from qa_lab.corpus.protocol import Explainer
+from qa_lab.views.assets import render, script, styles
+from qa_lab.views.findings import findings
+from qa_lab.views.report_examples import example_data, to_json
+
+MOST_NOTES = 100
+
+
+def report(
+    results: pd.DataFrame | Sequence[pd.DataFrame],
+    path: PathLike = "report.html",
+    *,
+    tags: TagStore | None = None,
+    model: Explainer | None = None,
+) -> Path:
+    """Write a report on the first model's results, compared with any others'. `model` adds attention."""
+    given = [as_rows(table) for table in (results if isinstance(results, list | tuple) else [results])]
+    tables = [rows for table in given for _, rows in table.groupby("model", sort=False)]
+    if not tables:
+        raise InputError("Expected results with at least one question. Received: none")
+    first, state = tables[0], tags._current() if tags else State()
+    tagged = current_tags(losses_of(first), state)
+    tables = _named_apart(tables)
+    kinds, worst, shares = kind_shares(first), worst_slices(first), share_table(tagged, state)
+    comparisons = [compare(first, other) for other in tables[1:]]
+    data = example_data(tables, tagged, model and as_explainer(model)) | {
+        "models": [table["model"].iloc[0] for table in tables]
+    }
+    page = render(
+        "report.html",
+        name=data["models"][0],
+        total=len(first),
+        rules=" and ".join(first["rules"].unique()),
+        findings=list(findings(first, kinds, worst, comparisons, shares)),
+        scores=pd.concat(map(scores, tables)),
+        answerability=scores(first, ["answerable", "not answerable"]) if not first["answerable"].all() else None,
+        kinds=kinds,
+        meanings=KINDS,
+        worst=worst,
+        comparisons=comparisons,
+        shares=shares,
+        definitions=state.categories,
+        notes=[(tag, question) for tag, question in zip(tagged, first["question"], strict=True) if tag and tag.note][
+            :MOST_NOTES
+        ],
+        carried=len(data["examples"]),
+        data=to_json(data),
+        styles=styles("controls", "attention", "report"),
+        script=script("report"),
+    )
+    write_atomically(Path(path).expanduser(), page.encode())
+    return Path(path)
+
+
+def _named_apart(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    seen, named = Counter[str](), []
+    for table in tables:
+        seen[name := table["model"].iloc[0]] += 1
+        named.append(table.assign(model=f"{name} ({seen[name]})") if seen[name] > 1 else table)
+    return named

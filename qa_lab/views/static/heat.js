@@ -1,0 +1,20 @@
+export function unpack(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return new Float32Array(bytes.buffer);
+}
+
+// Opacity carries the value, so one scale serves light and dark themes. The root lifts faint weights into view.
+export function heat(value, high) {
+  const opacity = Math.sqrt(Math.min(Math.abs(value) / high, 1));
+  return value < 0 ? [224, 112, 0, opacity] : [24, 132, 214, opacity];
+}
+
+export function heatColour(value, high, strength = 1) {
+  const [red, green, blue, opacity] = heat(value, high);
+  return `rgb(${red} ${green} ${blue} / ${(opacity * strength).toFixed(3)})`;
+}
+
+export const largest = (values) => values.reduce((best, value) => Math.max(best, Math.abs(value)), 0);
+export const formatValue = (value) => (value && Math.abs(value) < 0.001 ? value.toExponential(1) : value.toFixed(3));
