@@ -19,6 +19,8 @@ RECIPES = {
     "baseline": ("baseline", {"learning_rate": 0.003, "epochs": 5}),
     "ceos": ("ceos", {"learning_rate": 0.003, "epochs": 5}),
     "s-bidaf": ("s-bidaf", {"learning_rate": 0.003, "epochs": 3}),
+    "bidaf": ("bidaf", {"learning_rate": 0.003, "epochs": 3}),
+    "s-bidaf+ceos": ("s-bidaf+ceos", {"learning_rate": 0.003, "epochs": 3}),
     "coattn-small": ("coattn-small", {"learning_rate": 0.003, "epochs": 3}),
 }
 FIXED_QUESTIONS = 500

@@ -129,7 +129,7 @@ def report(
     loaded = model and qa.load_model(model)
     if loaded and loaded.name not in [table["model"].iloc[0] for table in tables]:
         tables.append(qa.evaluate(dataset, loaded))
-    notice(f"Wrote {qa.report(tables, output, tags=tags and qa.TagStore(tags), model=loaded)}")
+    notice(f"Wrote {qa.report(tables, output.absolute(), tags=tags and qa.TagStore(tags), model=loaded)}")
 
 
 def _load(data: str, columns: list[str] | None) -> Any:

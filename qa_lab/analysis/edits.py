@@ -2,35 +2,37 @@
 
 from collections.abc import Mapping
 from difflib import SequenceMatcher
-from os.path import commonprefix
+from itertools import pairwise
 from typing import Any
-
-import regex
 
 from qa_lab.corpus.golds import NOT_FOUND, locate
 from qa_lab.corpus.protocol import Span
-from qa_lab.corpus.text import covering, occurrences, sentences
+from qa_lab.corpus.text import covering, occurrences, sentences, tokenize
 
 Change = tuple[Span, Span]  # in the old text, and in the new
 
 
 def changes(old: str, new: str) -> list[Change]:
-    """The runs of words that differ."""
-    old_words, new_words = (regex.findall(r"\w+|\W", text) for text in (old, new))
-    same_start = len(commonprefix([old_words, new_words]))
-    same_end = len(commonprefix([old_words[same_start:][::-1], new_words[same_start:][::-1]]))
-    middles = [found[same_start : len(found) - same_end] for found in (old_words, new_words)]
-    # Spaces are junk, or two unrelated sentences would match at every gap.
-    matcher = SequenceMatcher(str.isspace, *middles, autojunk=False)
-
-    def span(found: list[str], first: int, last: int) -> Span:
-        return len("".join(found[: same_start + first])), len("".join(found[: same_start + last]))
-
-    return [
-        (span(old_words, old_first, old_last), span(new_words, new_first, new_last))
-        for operation, old_first, old_last, new_first, new_last in matcher.get_opcodes()
-        if operation != "equal"
+    """The stretches that differ, between the tokens that the two texts share."""
+    old_spans, new_spans = tokenize(old), tokenize(new)
+    matcher = SequenceMatcher(
+        None, [old[slice(*span)] for span in old_spans], [new[slice(*span)] for span in new_spans], autojunk=False
+    )
+    shared = [
+        (old_spans[old_first + step], new_spans[new_first + step])
+        for old_first, new_first, size in matcher.get_matching_blocks()
+        for step in range(size)
     ]
+    found = []
+    edges = [((0, 0), (0, 0)), *shared, ((len(old), len(old)), (len(new), len(new)))]
+    for ((_, old_start), (_, new_start)), ((old_end, _), (new_end, _)) in pairwise(edges):
+        if old[old_start:old_end] != new[new_start:new_end]:
+            while old_start < old_end and new_start < new_end and old[old_start] == new[new_start] == " ":
+                old_start, new_start = old_start + 1, new_start + 1
+            while old_start < old_end and new_start < new_end and old[old_end - 1] == new[new_end - 1] == " ":
+                old_end, new_end = old_end - 1, new_end - 1
+            found.append(((old_start, old_end), (new_start, new_end)))
+    return found
 
 
 def follow(span: Span, old: str, new: str) -> Span:

@@ -30,83 +30,84 @@ def bidirectional_gru(inputs: list[Tensor], recurrent_kernels: list[Tensor], mas
 
 
 def _direction(inputs: Tensor, kernel: Tensor, order: Tensor, rows_at_step: Tensor) -> Tensor:
+    # A step's products are tiny, so its cost is mostly its count of ops: whatever can be is done outside the loops.
     units = kernel.shape[0]
-    rows, steps = tf.shape(inputs)[0], tf.shape(inputs)[1]
-    last_step = tf.size(rows_at_step) - 1
+    rows, steps, step_count = tf.shape(inputs)[0], tf.shape(inputs)[1], tf.size(rows_at_step)
+    state_sizes = tf.pad(rows_at_step[:, None], ((0, 0), (0, 1)), constant_values=units)
+    rows_ending = rows_at_step - tf.pad(rows_at_step[1:], ((0, 1),))
+    paddings = tf.pad(rows_ending[:, None, None], ((0, 0), (0, 1), (1, 0)))
+    packed_row = tf.scatter_nd(order[:, None], tf.range(1, tf.size(order) + 1), (rows * steps,))  # 0 for padding
 
-    def pack(padded: Tensor) -> Tensor:
-        return tf.gather(tf.reshape(padded, (-1, padded.shape[-1])), order)
+    def tape(width: int) -> Tensor:
+        return tf.TensorArray(
+            tf.float32, step_count, clear_after_read=False, infer_shape=False, element_shape=(None, width)
+        )
+
+    def by_step(padded: Tensor, width: int) -> Tensor:
+        return tape(width).split(tf.gather(tf.reshape(padded, (-1, width)), order), rows_at_step)
 
     def unpack(packed: Tensor) -> Tensor:
-        width = packed.shape[-1]
-        return tf.reshape(tf.scatter_nd(order[:, None], packed, (rows * steps, width)), (rows, steps, width))
+        return tf.gather(tf.pad(packed, ((1, 0), (0, 0))), tf.reshape(packed_row, (rows, steps)))
 
-    def by_step(packed: Tensor) -> Callable[[Tensor], Tensor]:
-        offsets = tf.concat([[0], tf.cumsum(rows_at_step)], 0)
-        return lambda t: packed[offsets[t] : offsets[t + 1]]
+    def loop(
+        step: Callable[..., tuple[Tensor, list[Tensor]]], state: Tensor, widths: list[int], way: int
+    ) -> list[Tensor]:
+        """Run `step` over time, forwards (1) or backwards (-1), and keep what each step gives."""
 
-    def tapes(*widths: int) -> list[Tensor]:
-        return [
-            tf.TensorArray(
-                tf.float32, last_step + 1, clear_after_read=False, infer_shape=False, element_shape=(None, width)
-            )
-            for width in widths
+        def body(t: Tensor, state: Tensor, tapes: list[Tensor]) -> tuple[Tensor, Tensor, list[Tensor]]:
+            state, values = step(t, state)
+            return t + way, state, [tape.write(t, value) for tape, value in zip(tapes, values, strict=True)]
+
+        first, stop = (0, step_count) if way > 0 else (step_count - 1, -1)
+        shapes = (tf.TensorShape(()), tf.TensorShape((None, units)), [None] * len(widths))
+        return tf.while_loop(lambda t, *_: t != stop, body, (first, state, [tape(width) for width in widths]), shapes)[
+            2
         ]
 
     @tf.custom_gradient
     def scan(inputs: Tensor, kernel: Tensor) -> tuple[Tensor, Callable[[Tensor], tuple[Tensor, Tensor]]]:
-        gate_kernel, candidate_kernel = kernel[:, : 2 * units], kernel[:, 2 * units :]
-        inputs_at = by_step(pack(inputs))
+        gate_kernel, candidate_kernel = tf.split(kernel, (2 * units, units), axis=1)
+        projected = by_step(inputs, 3 * units)
 
-        def forward(t: Tensor, state: Tensor, saved: list[Tensor]) -> tuple[Tensor, Tensor, list[Tensor]]:
-            projected = inputs_at(t)
-            before = state[: tf.shape(projected)[0]]
-            gates = tf.sigmoid(projected[:, : 2 * units] + before @ gate_kernel)
+        def forward(t: Tensor, state: Tensor) -> tuple[Tensor, list[Tensor]]:
+            for_gates, for_candidate = tf.split(projected.read(t), (2 * units, units), axis=1)
+            before = tf.slice(state, (0, 0), tf.gather(state_sizes, t))
+            before.set_shape((None, units))
+            gates = tf.sigmoid(for_gates + before @ gate_kernel)
             keep, reset = tf.split(gates, 2, axis=1)
-            reset_state = reset * before
-            candidate = tf.tanh(projected[:, 2 * units :] + reset_state @ candidate_kernel)
-            kept = keep * (before - candidate)
-            after = candidate + kept
-            values = (after, before, keep, reset, reset_state, candidate, kept)
-            return t + 1, after, [tape.write(t, value) for tape, value in zip(saved, values, strict=True)]
+            candidate = tf.tanh(for_candidate + (reset * before) @ candidate_kernel)
+            after = candidate + keep * (before - candidate)
+            return after, [after, before, gates, candidate]
 
-        state_shape = tf.TensorShape((None, units))
-        _, _, saved = tf.while_loop(
-            lambda t, *_: t <= last_step,
-            forward,
-            (0, tf.zeros((rows, units)), tapes(*[units] * 7)),
-            shape_invariants=(tf.TensorShape(()), state_shape, [None] * 7),
+        afters, befores, all_gates, candidates = loop(
+            forward, tf.zeros((rows, units)), [units, units, 2 * units, units], 1
         )
 
         def gradient(d_states: Tensor) -> tuple[Tensor, Tensor]:
-            d_states_at = by_step(pack(tf.ensure_shape(d_states, (None, None, units))))
+            d_afters = by_step(d_states, units)
             gate_back, candidate_back = tf.transpose(gate_kernel), tf.transpose(candidate_kernel)
 
-            def backward(t: Tensor, d_later: Tensor, done: list[Tensor]) -> tuple[Tensor, Tensor, list[Tensor]]:
-                keep, reset, reset_state, candidate, kept = (tape.read(t) for tape in saved[2:])
-                ended_here = tf.shape(keep)[0] - tf.shape(d_later)[0]
-                d_after = d_states_at(t) + tf.pad(d_later, ((0, ended_here), (0, 0)))
+            def backward(t: Tensor, d_later: Tensor) -> tuple[Tensor, list[Tensor]]:
+                before, gates, candidate = befores.read(t), all_gates.read(t), candidates.read(t)
+                keep, reset = tf.split(gates, 2, axis=1)
+                d_after = d_afters.read(t) + tf.pad(d_later, tf.gather(paddings, t))
                 d_kept = d_after * keep
-                d_replaced = d_after - d_kept
-                d_candidate = tf.raw_ops.TanhGrad(y=candidate, dy=d_replaced)
+                d_candidate = tf.raw_ops.TanhGrad(y=candidate, dy=d_after - d_kept)
                 d_reset_state = d_candidate @ candidate_back
-                d_gates = tf.concat([d_replaced * kept, d_reset_state * reset_state * (1 - reset)], 1)
-                d_before = tf.add_n([d_kept, d_reset_state * reset, d_gates @ gate_back])
-                return t - 1, d_before, [done[0].write(t, d_gates), done[1].write(t, d_candidate)]
+                d_outputs = tf.concat([d_after * (before - candidate), d_reset_state * before], 1)
+                d_gates = tf.raw_ops.SigmoidGrad(y=gates, dy=d_outputs)
+                return d_kept + d_reset_state * reset + d_gates @ gate_back, [d_gates, d_candidate]
 
-            _, _, done = tf.while_loop(
-                lambda t, *_: t >= 0,
-                backward,
-                (last_step, tf.zeros((0, units)), tapes(2 * units, units)),
-                shape_invariants=(tf.TensorShape(()), state_shape, [None] * 2),
+            d_gates, d_candidate = (
+                tape.concat() for tape in loop(backward, tf.zeros((0, units)), [2 * units, units], -1)
             )
-            d_gates, d_candidate = (tape.concat() for tape in done)
+            before = befores.concat()
             d_kernel = [
-                tf.matmul(saved[1].concat(), d_gates, transpose_a=True),
-                tf.matmul(saved[4].concat(), d_candidate, transpose_a=True),
+                tf.matmul(before, d_gates, transpose_a=True),
+                tf.matmul(before * all_gates.concat()[:, units:], d_candidate, transpose_a=True),
             ]
             return unpack(tf.concat([d_gates, d_candidate], 1)), tf.concat(d_kernel, 1)
 
-        return unpack(saved[0].concat()), gradient
+        return unpack(afters.concat()), gradient
 
     return scan(inputs, tf.convert_to_tensor(kernel))

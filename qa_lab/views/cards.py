@@ -35,7 +35,7 @@ def marks_of(row: Any) -> dict[str, list[Span]]:
     return {name: [(int(row[f"{name}_start"]), int(row[f"{name}_end"]))] for name in ("gold", "prediction")}
 
 
-def card(row: Any, marks: Mapping[str, Sequence[Span]] | None = None) -> dict[str, Any]:
+def card(row: Any) -> dict[str, Any]:
     """What the card template needs. A row from `compare` shows both answers."""
     row = dict(row)
     sides = [row]
@@ -52,7 +52,7 @@ def card(row: Any, marks: Mapping[str, Sequence[Span]] | None = None) -> dict[st
             | {
                 "golds": list(dict.fromkeys(side["answers"])),
                 "meaning": KINDS.get(side["kind"], ""),
-                "pieces": pieces(side["context"], marks_of(side) | dict(marks or {})),
+                "pieces": pieces(side["context"], marks_of(side)),
             }
             for side in sides
         ],

@@ -15,7 +15,7 @@ from qa_lab.analysis.results import as_rows
 from qa_lab.analysis.slices import kind_shares, scores
 from qa_lab.analysis.tag_events import State, losses_of
 from qa_lab.analysis.tag_store import TagStore
-from qa_lab.corpus.folders import PathLike, write_atomically
+from qa_lab.corpus.folders import PathLike, in_home, write_atomically
 from qa_lab.corpus.messages import InputError
 from qa_lab.corpus.protocol import Explainer
 from qa_lab.views.assets import render, script, styles
@@ -67,8 +67,8 @@ def report(
         styles=styles("controls", "attention", "report"),
         script=script("report"),
     )
-    write_atomically(Path(path).expanduser(), page.encode())
-    return Path(path)
+    write_atomically(in_home(path), page.encode())
+    return in_home(path)
 
 
 def _named_apart(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:

@@ -20,11 +20,12 @@ def explain_failure(error: Exception) -> str:
 class Panel(anywidget.AnyWidget):
     """Python keeps the state. The browser draws it, and asks for one of `actions` by name."""
 
+    _css = styles("controls", "tagger", "attention", "explorer", "what_if")  # anywidget keeps one sheet for a class
     state = traitlets.Dict().tag(sync=True)
 
     def __init__(self, name: str, draw: Callable[[], State], actions: Mapping[str, Callable[..., Any]]) -> None:
-        self._esm, self._css = script(name), styles("controls", name)
-        super().__init__(layout={"width": "100%"})
+        self._esm = script(name)
+        super().__init__(layout={"margin": "0"})
         self._draw, self._actions = draw, actions
         self.state = draw() | {"error": "", "turn": 0}
         self.on_msg(lambda _, message, buffers: self.act(**message))

@@ -1,4 +1,4 @@
-import { fillSelect, h, keyButton } from "./dom.js";
+import { fillSelect, h, keyButton, onEnter } from "./dom.js";
 import { createPanel } from "./panel.js";
 import { createSides } from "./sides.js";
 
@@ -20,7 +20,7 @@ function renderAttention({ model, el }) {
   const head = select("Head", (head) => send("choose", { head: head ? Number(head) : null }));
   const [previous, next, place] = [keyButton("P", "Previous", keys.p), keyButton("N", "Next", keys.n), h("span.qa-grow.qa-place")];
   const find = h("input", { placeholder: "Find by number, id or word", ariaLabel: "Find an example", size: 22 });
-  find.onkeydown = (event) => event.key === "Enter" && find.value.trim() && send("find", { text: find.value.trim() });
+  onEnter(find, () => find.value.trim() && send("find", { text: find.value.trim() }));
   const [navigation, holder] = [h("div.qa-bar", {}, place, find, previous, next), h("div")];
   root.append(navigation, h("div.qa-bar", {}, map, layer, head, first, second), holder);
 

@@ -13,6 +13,10 @@ export function keyButton(key, label, onclick) {
   return h("button", { onclick, type: "button" }, key ? h("kbd", {}, key) : null, label);
 }
 
+export function onEnter(input, act) {
+  input.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && act());
+}
+
 export function fillSelect(select, options, value) {
   select.replaceChildren(...options.map(([value, label]) => h("option", { value }, label)));
   select.value = value;

@@ -1,4 +1,4 @@
-import { fillSelect, h, interval, keyButton, percent } from "./dom.js";
+import { fillSelect, h, interval, keyButton, onEnter, percent } from "./dom.js";
 import { createPanel } from "./panel.js";
 
 function renderExplorer({ model, el }) {
@@ -8,7 +8,7 @@ function renderExplorer({ model, el }) {
   const select = (query) => send("select", { query, losses_only: lossesOnly.checked });
   const column = h("select", { onchange: () => send("group", { column: column.value }) });
   const query = h("input.qa-grow", { ariaLabel: "Query", spellcheck: false, placeholder: "A pandas query, such as: overlap < 0.3 and answer_type == 'name'" });
-  query.onkeydown = (event) => event.key === "Enter" && select(query.value);
+  onEnter(query, () => select(query.value));
   const lossesOnly = h("input", { type: "checkbox", onchange: () => select(query.value) });
   const [bars, summary, range, cards] = [h("div.qa-slices"), h("b.qa-grow.qa-summary", { role: "status" }), h("span.qa-muted.qa-small"), h("div.qa-examples", { tabIndex: 0 })];
   const [previous, next] = [keyButton("←", "Previous", keys.ArrowLeft), keyButton("→", "Next", keys.ArrowRight)];

@@ -7,7 +7,8 @@ function wordList(tag, { words, gaps }, link) {
   const spans = words.map((word, at) => h("span.qa-word", { tabIndex: at ? -1 : 0, role: "button" }, word));
   const element = h(tag, { dir: "auto" }, gaps[0], spans.map((span, at) => [span, gaps[at + 1]]));
   const wordOf = (event) => spans.indexOf(event.target);
-  element.onpointerover = (event) => link.point(wordOf(event), event.target);
+  // Crossing the gap between two words changes nothing, or the text would flicker.
+  element.onpointerover = (event) => wordOf(event) < 0 || link.point(wordOf(event), event.target);
   element.onpointerleave = () => link.point(-1);
   element.onclick = (event) => link.pin(wordOf(event));
   element.addEventListener("focusin", (event) => link.point(wordOf(event), event.target));
@@ -44,8 +45,12 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip }) 
 
   function describe(text, at) {
     const lines = text === "passage" ? strips.map(([name, strip]) => [name, strip[at]]) : [];
-    const shade = values && (shades[text] ?? resting[text])?.[at];
-    if (typeof shade === "number" && !lines.some(([name]) => name === map)) lines.unshift([side.rows && (shades === resting || !shades[text]) ? "highest weight" : map, shade]);
+    const weights = side.rows === text ? row(at) : side.rows === "question" && column(at);
+    if (weights) {
+      const best = weights.indexOf(strongest(weights));
+      lines.unshift([`most tied to “${(side.rows === text ? side.passage : side.question).words[best]}”`, weights[best]]);
+    } else if (values && resting[text] && !side.rows && !lines.some(([name]) => name === map)) lines.unshift([map, resting[text][at]]);
+    if (shades[text] && shades !== resting) lines.unshift(["with the marked word", shades[text][at]]);
     return [h("b", {}, side[text].words[at]), ...lines.map(([name, value]) => h("div", {}, `${name} ${formatValue(value)}`))];
   }
   const linkFor = (text) => ({
@@ -83,6 +88,7 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip }) 
     shades = resting;
     if (at >= 0 && side.rows === focus.text) shades = { passage: row(at) };
     else if (at >= 0 && side.rows === "question") shades = { question: column(at) };
+    else if (side.rows) shades = {};
     for (const [text, { spans }] of Object.entries(texts)) {
       const limit = shades[text] && shades[text] === resting.question ? Math.max(high, largest(shades[text])) : high;
       spans.forEach((span, word) => {
@@ -101,5 +107,9 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip }) 
       h("span.qa-muted.qa-small", {}, details.join(" · ")), values ? null : h("span.qa-chip", {}, `has no ${map} map`)),
     texts.question.element, texts.passage.element, matrix.element);
   const toAnswer = () => reveal(texts.passage.element, texts.passage.spans[side.prediction[0] ?? side.gold[0]]);
-  return { element, show, draw: matrix.draw, toAnswer };
+  // Until the user points at something: the answer's first word, or the question word most tied to it.
+  const first = side.prediction[0] ?? 0;
+  const ties = side.rows === "question" && column(first);
+  const opening = side.rows && focusOn(side.rows, ties ? ties.indexOf(Math.max(...ties)) : first);
+  return { element, show, draw: matrix.draw, toAnswer, opening };
 }

@@ -91,9 +91,10 @@ export function createMatrix({ columns, rows, values, high, strips, gold, predic
     if (image) pen.drawImage(image, 0, y.first, x.count, y.span, across(0), top, cell * x.count, height);
     pen.fillStyle = style.getPropertyValue("--qa-gold");
     if (gold.length) pen.fillRect(across(gold[0]), top - 6, cell * gold.length, 3);
+    pen.globalAlpha = 0.55;
     if (current.column !== undefined) pen.strokeRect(across(current.column), 0.5, cell, top + height - 1);
     if (current.row !== undefined && image) pen.strokeRect(LEFT + 0.5, down(current.row), width() - 1, height / y.span);
-    Object.assign(pen, { strokeStyle: style.getPropertyValue("--qa-prediction"), lineWidth: 1.5 });
+    Object.assign(pen, { strokeStyle: style.getPropertyValue("--qa-prediction"), lineWidth: 1.5, globalAlpha: 1 });
     if (prediction.length) pen.strokeRect(across(prediction[0]), top - 13, cell * prediction.length, 5);
     pen.restore();
 
@@ -145,7 +146,7 @@ export function createMatrix({ columns, rows, values, high, strips, gold, predic
     canvas.setPointerCapture(event.pointerId);
     dragged = shares(event);
   };
-  canvas.onpointerup = canvas.onpointercancel = () => (dragged = null);
+  canvas.onlostpointercapture = () => (dragged = null);
   canvas.onpointerleave = () => onCell(null);
   canvas.onpointermove = (event) => {
     const [across, down] = shares(event);

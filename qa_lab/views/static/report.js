@@ -15,12 +15,13 @@ const examples = data.examples.map(([id, passage, question, golds, gold, answers
 }));
 
 function markedPassage({ passage, gold, answers: [{ span }] }) {
-  const cuts = [...new Set([0, letters[passage].length, ...gold, ...span])].filter((cut) => cut >= 0).sort((a, b) => a - b);
-  return cuts.slice(1).map((end, at) => {
-    const start = cuts[at];
-    const marks = [[gold, ".qa-gold"], [span, ".qa-prediction"]].filter(([[from, to]]) => from <= start && start < to);
-    return h(`span${marks.map(([, mark]) => mark).join("")}`, {}, letters[passage].slice(start, end).join(""));
-  });
+  const text = (from, to) => letters[passage].slice(from, to).join("");
+  function withGold(from, to) {
+    const [start, end] = gold.map((edge) => Math.min(Math.max(edge, from), to));
+    return [text(from, start), start < end && h("ins.qa-gold", {}, text(start, end)), text(end, to)];
+  }
+  const [start, end] = span.map((edge) => Math.max(edge, 0));
+  return [withGold(0, start), start < end && h("b.qa-prediction", {}, withGold(start, end)), withGold(end, letters[passage].length)];
 }
 
 function attentionFold(state) {

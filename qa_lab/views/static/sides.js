@@ -13,7 +13,7 @@ export function createSides(state) {
   const tooltip = h("div.qa-tip.qa-small", { role: "tooltip", hidden: true });
   let [pinned, pointed] = [null, null];
   const same = (one, other) => one?.text === other?.text && one?.offset === other?.offset;
-  const show = () => sides.forEach((side) => side.show(pinned ?? pointed, Boolean(pinned)));
+  const show = () => sides.forEach((side) => side.show(pinned ?? pointed ?? sides.find((side) => side.opening)?.opening, Boolean(pinned)));
   const sides = state.sides.map((side) => createSide(side, state, {
     point(focus) {
       pointed = focus;

@@ -1,17 +1,20 @@
-import { fillSelect, h, interval, keyButton, percent, reveal } from "./dom.js";
+import { fillSelect, h, interval, keyButton, onEnter, percent, reveal } from "./dom.js";
 import { createPanel } from "./panel.js";
 
 function categoryEditor(send) {
   const [name, definition, target] = ["New category", "Its definition", "New name, or a category to merge into"].map(
-    (placeholder) => h("input.qa-grow", { placeholder, ariaLabel: placeholder, required: placeholder !== "Its definition" }),
+    (placeholder) => h("input.qa-grow", { placeholder, ariaLabel: placeholder }),
   );
   const source = h("select", { ariaLabel: "Category to rename" });
-  const form = (act, ...fields) =>
-    h("form.qa-bar", { onsubmit: (event) => { event.preventDefault(); if (act()) event.target.reset(); } }, fields);
+  function row(label, request, inputs, ...before) {
+    const submit = () => request() && inputs.forEach((input) => (input.value = ""));
+    inputs.forEach((input) => onEnter(input, submit));
+    return h("div.qa-bar", {}, before, inputs, keyButton("", label, submit));
+  }
   const element = h("details.qa-editor", {},
     h("summary.qa-muted.qa-small", {}, "Add, rename or merge categories"),
-    form(() => send("add", { name: name.value, definition: definition.value }), name, definition, h("button", {}, "Add")),
-    form(() => send("rename", { old: source.value, new: target.value }), source, target, h("button", {}, "Rename or merge")),
+    row("Add", () => send("add", { name: name.value, definition: definition.value }), [name, definition]),
+    row("Rename or merge", () => send("rename", { old: source.value, new: target.value }), [target], source),
   );
   return { element, source };
 }
@@ -51,7 +54,7 @@ function renderTagger({ model, el }) {
 
   const note = h("input.qa-grow", { placeholder: "A note on this loss; Enter saves it", ariaLabel: "Note", dir: "auto" });
   const saveNote = () => note.value !== state.note && send("note", { position: state.position, note: note.value });
-  note.onkeydown = (event) => event.key === "Enter" && !event.isComposing && root.focus({ preventScroll: true });
+  onEnter(note, () => root.focus({ preventScroll: true }));
   // A click on a category saves the note with the tag; a second request would be turned away.
   note.onblur = (event) => event.relatedTarget?.matches(".qa-category") || saveNote();
 

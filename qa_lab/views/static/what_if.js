@@ -1,4 +1,4 @@
-import { fillSelect, h, interval, keyButton, percent } from "./dom.js";
+import { fillSelect, h, interval, keyButton, percent, reveal } from "./dom.js";
 import { createPanel } from "./panel.js";
 
 const TYPING_PAUSE_MS = 400;
@@ -57,6 +57,7 @@ function renderWhatIf({ model, el }) {
       const label = `Remove sentence ${sentence + 1}`;
       return h("span.qa-sentence", {}, marked(pieces), h("button", { type: "button", ariaLabel: label, title: label, onclick: () => act("remove", { sentence }) }, "×"));
     }));
+    reveal(passage, [...passage.querySelectorAll(".qa-edit")].at(-1) ?? passage.querySelector(".qa-gold"));
     lost.hidden = !state.gold_lost;
     answers.replaceChildren(...state.answers.map(answerRow));
     fillSelect(history, state.history.map((label, step) => [step, `${step + 1}. ${label}`]), state.step);

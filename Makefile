@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: lab test test-full lint notebooks bench
+
+$(INSTALLED): pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit("qa_lab needs Python 3.11 or later: make PYTHON=python3.12 ..." if sys.version_info < (3, 11) else 0)'
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -e ".[dev]"
+	touch $@
+
+lab: $(INSTALLED)
+	$(BIN)/qa-lab new workspace
+	$(BIN)/jupyter lab workspace $(LAB_OPTIONS)
+
+test: $(INSTALLED)
+	$(BIN)/pytest -m "not slow" -ra
+
+test-full: $(INSTALLED)
+	$(BIN)/pip install --quiet -e ".[dev,torch,dask]"
+	$(BIN)/pytest -ra
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+notebooks: $(INSTALLED)
+	$(BIN)/python -m tests.notebooks.refresh $(ONLY)
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks.tables
+	$(BIN)/python -m benchmarks.models
+	$(BIN)/python -m benchmarks.widgets

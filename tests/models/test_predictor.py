@@ -1,0 +1,106 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import qa_lab as qa
+from qa_lab.corpus.datasets import examples_of
+from qa_lab.corpus.protocol import Example
+from qa_lab.models.checkpoint import shipped_models
+from qa_lab.models.decoding import best_spans, decode
+from tests.helpers import question
+
+
+@given(st.integers(1, 40), st.integers(0, 1000))
+def test_span_decoding_equals_brute_force(length, seed):
+    start, end = np.random.default_rng(seed).normal(size=(2, length))
+    pairs = [(first, last) for first in range(length) for last in range(first, min(first + 15, length))]
+    assert [span[:2] for span in best_spans(start, end)] == sorted(
+        pairs, key=lambda pair: -start[pair[0]] - end[pair[1]]
+    )[:5]
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "decoder", "text"),
+    [
+        ([0, -9], [0, -9], "span", "one"),
+        ([-9, 0], [-9, 0], "argmax", "two"),
+        ([-1, 0], [0, -9], "argmax", ""),
+        ([-1, 0], [0, -9], "span", "one"),
+    ],
+)
+def test_edges_are_answers_and_argmax_can_be_empty(start, end, decoder, text):
+    tokens = np.array([[0, 3], [4, 7]])
+    assert (
+        decode(Example("q", "one two", "?"), tokens, np.array(start, float), np.array(end, float), decoder).text == text
+    )
+
+
+def test_an_answer_is_the_same_alone_and_in_a_padded_batch(s_bidaf, starter):
+    short = Example("short", "Ada wrote it", "Who wrote it?")
+    (alone,) = s_bidaf.predict([short])
+    together = {answer.id: answer for answer in s_bidaf.predict([*examples_of(starter.head(7)), short])}["short"]
+    assert (together.text, together.start, together.confidence) == (
+        alone.text,
+        alone.start,
+        pytest.approx(alone.confidence, abs=1e-5),
+    )
+
+
+def test_an_answer_past_token_900_can_be_predicted(s_bidaf):
+    context = "The rain kept falling. " * 180 + "The bridge was opened in 1932."
+    row = qa.evaluate([question(context, "1932", question="In what year was the bridge opened?")], s_bidaf).iloc[0]
+    assert (row.prediction, row.prediction_start, row.position_inferred) == ("1932", context.index("1932"), False)
+
+
+def test_an_explanation_matches_the_prediction(s_bidaf, starter):
+    example = examples_of(starter)[0]
+    explanation = s_bidaf.explain(example)
+    n, m = len(explanation.passage_tokens), len(explanation.question_tokens)
+    assert explanation.answer == next(s_bidaf.predict([example]))
+    shapes = {attention.name: attention.values.shape for attention in explanation.maps}
+    assert shapes == {"passage to question": (n, m), "question to passage": (n,), "raw similarity": (n, m)}
+    assert explanation.start.sum() == pytest.approx(1, abs=1e-4)
+    assert explanation.passage_saliency.shape == (n,) and explanation.question_saliency.min() > 0
+
+
+def test_the_shipped_models_load_and_are_small():
+    assert all(qa.load_model(name).record["finished"] for name in shipped_models())
+    assert sum(path.stat().st_size for folder in shipped_models().values() for path in folder.iterdir()) < 25e6
+
+
+def change_record(**changes):
+    def change(folder):
+        record = json.loads((folder / "record.json").read_text())
+        (folder / "record.json").write_text(json.dumps(record | changes))
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (change_record(format_version=99), "format 99"),
+        (change_record(vectors_sha256="0"), "other word vectors"),
+        (change_record(settings={"units": 7}), "don't fit"),
+        (lambda folder: (folder / "record.json").write_text("{"), "not a readable run record"),
+        # A pickle that would print if it were ever unpickled.
+        (
+            lambda folder: (folder / "weights.safetensors").write_bytes(b"cbuiltins\nprint\n(S'ran'\ntR."),
+            "not a readable weights",
+        ),
+    ],
+)
+def test_a_damaged_checkpoint_is_refused_and_runs_nothing(home, capsys, damage, cause):
+    damage(shutil.copytree(shipped_models()["s-bidaf"], home / "copy"))
+    with pytest.raises(qa.InputError, match=cause):
+        qa.load_model(home / "copy")
+    assert not capsys.readouterr().out
+
+
+def test_an_unknown_model_lists_the_known():
+    with pytest.raises(qa.InputError, match=r"s-bidaf.*Received: 'sbidaf'"):
+        qa.load_model("sbidaf")

@@ -1,0 +1,36 @@
+"""Run the notebooks on the starter set and save their outputs, which are nbval's baselines: `make notebooks`."""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+FOLDER = Path(__file__).parents[2] / "notebooks"
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def refresh(path):
+    notebook = nbformat.read(path, as_version=4)
+    with tempfile.TemporaryDirectory() as home:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("QA_LAB_")}
+        client = NotebookClient(
+            notebook, timeout=600, store_widget_state=False, record_timing=False, coalesce_streams=True
+        )
+        client.execute(cwd=home, env=environment | {"QA_LAB_HOME": home})
+    for cell in notebook.cells:
+        if "nbval-ignore-output" in cell.metadata.get("tags", []):
+            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]  # progress bars
+        for output in cell.get("outputs", []):
+            output.get("data", {}).pop(WIDGET, None)  # its kernel is gone, so let the static form show
+    notebook.metadata.language_info = {"name": "python"}
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    for path in sorted(FOLDER.glob("*.ipynb")):
+        if path.name.startswith(tuple(sys.argv[1:]) or ""):
+            print(path.name, flush=True)
+            refresh(path)
