@@ -64,7 +64,8 @@ class Agreement(NamedTuple):
     disagreements: pd.DataFrame
 
     def __repr__(self) -> str:
-        return f"Cohen's kappa {self.kappa:.2f} on {counted(self.n, 'loss')}, with {counted(len(self.disagreements), 'disagreement')}"
+        disagreements = counted(len(self.disagreements), "disagreement")
+        return f"Cohen's kappa {self.kappa:.2f} on {counted(self.n, 'loss')}, with {disagreements}"
 
 
 def agreement(losses: pd.DataFrame, tags: TagStore, first: str, second: str) -> Agreement:

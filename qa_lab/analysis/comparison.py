@@ -86,7 +86,8 @@ class Comparison:
         return "\n".join(
             [
                 f"From {self.names[0]} to {self.names[1]}, on {counted(len(self.rows), 'question')}:",
-                f"{counts.fixed:,} fixed, {counts.broken:,} broken, {counts.both_right:,} both right, {counts.both_wrong:,} both wrong",
+                f"{counts.fixed:,} fixed, {counts.broken:,} broken, "
+                f"{counts.both_right:,} both right, {counts.both_wrong:,} both wrong",
                 *changes,
             ]
         )
@@ -104,19 +105,13 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> Comparison:
     if rows.empty:
         raise InputError("The two tables have no question id in common")
     if len(rows) < max(len(before), len(after)):
-        notice(
-            f"Comparing the {counted(len(rows), 'question')} in common; the tables have {len(before):,} and {len(after):,}"
-        )
+        notice(f"Comparing the {counted(len(rows), 'question')} in common, of {len(before):,} and {len(after):,}")
     paired = before.set_index("id").loc[rows["id"]].set_axis(rows.index)
     for column in PAIRED_COLUMNS:
         rows[f"before_{column}"] = paired[column].array
-    if unrelated := int(
-        (rows["before_context"].ne(rows["context"]) & rows["before_question"].ne(rows["question"])).sum()
-    ):
-        if "probe" not in rows.columns:
-            notice(
-                f"{unrelated:,} of the shared ids have both another passage and another question. Is it the same dataset?"
-            )
+    unrelated = (rows["before_context"].ne(rows["context"]) & rows["before_question"].ne(rows["question"])).sum()
+    if unrelated and "probe" not in rows.columns:
+        notice(f"{unrelated:,} of the shared ids have another passage and question. Is it the same dataset?")
     rows["outcome"] = np.array(OUTCOMES)[2 * rows["before_em"].to_numpy(int) + rows["em"].to_numpy(int)]
     first, second = str(paired["model"].iloc[0]), str(rows["model"].iloc[0])
     return Comparison((first, second) if first != second else (f"{first} (before)", f"{second} (after)"), rows)

@@ -12,7 +12,7 @@ from qa_lab.analysis.features import MONTHS, STOP_WORDS, answer_type, question_t
 from qa_lab.analysis.statements import state
 from qa_lab.corpus.metrics import normalize
 
-NAME = re.compile(r"\b[A-Z][^\W\d_]+\b")
+_NAME = re.compile(r"(?<=[ (\"])[A-Z][^\W\d_]+(?:[ -](?:of )?[A-Z][^\W\d_]+)*")
 PLACES = ["Lisbon", "Quito", "Nairobi", "Hobart", "Tallinn", "Osaka", "Calgary", "Valencia"]
 _STOCK_ANSWERS = {
     "name": ["Magellan", "Vermeer", "Copernicus", "Sibelius"],
@@ -29,16 +29,29 @@ _OPPOSITE_OF = {one: other for pair in _OPPOSITES.split() for one, other in (pai
 ATTEMPTS = 12
 
 
+def names_in(question: str) -> list[re.Match[str]]:
+    """Runs of capitalised words, leaving out the first word, which has a capital anyway."""
+    return [found for found in _NAME.finditer(question.rstrip()) if found[0].lower() not in STOP_WORDS]
+
+
+def _name_shape(name: re.Match[str]) -> tuple[bool, ...]:
+    """Names of one shape tend to be of one sort: `the Rhine`, `Ada Lovelace's`, `in Peru`."""
+    before, after = name.string[: name.start()], name.string[name.end() :]
+    return " " in name[0], name[0].isupper(), before.endswith("the "), before.endswith("in "), after.startswith("'s")
+
+
 class Distractors:
     """Names and false answers come from the other questions in `data`, so a model can't learn them by heart."""
 
     def __init__(self, data: pd.DataFrame) -> None:
         self.answers: dict[tuple[str, str], list[str]] = defaultdict(list)
-        self.names = list(PLACES)
+        self.names: dict[tuple[bool, ...], list[str]] = defaultdict(list)
         for question, golds in zip(data["question"].tolist(), data["answers"].tolist(), strict=True):
-            self.names += [name for name in NAME.findall(question.partition(" ")[2]) if name.lower() not in STOP_WORDS]
+            for name in names_in(question):
+                self.names[_name_shape(name)].append(name[0])
             if golds and len(golds[0]) < 60:
-                self.answers[question_type(question), answer_type(golds[0])].append(golds[0].rstrip("."))
+                for asked in dict.fromkeys([question_type(question), _asked_for(question)]):
+                    self.answers[asked, answer_type(golds[0])].append(golds[0].rstrip(".,"))
 
     def write(self, row: Mapping[str, Any], random: Random) -> str | None:
         """None if the question has nothing to change, or every attempt would give away a gold."""
@@ -50,14 +63,15 @@ class Distractors:
                 return sentence
         return None
 
-    def other_name(self, row: Mapping[str, Any], random: Random) -> str:
-        tried = (random.choice(self.names) for _ in range(ATTEMPTS))
+    def other_name(self, old: re.Match[str], row: Mapping[str, Any], random: Random) -> str:
+        names = self.names[_name_shape(old)]
+        tried = (random.choice(names if len(names) > len(PLACES) else PLACES) for _ in range(ATTEMPTS))
         return next((name for name in tried if name not in row["context"] + row["question"]), "Zanzibar")
 
     def _alter(self, row: Mapping[str, Any], random: Random) -> str | None:
         """The question with one or two of its names and numbers changed, or failing that a word reversed."""
         question = row["question"].strip()
-        names = [found for found in NAME.finditer(question) if found.start() and found[0].lower() not in STOP_WORDS]
+        names = names_in(question)
         numbers = list(re.finditer(r"\d+", question))
         opposites = [found for found in re.finditer(r"\b[a-z]+\b", question) if found[0] in _OPPOSITE_OF]
         if not (targets := names + numbers or opposites[:1]):
@@ -68,7 +82,7 @@ class Distractors:
             elif re.fullmatch(MONTHS, found[0]):
                 replacement = random.choice([month for month in MONTHS.split("|") if month != found[0]])
             else:
-                replacement = _OPPOSITE_OF.get(found[0]) or self.other_name(row, random)
+                replacement = _OPPOSITE_OF.get(found[0]) or self.other_name(found, row, random)
             question = question[: found.start()] + replacement + question[found.end() :]
         return question
 
@@ -80,9 +94,16 @@ class Distractors:
             answer = re.sub(r"\d+", lambda found: _other_number(found[0], random), gold, count=1 + (wanted == "date"))
         else:
             stock = PLACES if wanted == "name" and asked == "where" else _STOCK_ANSWERS[wanted]
-            answer = random.choice([*self.answers[asked, wanted], *stock])
+            alike = self.answers.get((_asked_for(row["question"]), wanted), [])
+            answer = random.choice(alike if len(alike) > len(stock) else self.answers[asked, wanted] + stock)
         shared = set(normalize(answer)) & {word for gold in row["answers"] for word in normalize(gold)} - STOP_WORDS
         return None if answer in row["context"] or (shared and not re.search(r"\d", gold)) else answer
+
+
+def _asked_for(question: str) -> str:
+    """`river`, in `Which river ...`: other questions that ask for a river have the best false answers."""
+    noun = re.search(r"\b(?:what|which) ([a-z]+)", question, re.IGNORECASE)
+    return noun[1] if noun and noun[1] not in STOP_WORDS else question_type(question)
 
 
 def _other_number(digits: str, random: Random) -> str:

@@ -100,7 +100,7 @@ def _search(values: Array, passages: Array, candidates: list[Candidate], most: i
         )
 
     # Take the strongest, then keep only those that the slices already taken don't explain.
-    remaining, chosen = [index for index in discovered if beats_its_parents(index)], list[int]()
+    remaining, chosen = [index for index in discovered.tolist() if beats_its_parents(index)], list[int]()
     design = np.ones((len(values), 1))
     while remaining and len(chosen) < most:
         fitted = design @ np.linalg.lstsq(design, values, rcond=None)[0]

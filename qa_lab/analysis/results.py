@@ -1,8 +1,9 @@
 """The results table: a row for each question, with the model's answer, its scores and what to slice by."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,13 +52,13 @@ def evaluate(data: DataSource, model: Any, *, name: str | None = None, save: Pat
     elif save is not None:
         raise InputError("save= keeps the answers of a model that runs; these predictions are already made")
     elif isinstance(model, str) and not os.path.exists(os.path.expanduser(model)):
-        raise InputError(
-            f"There is no predictions file {model}. If it is a model's name, load the model first: qa.load_model({model!r})"
-        )
+        raise InputError(f"There is no predictions file {model}. If it names a model, pass qa.load_model({model!r}).")
     else:
         answers = load_predictions(model)
     _report_coverage(data, answers, os.fspath(model) if isinstance(model, str | os.PathLike) else name)
-    return results_table(data, answers, name)
+    results = results_table(data, answers, name)
+    _report_unicode_mismatches(results)
+    return results
 
 
 def results_table(data: pd.DataFrame, answers: Mapping[str, Answer], name: str) -> pd.DataFrame:
@@ -110,3 +111,11 @@ def _report_coverage(data: pd.DataFrame, answers: Mapping[str, Answer], source: 
         notice(f"{source}: no prediction for {counted(len(missing), 'question')}, scored 0 ({some_of(missing)})")
     if extra := len(answers) - (len(ids) - len(missing)):
         notice(f"{source}: ignored {counted(extra, 'prediction')} whose id isn't in the dataset")
+
+
+def _report_unicode_mismatches(results: pd.DataFrame) -> None:
+    """Such answers look identical on screen, yet the official scripts score them as wrong."""
+    composed = partial(unicodedata.normalize, "NFC")
+    rows = results[results["kind"] == "format"].itertuples()
+    if ids := [row.id for row in rows if score(composed(row.prediction), list(map(composed, row.answers)))[0]]:
+        notice(f"Wrong only in how accents are encoded (NFC or NFD): {counted(len(ids), 'answer')} ({some_of(ids)})")

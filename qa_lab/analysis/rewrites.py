@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from qa_lab.analysis.distractors import NAME, Distractors
+from qa_lab.analysis.distractors import Distractors, names_in
 from qa_lab.analysis.edits import insert_sentence
 from qa_lab.analysis.features import STOP_WORDS
 from qa_lab.corpus.protocol import Span
@@ -96,10 +96,10 @@ def lower_case(row: Row, random: Random) -> Fields:
 
 def swap_name(distractors: Distractors, row: Row, random: Random) -> Fields:
     """Rename something that both the question and the passage mention, everywhere, golds included."""
-    shared = set(NAME.findall(row["question"].partition(" ")[2])) & set(NAME.findall(row["context"]))
-    if not (names := sorted(name for name in shared if name.lower() not in STOP_WORDS)):
+    if not (names := [name for name in names_in(row["question"]) if name[0] in row["context"]]):
         return None
-    swap = partial(re.compile(rf"\b{random.choice(names)}\b").sub, distractors.other_name(row, random))
+    name = random.choice(names)
+    swap = partial(re.compile(rf"\b{name[0]}\b").sub, distractors.other_name(name, row, random))
     return {
         "context": swap(row["context"]),
         "question": swap(row["question"]),

@@ -34,7 +34,8 @@ class FunctionModel:
                 yield replace(returned, id=example.id) if is_answer else as_answer(example.id, {"prediction": returned})
             except Exception as error:
                 raise InputError(
-                    f"{self.name} failed on question {example.id} ({example.question!r}): {type(error).__name__}: {error}"
+                    f"{self.name} failed on question {example.id} ({example.question!r}): "
+                    f"{type(error).__name__}: {error}"
                 ) from error
 
 

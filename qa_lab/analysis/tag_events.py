@@ -34,7 +34,7 @@ def losses_of(rows: pd.DataFrame) -> list[Loss]:
 
 
 class Event(NamedTuple):
-    """`tag` judges a loss (an empty category clears it). `define` and `rename` put the definition or new name in `note`."""
+    """`tag` judges a loss (an empty category clears it). `define` and `rename` keep their text in `note`."""
 
     uid: str
     time: str

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from qa_lab.corpus.nested import flatten
 from qa_lab.corpus.protocol import Example
 from qa_lab.corpus.tables import read_rows, rows_of, with_roles
 
-DataSource = PathLike | pd.DataFrame | Iterable[Mapping[str, Any]]
+DataSource: TypeAlias = PathLike | pd.DataFrame | Iterable[Mapping[str, Any]]
 COLUMNS = ["id", "title", "context", "question", "answers", "answer_starts", "rules"]
 MAX_PASSAGE_CHARACTERS = 50_000
 
@@ -77,7 +77,7 @@ def content_hash(context: str, question: str) -> str:
 
 
 def _questions(rows: Iterable[Row], name: str, *, quiet: bool) -> list[dict[str, Any]]:
-    questions, places, repeats = [], {}, Counter[str]()
+    questions, places, repeats = [], dict[str, str](), Counter[str]()
     repaired, absent = 0, []
     for place, cells in rows:
         id_ = ""
@@ -101,7 +101,8 @@ def _questions(rows: Iterable[Row], name: str, *, quiet: bool) -> list[dict[str,
         notice(f"{name}: {counted(repaired, 'answer offset')} missing or wrong, and set to the nearest occurrence")
     if absent and not quiet:
         notice(
-            f"{name}: the answer is not in the passage for {counted(len(absent), 'question')} ({some_of(absent)}); scored by text, never trained on"
+            f"{name}: the answer is not in the passage for {counted(len(absent), 'question')} "
+            f"({some_of(absent)}); scored by text, never trained on"
         )
     return questions
 

@@ -40,7 +40,7 @@ def load_predictions(source: Any) -> dict[str, Answer]:
 
 
 def _answers(rows: Iterable[Row], name: str) -> dict[str, Answer]:
-    answers, places = {}, {}
+    answers, places = {}, dict[str, str]()
     for place, cells in rows:
         try:
             if not (id_ := as_text(cells["id"], "id").strip()):

@@ -27,8 +27,12 @@ def read_delimited(text: str, path: Path, schema: Schema) -> list[Row]:
         return max((-len(schema.missing(cells)), len(cells)) for cells in top[:HEADER_WITHIN_ROWS])
 
     delimiter = max(",;\t|", key=header_fit)
+    # A header typed as `a, b, c` shows that the space after each separator is no part of a cell.
+    spaced = re.match(rf"[^{delimiter}\n]+([{delimiter}] [^{delimiter}\n]+)+\n", text) and not schema.missing(
+        text.partition("\n")[0].split(delimiter)
+    )
     try:
-        lines = list(_lines(text, path, delimiter=delimiter))
+        lines = list(_lines(text, path, delimiter=delimiter, skipinitialspace=bool(spaced)))
     except InputError:
         if delimiter != "\t":
             raise

@@ -13,6 +13,10 @@ from qa_lab.corpus.files import decode, parse_json, read_bytes, require_within_s
 from qa_lab.corpus.messages import InputError
 from qa_lab.corpus.sheets import read_delimited, read_excel
 
+_JSON_OPENING = re.compile(
+    r'\s*(\{\s*("|\}|$)|\[\s*([\[{"\]]|$))'
+)  # not just any bracket: a sheet's title may have one
+
 
 def read_rows(path: Path, schema: Schema) -> list[Row]:
     """`schema` helps to find a sheet's header. A file that is one JSON object is one row."""
@@ -24,7 +28,9 @@ def read_rows(path: Path, schema: Schema) -> list[Row]:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old .xls or a password-protected workbook. Save it as a plain .xlsx or CSV.")
     text = decode(content, path)
-    if not re.match(r'\s*(\{\s*("|\}|$)|\[\s*([\[{"\]]|$))', text):
+    if text.strip() and not _JSON_OPENING.match(text) and path.suffix.lower() in (".json", ".jsonl"):
+        raise InputError(f"{path}, line 1: expected JSON to begin. Received: {text.lstrip()[:30]!r}")
+    if not _JSON_OPENING.match(text):
         return read_delimited(text, path, schema)
     values = parse_json(text, path)
     if len(values) == 1 and isinstance(values[0][1], list):

@@ -78,6 +78,8 @@ class CoAttention(Layer):
         super().__init__("attention")
         self.width = width + 2 * units
         self.projection = Dense(width, width, "projection", activation="tanh", tuned=tuned)
+        # A random projection would hide which words match, and epochs would go on finding that out again.
+        self.projection.stock.kernel.assign(ops.eye(width))
         self.sentinels = self.add_weight(name="sentinels", shape=(2, width), initializer="glorot_uniform")
         self.fusion = BiGRU(2 * width, units, "fusion", tuned=tuned)
 

@@ -73,8 +73,8 @@ class Predictor:
             weight.assign(arrays[name].astype(np.float32))
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
-        for position, *outputs in self.distributions(examples):
-            yield decode(examples[position], *outputs, self.decoder)
+        for position, tokens, start, end in self.distributions(examples):
+            yield decode(examples[position], tokens, start, end, self.decoder)
 
     def distributions(self, examples: Sequence[Example]) -> Iterator[tuple[int, Array, Array, Array]]:
         """Each example's position, its passage tokens, and their start and end log-probabilities."""

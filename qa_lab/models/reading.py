@@ -40,7 +40,7 @@ class Modelling(Layer):
         self.link = SelfAttention(units, tuned=tuned) if self_attention else None
 
     def call(self, b: Sequence[Part], mask: Tensor, dropout: Dropout) -> tuple[list[Part], Maps]:
-        inputs, maps = self.narrow(*b), {}
+        inputs, maps = self.narrow(*b), Maps()
         states = self.grus[0]([Part(dropout(inputs))], mask)
         for between, gru in zip(self.between, self.grus[1:], strict=True):
             inputs = inputs + between(Part(dropout(states)))

@@ -40,7 +40,7 @@ class Settings:
             if not isinstance(value, (int, float) if expected is float else expected):
                 raise InputError(f"Expected {field.name} to be of type {expected.__name__}. Received: {value!r}")
             may_be_zero = field.name in ("seed", "modelling_layers", "dropout", "decay_share")
-            if expected in (int, float) and not (value > 0 or (may_be_zero and value == 0)):
+            if expected in (int, float) and not (getattr(self, field.name) > 0 or (may_be_zero and value == 0)):
                 raise InputError(f"Expected {field.name} to be positive. Received: {value!r}")
         for name in ("dropout", "held_out_share"):
             if getattr(self, name) >= 1:

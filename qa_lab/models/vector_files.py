@@ -21,7 +21,11 @@ def read_vector_file(path: Path) -> tuple[list[str], Array, str]:
         words, table = _parse(path)
         write_atomically(cached, save({"words": np.frombuffer("\n".join(words).encode(), np.uint8), "table": table}))
     stored = load_file(cached)
-    return stored["words"].tobytes().decode().split("\n"), stored["table"], hashlib.sha256(stored["table"]).hexdigest()
+    return (
+        stored["words"].tobytes().decode().split("\n"),
+        stored["table"],
+        hashlib.sha256(stored["table"].data).hexdigest(),
+    )
 
 
 def _parse(path: Path) -> tuple[list[str], Array]:

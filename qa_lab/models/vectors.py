@@ -54,7 +54,7 @@ class PieceVectors:
         self.table = centred @ projection
 
     def lookup(self, words: Sequence[str]) -> Array:
-        unknown = [self.tokenizer.token_to_id("[UNK]")]
+        unknown = self.tokenizer.encode("[UNK]", add_special_tokens=False).ids
         pieces = [word.ids or unknown for word in self.tokenizer.encode_batch(list(words), add_special_tokens=False)]
         firsts = np.cumsum([0, *map(len, pieces)])[:-1]
         sums = np.add.reduceat(self.table[np.concatenate(pieces)], firsts)

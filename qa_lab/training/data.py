@@ -32,7 +32,8 @@ def trainable(data: pd.DataFrame) -> pd.DataFrame:
     if not located.all():
         left_out = data["id"][~located]
         notice(
-            f"Left out of training, with no answer in the passage: {counted(len(left_out), 'question')} ({some_of(left_out)})"
+            f"Left out of training, with no answer in the passage: "
+            f"{counted(len(left_out), 'question')} ({some_of(left_out)})"
         )
     return data[located]
 

@@ -14,9 +14,11 @@ def measure(model: Predictor, data: pd.DataFrame) -> dict[str, dict[str, float]]
     """EM and F1 with their intervals under each decoder, from one pass through the network."""
     examples, rows = examples_of(data), list(zip(data["answers"], data["rules"], strict=True))
     scores = np.zeros((len(DECODERS), 2, len(data)))
-    for position, *outputs in model.distributions(examples):
+    for position, tokens, start, end in model.distributions(examples):
         for decoder_scores, decoder in zip(scores, DECODERS, strict=True):
-            decoder_scores[:, position] = score(decode(examples[position], *outputs, decoder).text, *rows[position])
+            decoder_scores[:, position] = score(
+                decode(examples[position], tokens, start, end, decoder).text, *rows[position]
+            )
     passages = pd.factorize(data["context"])[0]
     return {
         decoder: {

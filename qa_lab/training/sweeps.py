@@ -36,7 +36,8 @@ def sweep(
         raise InputError("Give seeds with seeds= or --seed, not as an override")
     data, dev = load_dataset(data), None if dev is None else load_dataset(dev)
     jobs = {}
-    for preset, seed, *values in product([presets] if isinstance(presets, str) else presets, seeds, *choices.values()):
+    presets = [presets] if isinstance(presets, str) else presets
+    for preset, seed, values in product(presets, seeds, product(*choices.values())):
         changes = dict(zip(choices, values, strict=True)) | {"seed": seed}
         settings_for(preset, **changes)  # a typo should fail now, not hours in
         name = "_".join([preset, *(f"{key}={Path(str(value)).name}" for key, value in sorted(changes.items()))])

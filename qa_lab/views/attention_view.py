@@ -35,7 +35,8 @@ class AttentionView(View):
         super().__init__([self._panel])
 
     def __repr__(self) -> str:
-        return f"<AttentionView: {', '.join(model.name for model in self._models)} on {counted(len(self._rows), 'example')}>"
+        names = ", ".join(model.name for model in self._models)
+        return f"<AttentionView: {names} on {counted(len(self._rows), 'example')}>"
 
     def _static(self) -> dict[str, Any]:
         return {"image/png": as_png(attention_figure(self._row(), self._explained(), self._choice))}

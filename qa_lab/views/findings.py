@@ -42,7 +42,8 @@ def findings(
         verdict = "better" if change.change_low > 0 else "worse" if change.change_high < 0 else "not clearly different"
         yield (
             f"Next to {comparison.names[0]}, {comparison.names[1]} is {verdict}: {100 * change.change:+.1f} F1 "
-            f"({100 * change.change_low:+.1f} to {100 * change.change_high:+.1f}). It fixes {counts.fixed:,} and breaks {counts.broken:,}."
+            f"({100 * change.change_low:+.1f} to {100 * change.change_high:+.1f}). "
+            f"It fixes {counts.fixed:,} and breaks {counts.broken:,}."
         )
     if shares is not None and shares["n"].any():
         top = shares.loc[shares["n"].idxmax()]
@@ -51,4 +52,4 @@ def findings(
             f"{top.share:.0%} ({top.share_low:.0%} to {top.share_high:.0%})."
         )
     if len(results) < FEW_QUESTIONS:
-        yield f"With only {counted(len(results), 'question')}, the intervals are wide: read the examples before trusting a figure."
+        yield f"With only {counted(len(results), 'question')}, the intervals are wide: read the examples."

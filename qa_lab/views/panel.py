@@ -50,6 +50,8 @@ class Panel(anywidget.AnyWidget):
 class View(ipywidgets.VBox):
     """A widget with a stable description, and a static form for readers who have no kernel."""
 
+    children: tuple[Any, ...]
+
     def _static(self) -> dict[str, Any]:
         raise NotImplementedError
 

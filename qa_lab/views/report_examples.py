@@ -23,14 +23,15 @@ def to_json(data: Any) -> str:
 def example_data(
     tables: Sequence[pd.DataFrame], tags: Sequence[Event | None], model: Explainer | None
 ) -> dict[str, Any]:
-    """Tagged losses come first, then the other losses, then the rest, so that a full budget drops what matters least."""
+    """Tagged losses come first, then the other losses, so that a full budget drops what matters least."""
     rows = tables[0].assign(
         tag=[tag and (tag.category, tag.note, tag.by) for tag in tags], untagged=[not tag for tag in tags]
     )
     rows = shuffled(rows, 0).sort_values(["untagged", "em"], kind="stable")
     answers = [dict(zip(table["id"], _answers(table), strict=True)) for table in tables]
     passages: dict[str, int] = {}
-    examples, attention = [], dict[str, Any]()
+    examples: list[list[Any]] = []
+    attention = {}
     size = attention_size = 0
     for row in rows.to_dict("records"):
         example = [

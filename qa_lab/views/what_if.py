@@ -38,7 +38,7 @@ class WhatIf(View):
         rows = load_dataset("starter").head(1) if row is None else as_rows(row, COLUMNS)
         if len(rows) != 1 or not self._models:
             raise InputError(
-                f"Expected some models and one row, such as losses.iloc[0]. Received: {len(self._models)} and {len(rows)}"
+                f"Expected some models and one row. Received: {len(self._models)} models and {len(rows)} rows"
             )
         self._path, self._distractors, self._random = in_home(challenge_set), Distractors(rows), Random(0)
         self._history: list[tuple[str, Case, pd.DataFrame]] = []

@@ -37,6 +37,11 @@ def test_kinds(context, golds, prediction, kind):
     assert judged(context, golds, prediction).kind == kind
 
 
+def test_a_loss_to_unicode_form_alone_is_pointed_out(capsys):
+    judged("A café", ["café"], "cafe\u0301")
+    assert "NFD): 1 answer (q)" in capsys.readouterr().err
+
+
 def test_abstaining_on_an_answerable_question():
     assert judged(FOX, ["fox"], "", rules="2.0").kind == "should_answer"
 

@@ -102,6 +102,9 @@ SAME_CONTENT = {
     "tabs": sheet([HEADER, *ROWS], delimiter="\t"),
     "headers": sheet([["Question ID", " Passage", "QUESTION ", "Answer Text", "Year"], *ROWS]),
     "empty rows and title": sheet([["My quiz, v2"], [], HEADER, [""] * 5, ROWS[0], [], ROWS[1], [""] * 5]),
+    "spaces after commas": "\n".join(
+        [", ".join(HEADER), *(", ".join(sheet([[cell]]).decode()[:-1] for cell in row) for row in ROWS)]
+    ).encode(),
     "gzip": gzip.compress(CLEAN),
     "excel": workbook(
         [["notes"]], [["My quiz"], [], HEADER, ROWS[0], [7, *ROWS[1][1:3], 1000, 2001]], formats=[("D5", "#,##0")]

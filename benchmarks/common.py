@@ -1,0 +1,23 @@
+"""What the benchmarks share."""
+
+import os
+import platform
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+
+def real_data() -> Path:
+    if not os.environ.get("QA_LAB_REAL_DATA"):
+        raise SystemExit("Set QA_LAB_REAL_DATA to a folder of SQuAD files; docs/contributing.md lists them.")
+    return Path(os.environ["QA_LAB_REAL_DATA"]).resolve()
+
+
+def heading(title: str) -> None:
+    print(f"\n{title} ({platform.machine()}, {os.cpu_count()} cores)")
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
