@@ -8,13 +8,12 @@ from scipy.special import stdtr
 
 from qa_lab.analysis.finder import FALSE_DISCOVERY_RATE, MIN_QUESTIONS, adjusted
 from qa_lab.analysis.kinds import KINDS
-from qa_lab.analysis.results import Outcome, as_rows
+from qa_lab.analysis.results import PAIRED, as_rows, extra_columns
 from qa_lab.analysis.slices import feature_columns, passages_of, slices_of
 from qa_lab.corpus.intervals import clustered_variance, difference_interval
 from qa_lab.corpus.messages import InputError, counted, notice
 
 OUTCOMES = ["both_wrong", "fixed", "broken", "both_right"]  # indexed by 2 * EM before + EM after
-PAIRED_COLUMNS = ["context", "question", "answers", *Outcome._fields]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -102,12 +101,14 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> Comparison:
                 f"The {which} table has id {repeated.iloc[0]} twice. Compare one model's results with another's."
             )
     rows = after[after["id"].isin(before["id"])].copy()
+    if "outcome" in extra_columns(rows):
+        rows = rows.rename(columns={"outcome": "data_outcome"})
     if rows.empty:
         raise InputError("The two tables have no question id in common")
     if len(rows) < max(len(before), len(after)):
         notice(f"Comparing the {counted(len(rows), 'question')} in common, of {len(before):,} and {len(after):,}")
     paired = before.set_index("id").loc[rows["id"]].set_axis(rows.index)
-    for column in PAIRED_COLUMNS:
+    for column in PAIRED:
         rows[f"before_{column}"] = paired[column].array
     unrelated = (rows["before_context"].ne(rows["context"]) & rows["before_question"].ne(rows["question"])).sum()
     if unrelated and "probe" not in rows.columns:

@@ -37,6 +37,7 @@ class Outcome(NamedTuple):
 
 
 COMPUTED = [*Outcome._fields, *Features._fields]
+PAIRED = ["context", "question", "answers", *Outcome._fields]  # what a comparison keeps of the first table
 
 
 def evaluate(data: DataSource, model: Any, *, name: str | None = None, save: PathLike | None = None) -> pd.DataFrame:
@@ -76,14 +77,21 @@ def results_table(data: pd.DataFrame, answers: Mapping[str, Answer], name: str) 
         )
         rows.append(outcome + describe(passage, question, golds, starts))
     if set(Outcome._fields) <= set(data.columns):  # another model's results, given as the questions
-        data = data.drop(columns=COMPUTED, errors="ignore")
+        data = data.drop(columns=[*COMPUTED, *derived_columns(data)], errors="ignore")
     data = data.rename(columns={column: f"data_{column}" for column in COMPUTED})
     return pd.concat([data.reset_index(drop=True), pd.DataFrame(rows, columns=COMPUTED)], axis=1)
 
 
+def derived_columns(results: pd.DataFrame) -> list[str]:
+    """What `compare` and `probe` added, which is true only of this table's answers."""
+    compared = [f"before_{column}" for column in PAIRED] + ["outcome"] if "before_kind" in results.columns else []
+    return compared + ["flipped"] * ("probe" in results.columns)
+
+
 def extra_columns(results: pd.DataFrame) -> list[str]:
     """The user's own columns."""
-    return [column for column in results.columns if column not in (*COLUMNS, *COMPUTED)]
+    ours = (*COLUMNS, *COMPUTED, *derived_columns(results))
+    return [column for column in results.columns if column not in ours]
 
 
 def as_rows(rows: Any, needed: Iterable[str] = ("id", "context", "question", "model", "em", "kind")) -> pd.DataFrame:

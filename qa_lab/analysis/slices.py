@@ -96,7 +96,6 @@ def feature_columns(results: pd.DataFrame) -> list[str]:
         column
         for column in (*Features._fields, "title", *extra_columns(results))
         if column in results.columns
-        and not str(column).startswith(("before_", "outcome"))
         and _is_scalar(results[column])
         and (levels := results[column].nunique()) > 1
         and (levels <= MOST_LEVELS or pd.api.types.is_numeric_dtype(results[column]))

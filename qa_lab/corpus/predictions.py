@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from qa_lab.corpus.columns import Row, Schema, as_number, as_text, is_blank
 from qa_lab.corpus.folders import PathLike, write_atomically
 from qa_lab.corpus.messages import InputError
@@ -31,7 +33,7 @@ def load_predictions(source: Any) -> dict[str, Answer]:
         name, rows = os.fspath(source), read_rows(Path(source).expanduser(), SCHEMA)
     else:
         name = "the predictions"
-        rows = [("", dict(source))] if isinstance(source, Mapping) else rows_of(source, name)
+        rows = [("", dict(source))] if isinstance(source, Mapping | pd.Series) else rows_of(source, name)
     if any(isinstance(cells.get(key), list) for _, cells in rows[:2] for key in ("data", "qas")):
         raise InputError(f"{name} holds questions, not predictions. {SWAPPED}")
     if len(rows) == 1 and "id" not in SCHEMA.match(rows[0][1]):

@@ -35,10 +35,8 @@ class Explorer(View):
         by: str | None = None,
     ) -> None:
         self._results, self._tags, self._model, self._by = shuffled(as_rows(results), 0), tags, model, by
-        self._columns = [
-            *feature_columns(self._results),
-            *(name for name in ("outcome", "kind", "model") if name in self._results),
-        ]
+        about_answers = [name for name in ("outcome", "kind", "model") if name in self._results]
+        self._columns = list(dict.fromkeys([*feature_columns(self._results), *about_answers]))
         self._group(self._columns[0])
         self._select("", losses_only=True)
         actions: dict[str, Callable[..., Any]] = {

@@ -12,7 +12,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from qa_lab.analysis.diffuseness import as_explainer
 from qa_lab.analysis.results import as_rows
@@ -64,17 +63,17 @@ def plot_intervals(
     ax = ax or InlineFigure((7.5, 0.9 + 0.3 * len(table)), layout="constrained").subplots()
     rows = np.arange(len(table))
     ax.hlines(rows, table[f"{value}_low"], table[f"{value}_high"], color=BLUE, linewidth=2, alpha=0.6)
-    ax.plot(table[value], rows, "o", color=BLUE, label="with 95% interval")
+    ax.plot(table[value], rows, "o", color=BLUE, label="measured, with its 95% interval")
     if reference is not None:
         ax.plot(table[reference], rows, "D", color=ORANGE, fillstyle="none", label=_literal(reference))
-        ax.legend(frameon=False, loc="best")
+        ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
     if value == "change":
         ax.axvline(0, color="grey", linewidth=1)
     counts = [f"  (n = {n:,})" for n in table["n"]] if "n" in table else [""] * len(table)
     ax.set_yticks(rows, [_literal(label) + count for label, count in zip(table.index, counts, strict=True)])
     ax.set(xlabel={"em": "exact match", "f1": "F1"}.get(value, value), ylim=(max(len(table), 1) - 0.5, -0.5))
     if not table[value].abs().max() > 1:
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(left=False)
     ax.grid(axis="x", alpha=0.3)

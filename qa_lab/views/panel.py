@@ -6,6 +6,7 @@ from typing import Any
 import anywidget
 import ipywidgets
 import traitlets
+from IPython.display import display
 
 from qa_lab.corpus.messages import InputError
 from qa_lab.views.assets import script, styles
@@ -55,5 +56,9 @@ class View(ipywidgets.VBox):
     def _static(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def _repr_mimebundle_(self, **kwargs: Any) -> dict[str, Any]:
-        return super()._repr_mimebundle_(**kwargs) | self._static() | {"text/plain": repr(self)}
+    def _ipython_display_(self) -> None:
+        # JupyterLab never falls back from a widget whose kernel is gone, so the static form is a second
+        # output, which controls.css hides for as long as the widget above it is alive.
+        self.add_class("qa-above-still")
+        display(self._repr_mimebundle_() | {"text/plain": repr(self)}, raw=True)
+        display(self._static(), raw=True)

@@ -74,7 +74,7 @@ def test_extra_columns_come_through_even_if_their_name_is_taken():
 
 
 def test_results_can_be_given_as_the_questions(results):
-    again = qa.evaluate(results.tail(5), lambda question, context: context[:3])
+    again = qa.evaluate(qa.compare(results, results).rows.tail(5), lambda question, context: context[:3])
     assert list(again.columns) == list(results.columns) and set(again["model"]) == {"<lambda>"}
 
 

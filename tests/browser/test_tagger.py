@@ -29,7 +29,11 @@ def test_keys_tag_and_the_tags_outlive_a_reload_and_a_restart(run, folder):
     tagger.get_by_role("button", name="knowledge").click()
     expect(tagger.locator(".qa-count")).to_have_text("4 tagged by ada")
 
+    expect(page.get_by_text("This is a still")).to_be_hidden()
     notebook.restart()
+    page.reload()
+    notebook.wait_for_kernel()
+    expect(page.get_by_text("This is a still")).to_be_visible()
     notebook.run_all()
     expect(tagger.locator(".qa-count")).to_have_text("4 tagged by ada")
     expect(tagger.locator(".qa-place")).to_have_text("Loss 3 of 50")

@@ -53,8 +53,9 @@ def test_every_widget_has_a_stable_description_and_a_static_form():
         qa.Explorer(rows),
         qa.WhatIf(Matcher(), rows.iloc[0]),
     ]
-    for bundle in (view._repr_mimebundle_() for view in views):
-        assert "0x" not in bundle["text/plain"]
+    for view in views:
+        bundle = view._static()
+        assert "0x" not in repr(view)
         assert "image/png" in bundle or (
             MARKUP in html.unescape(bundle["text/html"]) and "<img" not in bundle["text/html"]
         )
