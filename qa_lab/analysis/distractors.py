@@ -59,6 +59,8 @@ class Distractors:
         for _ in range(ATTEMPTS):
             question, answer = self._alter(row, random), self._false_answer(row, random)
             sentence = question and answer and state(question, answer)
+            if not answer or sentence == state(row["question"], answer):
+                continue  # the change was in the words that the answer replaced, so this would answer the question
             if sentence and not any(gold in f" {' '.join(normalize(sentence))} " for gold in golds):
                 return sentence
         return None

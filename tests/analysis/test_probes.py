@@ -75,6 +75,11 @@ def test_a_distractor_never_holds_a_gold_and_goes_where_it_is_told(starter):
     )  # it answers with the last word
 
 
+def test_no_distractor_is_written_if_it_would_answer_the_question():
+    data = [question("Ada was known for it.", "Ada", question="Which Roman writer was known for it?")]
+    assert qa.probe(Matcher(), data, "distractor").skipped == 1
+
+
 def test_removing_the_chosen_sentence_keeps_rows_whose_gold_goes_with_it():
     probed = qa.probe(Matcher(), [question("Ann ran. Rex bit Max.", "Max")], "without_chosen_sentence")
     assert probed.after.loc[0, ["context", "prediction", "flipped", "em"]].tolist() == ["Ann ran. ", "ran", True, 0]
