@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qa_lab.corpus.golds import gold_spans
 from qa_lab.corpus.metrics import normalize
 from qa_lab.corpus.text import covering, sentences, stem, words
 
@@ -56,12 +57,12 @@ def _content_stem(word: str) -> str:
 
 
 def describe(passage: Passage, question: str, golds: Sequence[str], starts: Sequence[int]) -> Features:
-    located = [(start, start + len(text)) for text, start in zip(golds, starts, strict=True) if start >= 0]
+    located = gold_spans(golds, starts)
     position, overlap, rival = np.nan, np.nan, False
     if located:
         asked = content_stems(words(question))
         shared = [len(asked & stems) for stems in passage.stems]
-        in_gold_sentence = max(shared[index] for span in set(located) for index in covering(passage.sentences, span))
+        in_gold_sentence = max(shared[index] for span in located for index in covering(passage.sentences, span))
         position, overlap = located[0][0] / passage.length, in_gold_sentence / max(len(asked), 1)
         rival = max(shared) > in_gold_sentence
     distinct = set(golds)

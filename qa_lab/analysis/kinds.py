@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-from qa_lab.corpus.golds import NOT_FOUND
+from qa_lab.corpus.golds import NOT_FOUND, gold_spans
 from qa_lab.corpus.metrics import normalize, word_f1
 from qa_lab.corpus.protocol import Answer, Span
 from qa_lab.corpus.text import covering, overlaps, whole_occurrences
@@ -48,8 +48,7 @@ def classify(
     gold_starts: Sequence[int],
     rules: str,
 ) -> Placement:
-    spans = [(start, start + len(text)) for text, start in zip(golds, gold_starts, strict=True) if start >= 0]
-    placement = _place(answer, context, sentences, list(dict.fromkeys(spans)))
+    placement = _place(answer, context, sentences, gold_spans(golds, gold_starts))
     if em:
         kind = "correct"
     elif answer is None:

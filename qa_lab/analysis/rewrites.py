@@ -11,6 +11,7 @@ import pandas as pd
 from qa_lab.analysis.distractors import Distractors, names_in
 from qa_lab.analysis.edits import insert_sentence
 from qa_lab.analysis.features import STOP_WORDS
+from qa_lab.corpus.golds import gold_spans
 from qa_lab.corpus.protocol import Span
 from qa_lab.corpus.text import covering, sentences
 
@@ -49,11 +50,7 @@ def add_sentence(write: Callable[[Row, Random], str | None], position: str, row:
 
 
 def gold_sentence_only(row: Row, random: Random) -> Fields:
-    golds = [
-        (start, start + len(text))
-        for text, start in zip(row["answers"], row["answer_starts"], strict=True)
-        if start >= 0
-    ]
+    golds = gold_spans(row["answers"], row["answer_starts"])
     return {"context": row["context"][slice(*_sentences_around(row, golds[0]))].rstrip()} if golds else None
 
 

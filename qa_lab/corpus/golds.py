@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from qa_lab.corpus.columns import as_number, as_text, is_blank
 from qa_lab.corpus.messages import InputError
+from qa_lab.corpus.protocol import Span
 from qa_lab.corpus.text import whole_occurrences
 
 NOT_FOUND = -1
@@ -40,6 +42,12 @@ def locate(text: str, claimed: int | None, context: str) -> int:
         match.start() for match in re.finditer(rf"(?<!\w){re.escape(text)}(?!\w)", context, re.IGNORECASE)
     ]
     return min(found, key=lambda start: abs(start - (claimed or 0)), default=NOT_FOUND)
+
+
+def gold_spans(answers: Sequence[str], starts: Sequence[int]) -> list[Span]:
+    """The distinct places of the golds that are in the passage."""
+    spans = ((start, start + len(text)) for text, start in zip(answers, starts, strict=True) if start >= 0)
+    return list(dict.fromkeys(spans))
 
 
 def _text_of(answer: dict[str, Any]) -> Any:

@@ -131,7 +131,7 @@ class Predictor:
             outputs = self.network(batch)
             return outputs["start"], outputs["end"]
 
-        return tf.function(scores, input_signature=[self.network.signature()], autograph=False)
+        return tf.function(scores, autograph=False).get_concrete_function(self.network.signature())
 
     @cached_property
     def _inspect(self) -> Any:
@@ -144,6 +144,5 @@ class Predictor:
             return outputs, [tf.norm(gradient, axis=-1) for gradient in tape.gradient(chosen, words)]
 
         position = tf.TensorSpec((), tf.int32)
-        return tf.function(
-            maps_and_saliency, input_signature=[self.network.signature(), position, position], autograph=False
-        )
+        inspect = tf.function(maps_and_saliency, autograph=False)
+        return inspect.get_concrete_function(self.network.signature(), position, position)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from qa_lab.corpus.golds import gold_spans
 from qa_lab.corpus.messages import InputError
 from qa_lab.corpus.metrics import score
 from qa_lab.corpus.protocol import Array, AttentionMap, Explanation, Span
@@ -98,11 +99,7 @@ def _side(
     row: Mapping[str, Any], name: str, explanation: Explanation, attention: AttentionMap | None
 ) -> dict[str, Any]:
     answer, tokens = explanation.answer, explanation.passage_tokens
-    golds = [
-        (start, start + len(text))
-        for text, start in zip(row["answers"], row["answer_starts"], strict=True)
-        if start >= 0
-    ]
+    golds = gold_spans(row["answers"], row["answer_starts"])
     judged = (row.get("gold_start", -1), row.get("gold_end", -1))
     values, rows = grid(attention) if attention else (None, None)
     question_saliency = explanation.question_saliency if attention and attention.name == "saliency" else None

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import matplotlib
@@ -15,12 +16,13 @@ from matplotlib.figure import Figure
 
 from qa_lab.analysis.diffuseness import as_explainer
 from qa_lab.analysis.results import as_rows
+from qa_lab.corpus.golds import gold_spans
 from qa_lab.corpus.messages import InputError, require_choice
 from qa_lab.corpus.protocol import Example, Explainer, Explanation
-from qa_lab.corpus.text import covering
+from qa_lab.corpus.text import covering, overlaps
 from qa_lab.views.attention_data import Choice, grid, map_names, pick, shared_scale
 
-BLUE, ORANGE = "#0072b2", "#d55e00"
+BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#007a59"
 
 
 class InlineFigure(Figure):
@@ -89,8 +91,8 @@ def plot_attention(
     head: int | None = None,
     tokens: int = 60,
 ) -> Figure:
-    """The attention view's twin: a heatmap for each model, on one scale, of the `tokens` around the answer."""
-    rows = as_rows(row, ("id", "context", "question", "answer_starts"))
+    """The attention view's twin: a heatmap for each model, on one scale, of the `tokens` around the gold, in bold."""
+    rows = as_rows(row, ("id", "context", "question", "answers", "answer_starts"))
     if len(rows) != 1:
         raise InputError(f"Expected one row, such as losses.iloc[0]. Received: {len(rows)} rows")
     fields = rows.iloc[0].to_dict()
@@ -145,10 +147,14 @@ def attention_figure(
             sns.heatmap(table, ax=below, cmap=colours, norm=norm, cbar=False, xticklabels=False, yticklabels=False)
         # Labelled here, because seaborn would draw the whole figure to see whether labels overlap.
         below.set_xticks(np.arange(strips.shape[1]) + 0.5, strips.columns, rotation=90, fontsize=8)
+        for label in compress(below.get_xticklabels(), strips.attrs["is_gold"]):
+            label.set(fontweight="bold", color=GREEN)
         for ax, labels in ((above, strips.index), (below, table.index)):
             ax.set_yticks(np.arange(len(labels)) + 0.5, labels, fontsize=8)
             ax.tick_params(length=0)
-    figure.colorbar(matplotlib.cm.ScalarMappable(norm, colours), ax=axes, label=choice.map, shrink=0.7, pad=0.01)
+    figure.colorbar(matplotlib.cm.ScalarMappable(norm, colours), ax=axes, shrink=0.7, pad=0.01).set_label(
+        str(choice.map), fontsize=8
+    )
     return figure
 
 
@@ -156,12 +162,13 @@ def _labelled(
     row: Mapping[str, Any], explanation: Explanation, attention: Any, focus: int, tokens: int
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The start and end rows, and the map, cut to the tokens around the character `focus`."""
-    spans = explanation.passage_tokens
+    spans, golds = explanation.passage_tokens, gold_spans(row["answers"], row["answer_starts"])
     centre = next(iter(covering(spans, (focus, focus + 1))), 0)
     first = max(0, min(centre - tokens // 2, len(spans) - tokens))
     window = slice(first, first + tokens)
     passage = [_literal(row["context"][start:end]) for start, end in spans[window]]
     strips = pd.DataFrame([explanation.start[window], explanation.end[window]], ["start", "end"], passage)
+    strips.attrs["is_gold"] = [any(overlaps(span, gold) for gold in golds) for span in spans[window]]
     if attention is None:
         return strips, strips.head(0)
     values, rows = grid(attention)

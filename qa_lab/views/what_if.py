@@ -14,6 +14,7 @@ from qa_lab.analysis.rewrites import add_sentence
 from qa_lab.analysis.running import as_model
 from qa_lab.corpus.datasets import COLUMNS, examples_of, load_dataset
 from qa_lab.corpus.folders import PathLike, in_home
+from qa_lab.corpus.golds import gold_spans
 from qa_lab.corpus.messages import InputError, counted
 from qa_lab.corpus.protocol import Explainer
 from qa_lab.corpus.text import sentences
@@ -131,11 +132,7 @@ class WhatIf(View):
         case, (_, original, first_results) = self._case(), self._history[0]
         if self._attention is not None:
             self._attention._show(case)
-        golds = [
-            (start, start + len(text))
-            for text, start in zip(case["answers"], case["answer_starts"], strict=True)
-            if start >= 0
-        ]
+        golds = gold_spans(case["answers"], case["answer_starts"])
         added = {text: [new for _, new in changes(original[text], case[text])] for text in ("context", "question")}
 
         def marked_sentence(start: int, end: int) -> Any:
