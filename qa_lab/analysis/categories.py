@@ -19,11 +19,11 @@ PAPER_SHARES = {"boundary": 0.44, "attention": 0.40, "knowledge": 0.08, "multi_s
 
 def current_tags(losses: Iterable[Loss], state: State, by: str | None = None) -> list[Event | None]:
     """Each loss's tag: that of the person `by`, or else the most recent of anyone's."""
-    found = []
-    for loss in losses:
-        tags = [tag for tag in state.tags.get(loss, {}).values() if tag.category and by in (None, tag.by)]
-        found.append(tags[-1] if tags else None)
-    return found
+
+    def latest(people: dict[str, Event]) -> Event | None:
+        return next((tag for tag in reversed(people.values()) if tag.category and by in (None, tag.by)), None)
+
+    return [latest(people) if people else None for people in map(state.tags.get, losses)]
 
 
 def category_shares(losses: pd.DataFrame, tags: TagStore, *, by: str | None = None) -> pd.DataFrame:

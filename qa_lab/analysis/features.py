@@ -75,7 +75,7 @@ def describe(passage: Passage, question: str, golds: Sequence[str], starts: Sequ
         position,
         overlap,
         rival,
-        len(distinct) > 1 and len({tuple(normalize(gold)) for gold in distinct}) > 1,
+        len(distinct) > 1 and len({normalize(gold) for gold in distinct}) > 1,
     )
 
 
@@ -91,7 +91,7 @@ def answer_type(answer: str) -> str:
         return "date"
     if len(found) <= 5 and _NUMBER.search(answer):
         return "number"
-    content = [word for word in found if word.casefold() not in STOP_WORDS]
+    content = [word for word in found if _content_stem(word)]
     if content and all(word[0].isupper() for word in content):
         return "name"
     return "phrase" if len(found) <= 5 else "clause"

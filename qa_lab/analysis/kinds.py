@@ -111,5 +111,5 @@ def _positions(answer: Answer, context: str) -> tuple[list[Span], bool]:
 
 def _bare_forms(text: str) -> set[str]:
     """The text without punctuation or spaces. A hyphen may hide an article, so both readings count."""
-    text = unicodedata.normalize("NFKC", text).casefold()
-    return {"".join(normalize(_PUNCTUATION.sub(gap, text))) for gap in ("", " ")} - {""}
+    parts = _PUNCTUATION.split(unicodedata.normalize("NFKC", text).casefold())
+    return {"".join(normalize(gap.join(parts))) for gap in ("", " ")} - {""}

@@ -62,7 +62,7 @@ class Schema:
 
 def is_blank(cell: Any) -> bool:
     if isinstance(cell, str):
-        return not cell.strip()
+        return not cell or cell.isspace()
     return cell is None or cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and cell != cell)
 
 

@@ -109,15 +109,14 @@ def _questions(rows: Iterable[Row], name: str, *, quiet: bool) -> list[dict[str,
 
 def _question(cells: dict[str, Any]) -> tuple[dict[str, Any], int]:
     """A checked row, and how many of its offsets had to be repaired."""
-    texts = {role: as_text(cells[role], label) for role, label in (("context", "passage"), ("question", "question"))}
-    for label, text in zip(("passage", "question"), texts.values(), strict=True):
-        if is_blank(text):
-            raise InputError(f"the {label} is empty")
-        if len(text) > MAX_PASSAGE_CHARACTERS:
-            raise InputError(f"the {label} has {len(text):,} characters, over the limit of {MAX_PASSAGE_CHARACTERS:,}")
+    texts = {
+        "context": _checked_text(cells["context"], "passage"),
+        "question": _checked_text(cells["question"], "question"),
+    }
     golds = read_golds(cells["answers"], cells.get("answer_starts"), texts["context"])
-    for header in [header for header in cells if _is_further_answer(header)]:
-        golds += read_golds(cells.pop(header), None, texts["context"])
+    if further := _further_answers(tuple(cells)):
+        golds += [gold for header in further for gold in read_golds(cells[header], None, texts["context"])]
+        cells = {header: cell for header, cell in cells.items() if header not in further}
     starts = [locate(text, claimed, texts["context"]) for text, claimed in golds]
     rules = "" if is_blank(cells.get("rules")) else str(cells["rules"])
     rules = "2.0" if rules == "2" else rules
@@ -134,9 +133,18 @@ def _question(cells: dict[str, Any]) -> tuple[dict[str, Any], int]:
     )
 
 
+def _checked_text(cell: Any, what: str) -> str:
+    text = as_text(cell, what)
+    if is_blank(text):
+        raise InputError(f"the {what} is empty")
+    if len(text) > MAX_PASSAGE_CHARACTERS:
+        raise InputError(f"the {what} has {len(text):,} characters, over the limit of {MAX_PASSAGE_CHARACTERS:,}")
+    return text
+
+
 @cache
-def _is_further_answer(header: str) -> bool:
-    return re.fullmatch(r"answer_?\d+", plain_name(header)) is not None
+def _further_answers(headers: tuple[str, ...]) -> list[str]:
+    return [header for header in headers if re.fullmatch(r"answer_?\d+", plain_name(header))]
 
 
 def _numbers_if_lossless(column: pd.Series) -> pd.Series:

@@ -5,6 +5,7 @@ import json
 import re
 import zlib
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +82,7 @@ def parse_json(text: str, path: Path) -> list[tuple[int, Any]]:
 def _too_deep(value: Any) -> bool:
     level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_NESTING):
-        children = (child for parent in level for child in (parent.values() if isinstance(parent, dict) else parent))
-        if not (level := [child for child in children if isinstance(child, (dict, list))]):
+        children = chain.from_iterable([parent.values() if type(parent) is dict else parent for parent in level])
+        if not (level := [child for child in children if type(child) in (dict, list)]):
             return False
     return True

@@ -57,7 +57,7 @@ def _text_of(answer: dict[str, Any]) -> Any:
 
 
 def _listed(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple | np.ndarray):
+    if isinstance(value, (list, tuple, np.ndarray)):
         return list(value)
     return [] if is_blank(value) else [value]
 

@@ -2,16 +2,17 @@
 
 import re
 import string
-from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
-_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _ARTICLES = re.compile(r"\b(a|an|the)\b")
 
 
-def normalize(text: str) -> list[str]:
+@lru_cache(maxsize=256)  # scoring, kinds and features all ask about the same few texts in turn
+def normalize(text: str) -> tuple[str, ...]:
     """The words that are compared: lower case, with no ASCII punctuation and no articles."""
-    return _ARTICLES.sub(" ", text.lower().translate(_PUNCTUATION)).split()
+    return tuple(_ARTICLES.sub(" ", _PUNCTUATION.sub("", text.lower())).split())
 
 
 def score(prediction: str | None, golds: Sequence[str], rules: str = "1.1") -> tuple[int, float]:
@@ -30,5 +31,5 @@ def score(prediction: str | None, golds: Sequence[str], rules: str = "1.1") -> t
 
 
 def word_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:
-    shared = sum((Counter(predicted) & Counter(gold)).values())
+    shared = sum(min(predicted.count(word), gold.count(word)) for word in set(predicted).intersection(gold))
     return 2 * shared / (len(predicted) + len(gold)) if shared else 0.0

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def load_predictions(source: Any) -> dict[str, Answer]:
         rows = [("", dict(source))] if isinstance(source, Mapping | pd.Series) else rows_of(source, name)
     if any(isinstance(cells.get(key), list) for _, cells in rows[:2] for key in ("data", "qas")):
         raise InputError(f"{name} holds questions, not predictions. {SWAPPED}")
-    if len(rows) == 1 and "id" not in SCHEMA.match(rows[0][1]):
+    if len(rows) == 1 and "id" not in SCHEMA.match(islice(rows[0][1], 100)):  # its keys are ids, not headers
         rows = [(f"id {id_}", {"id": id_, "prediction": value}) for id_, value in rows[0][1].items()]
     return _answers(with_roles(rows, SCHEMA, name), name)
 
@@ -58,9 +59,10 @@ def _answers(rows: Iterable[Row], name: str) -> dict[str, Answer]:
 def as_answer(id_: str, cells: Mapping[str, Any]) -> Answer:
     """From fields whose `prediction` is a text, an object with a text and its details, or a ranked list of those."""
     prediction = cells["prediction"]
-    if isinstance(prediction, Mapping) or (
-        isinstance(prediction, list) and prediction and isinstance(prediction[0], Mapping)
-    ):
+    if isinstance(prediction, str) and cells.keys() <= {"id", "prediction"}:
+        return Answer(id_, as_text(prediction, "prediction"))
+    first = prediction[0] if isinstance(prediction, list) and prediction else prediction
+    if isinstance(first, Mapping):
         ranked = [_candidate(fields) for fields in (prediction if isinstance(prediction, list) else [prediction])]
         best = ranked[0] | {"alternatives": [(other["prediction"], other.get("confidence")) for other in ranked[1:]]}
         empty = [other.get("confidence") for other in ranked if len(ranked) > 1 and is_blank(other["prediction"])]

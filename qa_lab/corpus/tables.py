@@ -55,7 +55,7 @@ def rows_of(table: Any, source: str) -> list[Row]:
 
 def with_roles(rows: Iterable[Row], schema: Schema, source: object) -> Iterator[Row]:
     """The rows with each recognised column renamed to its role. Other columns keep their names."""
-    renamings: dict[tuple[str, ...], list[str]] = {}
+    renamings: dict[tuple[str, ...], tuple[str, ...]] = {}
     for place, cells in rows:
         if all(map(is_blank, cells.values())):
             continue
@@ -63,8 +63,9 @@ def with_roles(rows: Iterable[Row], schema: Schema, source: object) -> Iterator[
         if headers not in renamings:
             found = schema.require(headers, f"{source}, {place}")
             role_of = {header: role for role, header in found.items()}
-            renamings[headers] = [role_of.get(name, f"data_{name}" if name in found else name) for name in headers]
-        yield place, dict(zip(renamings[headers], cells.values(), strict=True))
+            renamings[headers] = tuple(role_of.get(name, f"data_{name}" if name in found else name) for name in headers)
+        renamed = renamings[headers]
+        yield place, cells if renamed == headers else dict(zip(renamed, cells.values(), strict=True))
 
 
 def _objects(values: Iterable[tuple[str, Any]], source: object) -> list[Row]:

@@ -1,5 +1,6 @@
 """Tokens and sentences, as spans of a text that is never rewritten."""
 
+import re
 from collections.abc import Sequence
 
 import regex
@@ -12,9 +13,11 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _WORD = rf"\d+(?:[.,]\d+)+|{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d]*"
 _TOKEN = regex.compile(rf"{_WORD}|(?!\s)\X|\S", regex.V1)
 _WORDS = regex.compile(rf"{_WORD}|{_UNSPACED}\p{{M}}*", regex.V1)
+_ASCII_WORDS = re.compile(r"\d+(?:[.,]\d+)+|[A-Za-z0-9]+")  # the same on ASCII, and several times faster
 
 _ABBREVIATION = r"\p{Lu}|Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Rev|Gen|Col|Lt|Capt|Gov|Sen|No|Vol|vs?|ca?|e\.g|i\.e|al"
 _CLOSERS = r"""[\p{Pe}\p{Pf}"']*"""
+_STOP = re.compile(r"[.!?。！？؟۔।॥\n]")  # a quick search for where the full rule is worth trying
 _SENTENCE_END = regex.compile(
     rf"(?:\.(?<!\b(?:{_ABBREVIATION})\.)|[!?]){_CLOSERS}(?:\[[^\]]{{1,20}}\])*\s++(?!\p{{Ll}})"
     rf"|[。！？؟۔।॥]+{_CLOSERS}\s*|\n\s*\n\s*"
@@ -27,12 +30,13 @@ def tokenize(text: str) -> list[Span]:
 
 def words(text: str) -> list[str]:
     """The tokens that are not punctuation or symbols."""
-    return _WORDS.findall(text)
+    return (_ASCII_WORDS if text.isascii() else _WORDS).findall(text)
 
 
 def sentences(text: str) -> list[Span]:
     """Spans that tile the text: each sentence keeps the space that follows it."""
-    ends = [match.end() for match in _SENTENCE_END.finditer(text) if match.end() < len(text)]
+    matches = (_SENTENCE_END.match(text, stop.start()) for stop in _STOP.finditer(text))
+    ends = sorted({match.end() for match in matches if match} - {len(text)})
     return list(zip([0, *ends], [*ends, len(text)], strict=True))
 
 
@@ -42,7 +46,7 @@ def overlaps(first: Span, second: Span) -> bool:
 
 def covering(units: Sequence[Span], span: Span) -> list[int]:
     """The positions of the tokens or sentences that a span touches."""
-    return [position for position, unit in enumerate(units) if overlaps(unit, span)]
+    return [position for position, (start, end) in enumerate(units) if start < span[1] and span[0] < end]
 
 
 def occurrences(text: str, part: str) -> list[int]:
