@@ -50,6 +50,15 @@ def load_dataset(source: DataSource = "starter", *, columns: Mapping[str, str] |
         name, rows = str(path), read_rows(path, schema)
     else:
         name, rows = "the dataset", rows_of(source, "the dataset")
+    if (
+        len(rows) == 1
+        and all(isinstance(cell, str) for cell in rows[0][1].values())
+        and name.endswith(".json")
+        and not schema.match(rows[0][1])
+    ):
+        raise InputError(
+            f"{name} looks like {{id: answer}} predictions, so the arguments are swapped: the dataset comes first"
+        )
     loaded_before = isinstance(source, pd.DataFrame) and set(COLUMNS) <= set(source.columns)
     data = pd.DataFrame(_questions(with_roles(flatten(rows, name), schema, name), name, quiet=loaded_before))
     if data.empty:
@@ -98,7 +107,7 @@ def _questions(rows: Iterable[Row], name: str, *, quiet: bool) -> list[dict[str,
             absent.append(id_)
         questions.append(question | {"id": id_})
     if repaired:
-        notice(f"{name}: {counted(repaired, 'answer offset')} missing or wrong, and set to the nearest occurrence")
+        notice(f"{name}: {counted(repaired, 'answer offset')} worked out from the text (not given, or wrong)")
     if absent and not quiet:
         notice(
             f"{name}: the answer is not in the passage for {counted(len(absent), 'question')} "

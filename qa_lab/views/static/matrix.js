@@ -3,12 +3,13 @@ import { heat, largest } from "./heat.js";
 
 const [LEFT, BOTTOM, RIGHT, STRIP, LABEL_GAP, MOST_ROWS] = [92, 74, 6, 14, 13, 40];
 
-// One pixel a cell. The canvas scales it, so drawing costs the same at any zoom.
-function bitmap(values, columns, high) {
-  const image = new ImageData(columns, values.length / columns);
+// One pixel for every `stride` columns, which shows their strongest value, so that no peak is lost when zoomed out.
+function bitmap(values, columns, high, stride) {
+  const image = new ImageData(Math.ceil(columns / stride), values.length / columns);
   values.forEach((value, cell) => {
+    const pixel = 4 * (Math.floor(cell / columns) * image.width + Math.floor((cell % columns) / stride));
     const [red, green, blue, opacity] = heat(value, high);
-    image.data.set([red, green, blue, 255 * opacity], 4 * cell);
+    if (255 * opacity > image.data[pixel + 3]) image.data.set([red, green, blue, 255 * opacity], pixel);
   });
   const canvas = h("canvas", { width: image.width, height: image.height });
   canvas.getContext("2d").putImageData(image, 0, 0);
@@ -51,8 +52,11 @@ export function createMatrix({ columns, rows, values, high, strips, gold, predic
   const top = strips.length * STRIP + 14;
   const height = rows.length > MOST_ROWS ? 340 : rows.length * (rows.length > 20 ? 14 : 17);
   canvas.style.height = `${top + height + BOTTOM}px`;
-  const image = rows.length ? bitmap(values, x.count, high) : null;
-  const stripImages = strips.map(([, strip]) => bitmap(strip, x.count, largest(strip) || 1));
+  const bitmaps = {};
+  const bitmapsAt = (stride) => (bitmaps[stride] ??= {
+    image: rows.length > 0 && bitmap(values, x.count, high, stride),
+    stripImages: strips.map(([, strip]) => bitmap(strip, x.count, largest(strip) || 1, stride)),
+  });
   const marked = new Set([...gold, ...prediction]);
   const width = () => canvas.clientWidth - LEFT - RIGHT;
   const range = h("span.qa-muted.qa-small.qa-grow.qa-range");
@@ -66,6 +70,9 @@ export function createMatrix({ columns, rows, values, high, strips, gold, predic
     pen.scale(devicePixelRatio, devicePixelRatio);
     Object.assign(pen, { imageSmoothingEnabled: false, textAlign: "right", textBaseline: "middle", strokeStyle: style.color });
     const cell = width() / x.span;
+    const stride = Math.ceil(1.5 / cell);
+    const { image, stripImages } = bitmapsAt(stride);
+    const fullWidth = cell * stride * Math.ceil(x.count / stride);
     const across = (token) => LEFT + x.place(token, width());
     const down = (token) => top + y.place(token, height);
     function label(text, left, middle, { angle = 0, bold = false } = {}) {
@@ -86,9 +93,9 @@ export function createMatrix({ columns, rows, values, high, strips, gold, predic
     pen.fillRect(LEFT, top, width(), height);
     stripImages.forEach((strip, at) => {
       pen.fillRect(LEFT, at * STRIP, width(), STRIP - 2);
-      pen.drawImage(strip, across(0), at * STRIP, cell * x.count, STRIP - 2);
+      pen.drawImage(strip, across(0), at * STRIP, fullWidth, STRIP - 2);
     });
-    if (image) pen.drawImage(image, 0, y.first, x.count, y.span, across(0), top, cell * x.count, height);
+    if (image) pen.drawImage(image, 0, y.first, image.width, y.span, across(0), top, fullWidth, height);
     pen.fillStyle = style.getPropertyValue("--qa-gold");
     if (gold.length) pen.fillRect(across(gold[0]), top - 6, cell * gold.length, 3);
     pen.globalAlpha = 0.55;
@@ -157,7 +164,7 @@ export function createMatrix({ columns, rows, values, high, strips, gold, predic
       onCell(null);
     } else {
       const strip = Math.min(Math.floor(event.offsetY / STRIP), strips.length - 1);
-      onCell({ column: x.at(across), ...(down >= 0 && image ? { row: y.at(down) } : { strip }) }, event);
+      onCell({ column: x.at(across), ...(down >= 0 && rows.length ? { row: y.at(down) } : { strip }) }, event);
     }
   };
 
