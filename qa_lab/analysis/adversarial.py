@@ -15,6 +15,7 @@ class Attacked(NamedTuple):
 
 
 def split_adversarial(results: pd.DataFrame) -> Attacked:
+    """Pair each adversarial question with its original, and pick the rows that the benchmark averages."""
     results = as_rows(results)
     original_ids = results["id"].str.replace(r"-.*", "", regex=True)
     originals = results[results["id"] == original_ids]

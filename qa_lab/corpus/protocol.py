@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
-import numpy as np
 from numpy.typing import NDArray
 
 Span = tuple[int, int]
@@ -50,10 +49,6 @@ class AttentionMap:
     columns: Axis
     layer: int | None = None
     head: int | None = None
-
-    def by_passage(self) -> Array:
-        """The values with the passage along the first axis, whichever way attention ran."""
-        return self.values if self.rows == "passage" else np.atleast_2d(self.values).T
 
 
 @dataclass(frozen=True)

@@ -72,3 +72,11 @@ def test_categories_review_errors_and_two_taggers_on_a_page(run, folder):
         )
         assert before == context[:start].replace("\r\n", "\n")
         notebook.press(other, "ArrowRight")
+
+
+def test_a_long_passage_opens_at_the_answer(run):
+    notebook = run(
+        'rows = qa.evaluate([question("Rain fell. " * 600 + "A fox ran.", "fox")], Matcher())\n'
+        'qa.Tagger(rows, qa.TagStore("long.db"))'
+    )
+    expect(notebook.page.locator(".qa-tagger .qa-passage ins")).to_be_in_viewport()

@@ -26,7 +26,7 @@ def evaluate(real_data):
     ],
 )
 def test_scores_equal_the_official_scripts(evaluate, name, query, em, f1):
-    assert (100 * qa.scores(evaluate(name), query)[["em", "f1"]].iloc[0]).round(6).tolist() == [em, f1]
+    assert (100 * qa.scores(evaluate(name), [query])[["em", "f1"]].iloc[0]).round(6).tolist() == [em, f1]
 
 
 def test_kinds_agree_with_an_independent_count(evaluate):
