@@ -10,9 +10,10 @@ $(INSTALLED): pyproject.toml
 	$(BIN)/pip install --quiet -e ".[dev]"
 	touch $@
 
+# Without the ./, Jupyter takes "workspace" for one of its own commands.
 lab: $(INSTALLED)
 	$(BIN)/qa-lab new workspace
-	$(BIN)/jupyter lab workspace $(LAB_OPTIONS)
+	$(BIN)/jupyter lab ./workspace $(LAB_OPTIONS)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -m "not slow" -ra

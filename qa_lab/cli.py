@@ -34,7 +34,7 @@ def new(folder: Path) -> None:
     missing = [path for path in sorted(bundled("notebooks").glob("*.ipynb")) if not (folder / path.name).exists()]
     for path in missing:
         shutil.copyfile(path, folder / path.name)
-    notice(f"Copied {len(missing)} notebooks to {folder}. Open them with: jupyter lab {folder}")
+    notice(f"Copied {len(missing)} notebooks to {folder}. Open them with: jupyter lab {folder.absolute()}")
 
 
 @app.command()
