@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from qa_lab.analysis.kinds import BOUNDARY_KINDS
 from qa_lab.analysis.results import as_rows
 from qa_lab.analysis.tag_events import Event, Loss, State, losses_of
 from qa_lab.analysis.tag_store import TagStore
@@ -94,7 +95,7 @@ def suggest(row: Any) -> tuple[str, str] | None:
         return "bad_question", "no gold answer is in the passage"
     if row["kind"] == "format":
         return "acceptable", "only punctuation, spacing or Unicode form differs"
-    if row["kind"] in ("too_long", "too_short", "shifted"):
+    if row["kind"] in BOUNDARY_KINDS:
         return "boundary", "the prediction overlaps a gold span"
     if row["kind"] == "same_sentence":
         return "attention", "it has the right sentence, but the wrong part of it"

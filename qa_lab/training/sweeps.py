@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from qa_lab.corpus.arguments import one_or_many
 from qa_lab.corpus.datasets import DataSource, load_dataset
 from qa_lab.corpus.folders import PathLike, in_home
 from qa_lab.corpus.messages import InputError, notice
@@ -29,9 +30,7 @@ def sweep(
 
     Finished runs are skipped and unfinished ones resumed. A run that fails gets a row with its `error`.
     """
-    choices = {
-        name: values if isinstance(values, list | tuple) else [values] for name, values in (overrides or {}).items()
-    }
+    choices = {name: one_or_many(values) for name, values in (overrides or {}).items()}
     if "seed" in choices:
         raise InputError("Give seeds with seeds= or --seed, not as an override")
     data, dev = load_dataset(data), None if dev is None else load_dataset(dev)

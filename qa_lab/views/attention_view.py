@@ -9,6 +9,7 @@ import pandas as pd
 
 from qa_lab.analysis.diffuseness import as_explainer
 from qa_lab.analysis.results import as_rows
+from qa_lab.corpus.arguments import one_or_many
 from qa_lab.corpus.datasets import COLUMNS
 from qa_lab.corpus.messages import InputError, counted
 from qa_lab.corpus.protocol import Example, Explainer, Explanation
@@ -21,7 +22,7 @@ class AttentionView(View):
     """Linked text and a zoomable matrix for each of the rows. Given several models, it shows two at a time."""
 
     def __init__(self, models: Explainer | Sequence[Explainer], rows: pd.DataFrame | pd.Series) -> None:
-        self._models = [as_explainer(model) for model in (models if isinstance(models, list | tuple) else [models])]
+        self._models = [as_explainer(model) for model in one_or_many(models)]
         self._rows, self._position, self._choice = as_rows(rows, COLUMNS), 0, Choice()
         if self._rows.empty or not self._models:
             raise InputError("Expected at least one model and one row to show. Received: none")
@@ -43,7 +44,8 @@ class AttentionView(View):
 
     def _show(self, row: Any) -> None:
         """For widgets that lead this one: show just that row."""
-        if any(row[column] != self._row()[column] for column in ("id", "context", "question", "answers")):
+        shown = self._row()
+        if any(row[column] != shown[column] for column in ("id", "context", "question", "answers")):
             self._rows, self._position = as_rows(row, COLUMNS), 0
             self._panel.refresh()
 

@@ -9,6 +9,7 @@ from qa_lab.analysis.results import as_rows
 from qa_lab.analysis.sampling import shuffled
 from qa_lab.analysis.slices import Slice, feature_columns, mask_of, score_table, slices_of
 from qa_lab.analysis.tag_store import TagStore
+from qa_lab.corpus.arguments import one_or_many
 from qa_lab.corpus.messages import counted
 from qa_lab.corpus.protocol import Explainer
 from qa_lab.views.attention_view import AttentionView
@@ -69,7 +70,7 @@ class Explorer(View):
             self._first += step * PAGE_SIZE
 
     def _open(self, view: str) -> None:
-        models: Any = self._model if isinstance(self._model, list | tuple) else [self._model]
+        models = one_or_many(self._model)
         if view == "tagger" and self._tags is not None:
             opened: View = Tagger(self.selection, self._tags, model=models[0], by=self._by)
         else:

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 
 from qa_lab.analysis.diffuseness import as_explainer
 from qa_lab.analysis.results import as_rows
+from qa_lab.corpus.arguments import one_or_many
 from qa_lab.corpus.golds import gold_spans
 from qa_lab.corpus.messages import InputError, require_choice
 from qa_lab.corpus.protocol import Example, Explainer, Explanation
@@ -97,10 +98,8 @@ def plot_attention(
         raise InputError(f"Expected one row, such as losses.iloc[0]. Received: {len(rows)} rows")
     fields = rows.iloc[0].to_dict()
     example = Example(fields["id"], fields["context"], fields["question"])
-    explained = [
-        (model.name, as_explainer(model).explain(example))
-        for model in (models if isinstance(models, list | tuple) else [as_explainer(models)])
-    ]
+    explainers = [as_explainer(model) for model in one_or_many(models)]
+    explained = [(model.name, model.explain(example)) for model in explainers]
     if map is not None:
         require_choice("map", map, map_names([explanation for _, explanation in explained]))
     return attention_figure(fields, explained, Choice(map, layer, head), tokens)

@@ -15,6 +15,7 @@ from qa_lab.analysis.results import as_rows
 from qa_lab.analysis.slices import kind_shares, scores
 from qa_lab.analysis.tag_events import State, losses_of
 from qa_lab.analysis.tag_store import TagStore
+from qa_lab.corpus.arguments import one_or_many
 from qa_lab.corpus.folders import PathLike, in_home, write_atomically
 from qa_lab.corpus.messages import InputError
 from qa_lab.corpus.protocol import Explainer
@@ -33,7 +34,7 @@ def report(
     model: Explainer | None = None,
 ) -> Path:
     """Write a report on the first model's results, compared with any others'. `model` adds attention."""
-    given = [as_rows(table) for table in (results if isinstance(results, list | tuple) else [results])]
+    given = [as_rows(table) for table in one_or_many(results)]
     tables = [rows for table in given for _, rows in table.groupby("model", sort=False)]
     if not tables:
         raise InputError("Expected results with at least one question. Received: none")

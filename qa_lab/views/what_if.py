@@ -18,9 +18,9 @@ from qa_lab.corpus.golds import gold_spans
 from qa_lab.corpus.messages import InputError, counted
 from qa_lab.corpus.protocol import Explainer
 from qa_lab.corpus.text import sentences
-from qa_lab.views.assets import render, styles
+from qa_lab.views.assets import styles
 from qa_lab.views.attention_view import AttentionView
-from qa_lab.views.cards import card, pieces
+from qa_lab.views.cards import cards_html, pieces
 from qa_lab.views.panel import Panel, State, View
 
 Case = dict[str, Any]
@@ -65,8 +65,7 @@ class WhatIf(View):
         return f"<WhatIf: {', '.join(model.name for model in self._models)} on {self._case()['id']}>"
 
     def _static(self) -> dict[str, Any]:
-        cards = render("cards.html", cards=[card(row) for row in self.results.to_dict("records")])
-        return {"text/html": f"<style>{styles()}</style>{cards}"}
+        return {"text/html": f"<style>{styles()}</style>{cards_html(self.results)}"}
 
     def _case(self) -> Case:
         return self._history[self._step][1]
