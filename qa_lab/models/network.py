@@ -41,7 +41,7 @@ class Network(keras.Model):
         self.built = True
 
     def call(self, batch: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        dropout = _dropout(self.settings.dropout if training else 0, batch.get("seed"))
+        dropout = _dropout(self.settings, batch.get("seed")) if training else lambda values: values
         per_question = partial(ops.take, indices=batch["passage_of"], axis=0)
         passage_words = Part(dropout(batch["passages"]), per_question)  # [P, N, D]
         question_words = Part(dropout(batch["questions"]))  # [B, M, D]
@@ -63,7 +63,7 @@ class Network(keras.Model):
         b, attention_maps = self.attention(states)
         maps = attention_maps | maps
         if self.modelling is not None:
-            b, modelling_maps = self.modelling(b, passage_mask, dropout)
+            b, modelling_maps = self.modelling(b, states, dropout)
             maps |= modelling_maps
         start, end = (ops.log_softmax(hide_padding(scores, passage_mask)) for scores in self.pointer(b, states))
         return {"start": start, "end": end} | maps
@@ -77,18 +77,21 @@ class Network(keras.Model):
         return inputs | ({"passage_flags": flags, "question_flags": flags} if self.settings.align else {})
 
 
-def _dropout(rate: float, seed: Tensor | None) -> Dropout:
+def _dropout(settings: Settings, seed: Tensor | None) -> Dropout:
     """Given a seed, the masks depend on nothing else, so a resumed run repeats an unbroken one."""
     uses = count()
 
-    def apply(values: Tensor) -> Tensor:
-        if not rate:
-            return values
+    def drop(values: Tensor) -> Tensor:
         if seed is None:
-            return tf.nn.dropout(values, rate)
+            return tf.nn.dropout(values, settings.dropout)
         return tf.nn.experimental.stateless_dropout(
-            values, rate, tf.random.experimental.stateless_fold_in(seed, next(uses))
+            values, settings.dropout, tf.random.experimental.stateless_fold_in(seed, next(uses))
         )
+
+    def apply(values: Tensor) -> Tensor:
+        if not settings.dropout:
+            return values
+        return values * drop(ops.ones_like(values[:, :1])) if settings.variational_dropout else drop(values)
 
     return apply
 

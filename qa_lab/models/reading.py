@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from qa_lab.models.attention import Maps, dot_products
+from qa_lab.models.attention import Maps, States, dot_products
 from qa_lab.models.backend import Tensor, ops
 from qa_lab.models.blocks import BiGRU, Dense, Layer, Part, masked_softmax, mixed
 
@@ -34,20 +34,32 @@ class Modelling(Layer):
         self.width = 2 * units
         self.narrow = Dense(width, units, "narrow", activation="relu", tuned=tuned)
         self.grus = [BiGRU(units, units, f"gru_{layer}", tuned=tuned) for layer in range(layers)]
-        self.between = [
-            Dense(2 * units, units, f"between_{layer}", activation="relu", tuned=tuned) for layer in range(1, layers)
-        ]
+        self.between = [SecondLook(units, f"between_{layer}", tuned=tuned) for layer in range(1, layers)]
         self.link = SelfAttention(units, tuned=tuned) if self_attention else None
 
-    def call(self, b: Sequence[Part], mask: Tensor, dropout: Dropout) -> tuple[list[Part], Maps]:
-        inputs, maps = self.narrow(*b), Maps()
+    def call(self, b: Sequence[Part], encoded: States, dropout: Dropout) -> tuple[list[Part], Maps]:
+        inputs, mask, maps = self.narrow(*b), encoded.passage_mask, Maps()
         states = self.grus[0]([Part(dropout(inputs))], mask)
         for between, gru in zip(self.between, self.grus[1:], strict=True):
-            inputs = inputs + between(Part(dropout(states)))
+            inputs = inputs + between(dropout(states), encoded.question, encoded.question_mask)
             if self.link is not None and not maps:
                 inputs, maps = self.link(inputs, mask)
             states = states + gru([Part(dropout(inputs))], mask)
         return [Part(dropout(states))], maps
+
+
+class SecondLook(Layer):
+    """Attend to the question again, from states that know more than which words match."""
+
+    def __init__(self, units: int, name: str, *, tuned: bool = True) -> None:
+        super().__init__(name)
+        self.keys = Dense(2 * units, 2 * units, "keys", tuned=tuned)
+        self.merge = Dense(6 * units, units, "merge", activation="relu", tuned=tuned)
+
+    def call(self, states: Tensor, question: Tensor, question_mask: Tensor) -> Tensor:
+        keys = self.keys(Part(question))
+        read = mixed(masked_softmax(dot_products(states, keys), question_mask[:, None]), keys)
+        return self.merge(Part(states), read, Part(states * read.whole()))
 
 
 class SelfAttention(Layer):

@@ -21,6 +21,7 @@ class Settings:
     output: str = "basic"
 
     dropout: float = 0.15
+    variational_dropout: bool = False  # drop the same features at every position of a text
     learning_rate: float = 0.001
     decay_share: float = 0.5  # the rate falls linearly to zero over this last share of the run
     max_gradient_norm: float = 5.0
@@ -61,17 +62,19 @@ PRESETS = {
     "coattn-lr0.006": Settings(attention="coattn", learning_rate=0.006),
     "coattn-small": Settings(attention="coattn", coattention_units=150),
     "reader": Settings(
-        dimensions=200,
+        dimensions=300,
         align=True,
         units=96,
-        attention="bidaf",
+        attention="s-bidaf",
         modelling_layers=2,
         self_attention=True,
         output="pooled",
         dropout=0.2,
+        variational_dropout=True,
         learning_rate=0.003,
+        decay_share=0.7,
         batch_size=50,
-        epochs=6,
+        epochs=7,
     ),
 }
 

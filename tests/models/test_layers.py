@@ -8,7 +8,7 @@ import qa_lab as qa
 from qa_lab.models.backend import keras, tf
 from qa_lab.models.batching import FLAGS
 from qa_lab.models.blocks import named_weights
-from qa_lab.models.network import Network, span_loss
+from qa_lab.models.network import Network, _dropout, span_loss
 from qa_lab.models.settings import settings_for
 
 PASSAGE_LENGTHS, QUESTION_LENGTHS, PASSAGE_OF = [3, 9], [2, 5, 1], [0, 1, 1]
@@ -108,10 +108,12 @@ def aligned(w, x, y, flags):
     return np.hstack([x, softmax(keys[0] @ keys[1].T, axis=1) @ y, flags])
 
 
-def modelling(w, b):
+def modelling(w, b, q):
     inputs = relu(dense(w, "modelling/narrow", b))
     states = bigru(w, "modelling/gru_0", inputs)
-    inputs = inputs + relu(dense(w, "modelling/between_1", states))
+    question_keys = dense(w, "modelling/between_1/keys", q)
+    read = softmax(states @ question_keys.T, axis=1) @ question_keys
+    inputs = inputs + relu(dense(w, "modelling/between_1/merge", np.hstack([states, read, states * read])))
     queries, keys = np.split(dense(w, "modelling/self_attention/keys", inputs), 2, axis=1)
     linked = softmax(queries @ keys.T / np.sqrt(keys.shape[1]), axis=1) @ inputs
     inputs = inputs + relu(dense(w, "modelling/self_attention/merge", np.hstack([linked, inputs * linked])))
@@ -133,7 +135,7 @@ def assert_follows_equations(network, passage_lengths=PASSAGE_LENGTHS):
             x, y = aligned(w, x, y, batch["passage_flags"][row, :n]), aligned(w, y, x, batch["question_flags"][row, :m])
         q = bigru(w, "encoder", y)
         b, expected = ATTENTION[settings.attention](w, bigru(w, "encoder", x), q)
-        start, end = OUTPUT[settings.output](w, modelling(w, b) if settings.modelling_layers else b, q)
+        start, end = OUTPUT[settings.output](w, modelling(w, b, q) if settings.modelling_layers else b, q)
         for name, values in (expected | {"start": log_softmax(start), "end": log_softmax(end)}).items():
             np.testing.assert_allclose(
                 outputs[name][row][tuple(map(slice, values.shape))], values, atol=3e-4, err_msg=name
@@ -150,6 +152,14 @@ def test_every_combination_follows_the_equations_in_a_padded_batch(attention, ou
 
 def test_the_reader_follows_its_equations():
     assert_follows_equations(random_network("reader"))
+
+
+@pytest.mark.parametrize("variational", [False, True])
+def test_only_variational_dropout_repeats_its_mask_along_a_text(variational):
+    settings = settings_for("reader", dropout=0.5, variational_dropout=variational)
+    kept = _dropout(settings, tf.constant([0, 0]))(tf.ones((2, 9, 40))).numpy()
+    assert set(kept.ravel()) == {0, 2} and (kept[0] != kept[1]).any()
+    assert (kept == kept[:, :1]).all() == variational
 
 
 def test_ceos_gives_late_positions_no_bias():
