@@ -1,6 +1,6 @@
 """Train the shipped models, and put them in data/checkpoints as float16.
 
-    python benchmarks/ship.py TRAIN DEV [NAME ...]
+    python -m benchmarks.ship TRAIN DEV [NAME ...]
 
 Runs go under QA_LAB_HOME/runs. A finished run is not trained again, and an unfinished one is resumed.
 """
@@ -19,15 +19,22 @@ RECIPES = {
     "baseline": ("baseline", {"learning_rate": 0.003, "epochs": 5}),
     "ceos": ("ceos", {"learning_rate": 0.003, "epochs": 5}),
     "s-bidaf": ("s-bidaf", {"learning_rate": 0.003, "epochs": 3}),
-    "bidaf": ("bidaf", {"learning_rate": 0.003, "epochs": 3}),
-    "s-bidaf+ceos": ("s-bidaf+ceos", {"learning_rate": 0.003, "epochs": 3}),
+    "bidaf": ("bidaf", {"epochs": 3}),
+    "s-bidaf+ceos": ("s-bidaf+ceos", {"epochs": 3}),
     "coattn-small": ("coattn-small", {"learning_rate": 0.003, "epochs": 3}),
+    "reader": ("reader", {}),
+    "reader-robust": (
+        "reader",
+        {"init": "reader", "augment": qa.add_distractors, "learning_rate": 0.001, "epochs": 1, "seed": 1},
+    ),
 }
 FIXED_QUESTIONS = 500
 
 
 def ship(name: str, train: str, dev: str) -> None:
     preset, overrides = RECIPES[name]
+    if "init" in overrides:
+        overrides = overrides | {"init": qa.load_model(overrides["init"])}
     trained = qa.train(preset, train, out=f"runs/{name}", **overrides)
     folder = bundled("data") / "checkpoints" / name
     checkpoint.write_arrays(folder / checkpoint.WEIGHTS, trained.get_weights(np.float16))

@@ -140,7 +140,7 @@ def _fit(
             "loss": round(float(np.mean(progress.losses)), 4),
             "seconds": round(progress.seconds, 1),
         }
-        epoch |= {"held_out_em": scores["em"], "held_out_f1": scores["f1"]}
+        epoch |= {f"held_out_{name}": scores[name] for name in ("em", "f1", "f1_low", "f1_high")}
         progress = Progress([*progress.history, epoch], steps=progress.steps)
         if progress.best_epoch() == done + 1:
             checkpoint.write_arrays(folder / checkpoint.WEIGHTS, model.get_weights())

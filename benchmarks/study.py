@@ -1,0 +1,71 @@
+"""Train a study's rows, and put their records, without weights, in data/records.
+
+    python -m benchmarks.study table2 TRAIN DEV [ROW ...]
+    python -m benchmarks.study ablations TRAIN [ROW ...]
+
+A row that has a record is skipped, so delete the record to train it again. Runs go under QA_LAB_HOME/runs.
+"""
+
+import sys
+
+import qa_lab as qa
+from qa_lab.corpus.folders import bundled
+from qa_lab.models import checkpoint
+from qa_lab.training.data import split
+from qa_lab.training.scoring import measure
+
+BUDGET = {"epochs": 3}
+FIRST_EPOCH = {"epochs": 1, "decay_share": 0.0}  # the budget's rate is still constant in its first epoch
+ON_BUDGET = [
+    "baseline",
+    "baseline-lr0.05",
+    "baseline-200d",
+    "s-bidaf",
+    "s-bidaf-lr0.006",
+    "s-bidaf-nodropout",
+    "s-bidaf+ceos",
+    "bidaf",
+    "ceos",
+]
+TABLE_2 = {
+    **{preset: (preset, BUDGET) for preset in ON_BUDGET},
+    "s-bidaf-glove": ("s-bidaf", BUDGET | {"vectors": "glove.6B.50d"}),
+    **{preset: (preset, FIRST_EPOCH) for preset in ("coattn", "coattn-lr0.006")},
+}
+ABLATIONS = {
+    "whole": {},
+    "no-alignment": {"align": False},
+    "no-modelling": {"modelling_layers": 0},
+    "one-modelling-layer": {"modelling_layers": 1},
+    "no-self-attention": {"self_attention": False},
+    "basic-output": {"output": "basic"},
+}
+SEEN_QUESTIONS = 2000
+
+
+def table2(train: str, dev: str, *rows: str) -> None:
+    data = qa.load_dataset(train)
+    for row in unrecorded("table2", rows or TABLE_2):
+        preset, overrides = TABLE_2[row]
+        model = qa.train(preset, data, out=f"runs/table2/{row}", dev=dev, **overrides)
+        # Overfitting shows as a gap between these and the held-out questions, which also have one gold each.
+        seen, _ = split(data, model.network.settings.held_out_share)
+        scores = measure(model, seen[:: len(seen) // SEEN_QUESTIONS].head(SEEN_QUESTIONS))["span"]
+        checkpoint.write_record(bundled("data") / "records/table2" / row, model.record | {"training": scores})
+
+
+def ablations(train: str, *rows: str) -> None:
+    """One epoch on every third passage, with three times the usual share held out to keep the intervals as narrow."""
+    data = qa.load_dataset(train)
+    data = data[data["context"].factorize()[0] % 3 == 0]
+    for row in unrecorded("ablations", rows or ABLATIONS):
+        model = qa.train("reader", data, out=f"runs/ablations/{row}", epochs=1, held_out_share=0.12, **ABLATIONS[row])
+        checkpoint.write_record(bundled("data") / "records/ablations" / row, model.record)
+
+
+def unrecorded(study: str, rows: tuple[str, ...] | dict[str, object]) -> list[str]:
+    return [row for row in rows if not (bundled("data") / "records" / study / row / checkpoint.RECORD).exists()]
+
+
+if __name__ == "__main__":
+    {"table2": table2, "ablations": ablations}[sys.argv[1]](*sys.argv[2:])
