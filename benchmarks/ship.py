@@ -25,7 +25,7 @@ RECIPES = {
     "reader": ("reader", {}),
     "reader-robust": (
         "reader",
-        {"init": "reader", "augment": qa.add_distractors, "learning_rate": 0.001, "epochs": 1, "seed": 1},
+        {"init": "reader", "augment": qa.add_distractors, "learning_rate": 0.0004, "epochs": 1, "seed": 1},
     ),
 }
 FIXED_QUESTIONS = 500

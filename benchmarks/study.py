@@ -36,7 +36,6 @@ ABLATIONS = {
     "whole": {},
     "no-alignment": {"align": False},
     "no-modelling": {"modelling_layers": 0},
-    "one-modelling-layer": {"modelling_layers": 1},
     "no-self-attention": {"self_attention": False},
     "basic-output": {"output": "basic"},
 }

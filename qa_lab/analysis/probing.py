@@ -19,7 +19,7 @@ from qa_lab.corpus.intervals import score_interval
 from qa_lab.corpus.messages import InputError, counted, require_choice
 from qa_lab.corpus.metrics import normalize
 
-DISTRACTED_SHARE = 0.6
+DISTRACTED_SHARE = 0.2  # more teaches a model to distrust the right sentence too
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -80,7 +80,7 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
 
 
 def add_distractors(data: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """An augmentation for `qa.train`: most questions' passages get a distractor, at a random place."""
+    """An augmentation for `qa.train`: one question in five is offered a distractor, at a random place."""
     distract = built_in(data, "random")["distractor"]
     changed = _rewritten(
         data,

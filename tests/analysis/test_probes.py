@@ -103,7 +103,7 @@ def test_a_users_own_probe(starter):
 
 def test_augmentation_is_a_valid_dataset_that_varies_with_the_seed(starter, capsys):
     one, other = (qa.load_dataset(qa.add_distractors(starter, seed)) for seed in (0, 1))
-    assert one["id"].equals(starter["id"]) and 0.25 < one["context"].ne(starter["context"]).mean() < 0.65
+    assert one["id"].equals(starter["id"]) and 0.05 < one["context"].ne(starter["context"]).mean() < 0.25
     assert not one.equals(other) and not capsys.readouterr().err
 
 

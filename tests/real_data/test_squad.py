@@ -3,9 +3,11 @@ from functools import cache
 import pytest
 
 import qa_lab as qa
+from benchmarks.adversarial import distractor_first, results_by_test
 from qa_lab.models.checkpoint import shipped_models
 
 pytestmark = pytest.mark.real_data
+F1_FLOORS = {"baseline": 42.7, "s-bidaf": 57.5, "coattn-small": 57.4, "reader": 74}
 
 
 @pytest.fixture(scope="module")
@@ -87,4 +89,23 @@ def test_a_shipped_model_holds_its_recorded_score(real_data, name):
     dev, model = qa.load_dataset(real_data / "squad/dev-v1.1.json.gz"), qa.load_model(name)
     results = qa.evaluate(dev[:: len(dev) // 500].head(500), model)
     assert 100 * results["f1"].mean() == pytest.approx(model.record["dev_500"]["f1"], abs=0.3)
-    assert model.record["dev"]["span"]["f1"] >= {"baseline": 42.7, "s-bidaf": 57.5, "coattn-small": 57.4}.get(name, 40)
+    assert model.record["dev"]["span"]["f1"] >= F1_FLOORS.get(name, 40)
+
+
+def test_moving_the_distractor_keeps_the_golds_and_the_words(real_data):
+    data = qa.load_dataset(real_data / "squad/addonesent.json.gz")
+    moved = distractor_first(data)
+    assert (moved["context"] != data["context"]).sum() == 787
+    for old, new in zip(data["context"], moved.itertuples(), strict=True):
+        assert sorted(old.split()) == sorted(new.context.split())
+        assert all(map(new.context.startswith, new.answers, new.answer_starts))
+
+
+@pytest.mark.slow
+def test_the_robust_reader_resists_distractors_at_either_end(real_data):
+    data = qa.load_dataset(real_data / "squad/addonesent.json.gz")
+    plain, robust = (results_by_test(name, data) for name in ("reader", "reader-robust"))
+    for place in ("last", "first"):
+        assert robust[place]["f1"].mean() - plain[place]["f1"].mean() >= 0.08
+    clean = qa.records()["f1"]
+    assert clean["reader"] - clean["reader-robust"] <= 1.5
