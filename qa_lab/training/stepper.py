@@ -1,5 +1,6 @@
 """One optimiser step, and the state that must be saved to take the next one after a restart."""
 
+import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ from qa_lab.models.batching import Lexicon, Pair
 from qa_lab.models.network import Network, span_loss
 
 SHARDS = 2  # a GRU's steps are too small to keep two cores busy, so each core takes half a batch
+DEEP_SHARD_TOKENS = 4000  # a GRU above the attention keeps its states for each question, which soon fills memory
 
 
 class Stepper:
@@ -24,14 +26,15 @@ class Stepper:
 
     def step(self, lexicon: Lexicon, pairs: Sequence[Pair], labels: Array, *, rate: float, number: int) -> float:
         """Train on one batch and return its mean loss. Dropout depends only on the seed and the step's number."""
+        count = self._shard_count(pairs)
 
         def shard_gradients(shard: int) -> list[Tensor]:
-            rows = np.array_split(np.arange(len(pairs)), SHARDS)[shard]
-            seed = np.array([self.network.settings.seed, number * SHARDS + shard], np.int32)
+            rows = np.array_split(np.arange(len(pairs)), count)[shard]
+            seed = np.array([self.network.settings.seed, number * count + shard], np.int32)
             return self._gradients(lexicon.batch([pairs[row] for row in rows]), labels[rows], seed)
 
         with ThreadPoolExecutor(SHARDS) as pool:
-            shards = list(pool.map(shard_gradients, range(min(SHARDS, len(pairs)))))
+            shards = list(pool.map(shard_gradients, range(min(count, len(pairs)))))
         return float(self._update(shards, tf.constant(float(len(pairs))), tf.constant(rate, tf.float32)))
 
     def get_state(self) -> dict[str, Array]:
@@ -40,6 +43,13 @@ class Stepper:
     def set_state(self, arrays: dict[str, Array]) -> None:
         for index, variable in enumerate(self.optimizer.variables):
             variable.assign(arrays[f"optimizer/{index}"])
+
+    def _shard_count(self, pairs: Sequence[Pair]) -> int:
+        settings = self.network.settings
+        if settings.attention != "coattn" and not settings.modelling_layers:
+            return SHARDS
+        tokens = len(pairs) * max(len(pair.passage.words) for pair in pairs)
+        return SHARDS * math.ceil(tokens / (SHARDS * DEEP_SHARD_TOKENS))
 
     def _shard_gradients(self, batch: dict[str, Tensor], labels: Tensor, seed: Tensor) -> list[Tensor]:
         with tf.GradientTape() as tape:
