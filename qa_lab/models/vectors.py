@@ -55,7 +55,7 @@ class PieceVectors:
 
     def lookup(self, words: Sequence[str]) -> Array:
         unknown = self.tokenizer.encode("[UNK]", add_special_tokens=False).ids
-        pieces = [word.ids or unknown for word in self.tokenizer.encode_batch(list(words), add_special_tokens=False)]
+        pieces = [self.tokenizer.encode(word, add_special_tokens=False).ids or unknown for word in words]
         firsts = np.cumsum([0, *map(len, pieces)])[:-1]
         sums = np.add.reduceat(self.table[np.concatenate(pieces)], firsts)
         return sums * (VECTOR_LENGTH / np.linalg.norm(sums, axis=1, keepdims=True))

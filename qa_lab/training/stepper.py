@@ -12,7 +12,8 @@ from qa_lab.models.batching import Lexicon, Pair
 from qa_lab.models.network import Network, span_loss
 
 SHARDS = 2  # a GRU's steps are too small to keep two cores busy, so each core takes half a batch
-DEEP_SHARD_TOKENS = 4000  # a GRU above the attention keeps its states for each question, which soon fills memory
+SHARD_TOKENS = 10_000  # batches of long passages are cut finer, to bound memory
+DEEP_SHARD_TOKENS = 4000  # a GRU above the attention keeps its states for each question
 
 
 class Stepper:
@@ -46,10 +47,9 @@ class Stepper:
 
     def _shard_count(self, pairs: Sequence[Pair]) -> int:
         settings = self.network.settings
-        if settings.attention != "coattn" and not settings.modelling_layers:
-            return SHARDS
+        limit = DEEP_SHARD_TOKENS if settings.attention == "coattn" or settings.modelling_layers else SHARD_TOKENS
         tokens = len(pairs) * max(len(pair.passage.words) for pair in pairs)
-        return SHARDS * math.ceil(tokens / (SHARDS * DEEP_SHARD_TOKENS))
+        return SHARDS * math.ceil(tokens / (SHARDS * limit))
 
     def _shard_gradients(self, batch: dict[str, Tensor], labels: Tensor, seed: Tensor) -> list[Tensor]:
         with tf.GradientTape() as tape:
