@@ -48,7 +48,7 @@ def main():
         "qa.Tagger(rows, qa.TagStore())",
         "qa.AttentionView(models[0], rows)",
         "qa.AttentionView(models, rows)",
-        "qa.WhatIf(models[0])",
+        "qa.WhatIf(qa.load_model('reader'))",
     ]
     with tempfile.TemporaryDirectory() as folder, open_browser() as browser, serve(Path(folder)) as server:
         notebook = Notebook.with_cells(browser, server, Path(folder), [setup, *views])
