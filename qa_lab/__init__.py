@@ -31,7 +31,8 @@ _MODULES = {
     "views.attention_view": ["AttentionView"],
     "views.explorer": ["Explorer"],
     "views.what_if": ["WhatIf"],
-    "views.figures": ["plot_attention", "plot_intervals"],
+    "views.attention_figure": ["plot_attention"],
+    "views.interval_figure": ["plot_intervals"],
     "views.html_report": ["report"],
 }
 _HOME_OF = {name: module for module, names in _MODULES.items() for name in names}

@@ -14,7 +14,8 @@ from qa_lab.corpus.datasets import COLUMNS
 from qa_lab.corpus.messages import InputError, counted
 from qa_lab.corpus.protocol import Example, Explainer, Explanation
 from qa_lab.views.attention_data import Choice, attention_state
-from qa_lab.views.figures import as_png, attention_figure
+from qa_lab.views.attention_figure import attention_figure
+from qa_lab.views.figures import as_png
 from qa_lab.views.panel import Panel, State, View
 
 

@@ -14,7 +14,8 @@ from qa_lab.corpus.messages import counted
 from qa_lab.corpus.protocol import Explainer
 from qa_lab.views.attention_view import AttentionView
 from qa_lab.views.cards import cards_html
-from qa_lab.views.figures import as_png, plot_intervals
+from qa_lab.views.figures import as_png
+from qa_lab.views.interval_figure import plot_intervals
 from qa_lab.views.panel import Panel, State, View
 from qa_lab.views.tagger import Tagger
 
