@@ -8,6 +8,8 @@ from typing import Any
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on AVX2 processors, where it is still faster
 os.environ.setdefault("TF_NUM_INTEROP_THREADS", "2")  # each such thread fills its own large cache of oneDNN kernels
+# Two threads that share oneDNN's own cache can corrupt the heap. TensorFlow's caches, one a thread, remain.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "0")
 if (os.cpu_count() or 1) <= 2:  # batches run in halves, one to a core, so splitting each op again only adds waiting
     os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 

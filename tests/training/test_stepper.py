@@ -1,4 +1,10 @@
+import os
+import subprocess
+import sys
+from ctypes.util import find_library
+
 import numpy as np
+import pytest
 
 from qa_lab.corpus.datasets import examples_of
 from qa_lab.models.batching import Lexicon
@@ -30,3 +36,20 @@ def test_cutting_a_batch_finer_to_save_memory_changes_no_gradient(starter, monke
     np.testing.assert_allclose(finer_loss, loss, rtol=1e-5)
     for name, values in moments.items():
         np.testing.assert_allclose(finer_moments[name], values, atol=1e-6, err_msg=name)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_library("c_malloc_debug"), reason="needs glibc's checking allocator")
+def test_shards_that_meet_a_new_shape_together_leave_the_heap_whole():
+    """The shards of a small batch often share a passage, so both threads build the same oneDNN kernels at once.
+
+    It is a race, so a relapse fails only some runs.
+    """
+    program = (
+        "import qa_lab as qa\n"
+        "for size in (4, 6, 8, 10, 12):\n"
+        "    qa.train('ceos', 'starter', out=f'runs/{size}', units=20 + size, batch_size=size, epochs=2)"
+    )
+    checked = os.environ | {"LD_PRELOAD": find_library("c_malloc_debug"), "MALLOC_CHECK_": "3"}
+    finished = subprocess.run([sys.executable, "-c", program], env=checked, capture_output=True, text=True, check=False)
+    assert finished.returncode == 0, finished.stderr[-500:]
