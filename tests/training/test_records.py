@@ -1,0 +1,31 @@
+import pytest
+
+import qa_lab as qa
+from qa_lab.corpus.folders import bundled
+from qa_lab.models import checkpoint
+
+
+def test_runs_are_found_by_folder_by_parent_and_in_lists(home):
+    record = checkpoint.read_record(checkpoint.shipped_models()["baseline"])
+    for name in ("runs/one", "runs/two", "elsewhere"):
+        checkpoint.write_record(home / name, record)
+    assert qa.records("runs/one").index.tolist() == ["one"]
+    assert qa.records(home / "runs").index.tolist() == ["one", "two"]
+    assert qa.records(["elsewhere", "runs"]).index.tolist() == ["elsewhere", "one", "two"]
+
+
+def test_a_folder_with_no_runs_is_named_beside_the_studies():
+    with pytest.raises(qa.InputError, match=r"table2.*absent"):
+        qa.records("absent")
+
+
+@pytest.mark.parametrize("study", [None, "table2"])
+def test_the_manual_gives_each_recorded_score(study):
+    manual = (bundled("docs") / "models.md").read_text(encoding="utf-8").splitlines()
+    for name, run in qa.records(study).iterrows():
+        figure = f"{run.f1:.1f} ({run.f1_low:.1f}–{run.f1_high:.1f})"
+        assert any(line.startswith(f"| `{name}`") and figure in line for line in manual), (name, figure)
+
+
+def test_the_checkpoints_stay_small():
+    assert sum(path.stat().st_size for path in bundled("data").glob("checkpoints/*/*")) < 25e6
