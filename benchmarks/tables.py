@@ -21,8 +21,12 @@ if __name__ == "__main__":
     dev, predictions = qa.load_dataset(files[0]), json.loads(files[1].read_bytes())
     copies = pd.concat(dev.assign(id=dev["id"] + str(copy), context=dev["context"] + f" {copy}") for copy in range(10))
     answers = {f"{id_}{copy}": text for id_, text in predictions.items() for copy in range(10)}
-    once = statistics.median(seconds(partial(evaluate, dev, predictions)) for _ in range(3))
-    tenfold = seconds(partial(evaluate, copies, answers))
+    # The sizes take turns, since a machine's speed drifts by more than the difference being measured.
+    small, large = [], []
+    for _ in range(5):
+        small += [seconds(partial(evaluate, dev, predictions)) for _ in range(3)]
+        large.append(seconds(partial(evaluate, copies, answers)))
+    once, tenfold = statistics.median(small), statistics.median(large)
     print(f"{len(dev):,} rows in memory: {once:.2f} s; {len(copies):,} rows: {tenfold:.1f} s ({tenfold / once:.1f}×)")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print(f"peak memory: {peak / 1e9:.2f} GB; TensorFlow imported: {'tensorflow' in sys.modules}")

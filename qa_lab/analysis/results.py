@@ -63,10 +63,13 @@ def evaluate(data: DataSource, model: Any, *, name: str | None = None, save: Pat
 
 
 def results_table(data: pd.DataFrame, answers: Mapping[str, Answer], name: str) -> pd.DataFrame:
-    read_passage = lru_cache(maxsize=4096)(Passage)
-    rows = []
-    columns = (data[column].tolist() for column in ("id", "context", "question", "answers", "answer_starts", "rules"))
-    for id_, context, question, golds, starts, rules in zip(*columns, strict=True):
+    read_passage = lru_cache(maxsize=1)(Passage)
+    rows: list[tuple[Any, ...]] = [()] * len(data)
+    contexts = data["context"].tolist()
+    columns = [data[column].tolist() for column in ("id", "question", "answers", "answer_starts", "rules")]
+    # In passage order, each is read once and dropped, so the garbage collector's work doesn't grow with the table.
+    for at in sorted(range(len(data)), key=contexts.__getitem__):
+        context, (id_, question, golds, starts, rules) = contexts[at], (column[at] for column in columns)
         answer, passage = answers.get(id_), read_passage(context)
         em, f1 = score(answer.text if answer else None, golds, rules)
         kind, span, inferred, gold = classify(answer, em, context, passage.sentences, golds, starts, rules)
@@ -75,7 +78,7 @@ def results_table(data: pd.DataFrame, answers: Mapping[str, Answer], name: str) 
         outcome = Outcome(
             name, answer.text, em, f1, kind, *span, inferred, *gold, confidence, no_answer, list(answer.alternatives)
         )
-        rows.append(outcome + describe(passage, question, golds, starts))
+        rows[at] = outcome + describe(passage, question, golds, starts)
     if set(Outcome._fields) <= set(data.columns):  # another model's results, given as the questions
         data = data.drop(columns=[*COMPUTED, *derived_columns(data)], errors="ignore")
     data = data.rename(columns={column: f"data_{column}" for column in COMPUTED})
