@@ -94,7 +94,7 @@ def test_early_stopping_keeps_the_best_epoch_and_augmentation_never_sees_held_ou
     def scripted(model, rows):
         snapshots.append(model.get_weights())
         assert not set(rows["title"]) & set(seen[-1][0]["title"])
-        return {"span": {"em": 0, "f1": next(held_out_scores)}}
+        return {"span": {"em": 0, "f1": next(held_out_scores), "f1_low": 0, "f1_high": 100}}
 
     def augment(rows, seed):
         seen.append((rows, seed))
