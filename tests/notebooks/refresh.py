@@ -12,14 +12,19 @@ FOLDER = Path(__file__).parents[2] / "notebooks"
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
+def notebook_environment(home):
+    """Outputs are saved and checked with none of the user's own settings."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("QA_LAB_")}
+    return environment | {"QA_LAB_HOME": str(home)}
+
+
 def refresh(path):
     notebook = nbformat.read(path, as_version=4)
     with tempfile.TemporaryDirectory() as home:
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("QA_LAB_")}
         client = NotebookClient(
             notebook, timeout=600, store_widget_state=False, record_timing=False, coalesce_streams=True
         )
-        client.execute(cwd=home, env=environment | {"QA_LAB_HOME": home})
+        client.execute(cwd=home, env=notebook_environment(home))
     for cell in notebook.cells:
         if "nbval-ignore-output" in cell.metadata.get("tags", []):
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]  # progress bars

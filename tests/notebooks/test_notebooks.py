@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -7,14 +6,13 @@ import nbformat
 import pytest
 
 from qa_lab.models.vectors import load_vectors
-from tests.notebooks.refresh import FOLDER
+from tests.notebooks.refresh import FOLDER, notebook_environment
 
 NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
 
 
 def nbval(path, home):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("QA_LAB_")}
-    environment |= {"QA_LAB_HOME": str(home), "QA_LAB_CACHE": str(home / "cache")}
+    environment = notebook_environment(home) | {"QA_LAB_CACHE": str(home / "cache")}
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env", "-q", "-p", "no:cacheprovider", path]
     return subprocess.run(command, capture_output=True, text=True, env=environment)
 
