@@ -9,7 +9,7 @@ import numpy as np
 
 import qa_lab as qa
 from benchmarks.common import heading, real_data, seconds
-from qa_lab.corpus.datasets import examples_of
+from qa_lab.formats.datasets import examples_of
 from qa_lab.models.backend import keras, tf
 from qa_lab.models.batching import batches_by_length
 from qa_lab.models.network import Network, span_loss

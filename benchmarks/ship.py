@@ -10,7 +10,7 @@ import sys
 import numpy as np
 
 import qa_lab as qa
-from qa_lab.corpus.folders import bundled
+from qa_lab.core.folders import bundled
 from qa_lab.models import checkpoint
 from qa_lab.training.scoring import measure
 

@@ -9,7 +9,7 @@ A row that has a record is skipped, so delete the record to train it again. Runs
 import sys
 
 import qa_lab as qa
-from qa_lab.corpus.folders import bundled
+from qa_lab.core.folders import bundled
 from qa_lab.models import checkpoint
 from qa_lab.training.data import split
 from qa_lab.training.scoring import measure

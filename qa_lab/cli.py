@@ -10,8 +10,8 @@ import typer
 from typer import Argument, Option
 
 import qa_lab as qa
-from qa_lab.corpus.folders import bundled, in_home
-from qa_lab.corpus.messages import InputError, notice
+from qa_lab.core.folders import bundled, in_home
+from qa_lab.core.messages import InputError, notice
 
 app = typer.Typer(
     help="Find out why a question-answering model fails.",
@@ -79,7 +79,7 @@ def predict(
     columns: Columns = None,
 ) -> None:
     """Write a model's answers in the official format."""
-    from qa_lab.corpus.predictions import write_predictions
+    from qa_lab.formats.predictions import write_predictions
 
     _require_not_an_input(output, [data])
     results = qa.evaluate(_load(data, columns), qa.load_model(model, decoder=decoder, abstain=abstain), save=save)

@@ -4,8 +4,8 @@ import sys
 import numpy as np
 
 import qa_lab as qa
-from qa_lab.corpus.protocol import AttentionMap, Explanation
-from qa_lab.corpus.text import tokenize
+from qa_lab.core.protocol import AttentionMap, Explanation
+from qa_lab.core.text import tokenize
 
 MARKUP = "from $5 to $9 <b> </script> =1+1 <img src=x onerror=window.ran=1>"
 

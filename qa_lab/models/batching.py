@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qa_lab.corpus.protocol import Array, Example
-from qa_lab.corpus.text import stem, tokenize
+from qa_lab.core.protocol import Array, Example
+from qa_lab.core.text import stem, tokenize
 from qa_lab.models.vectors import Vectors
 
 FLAGS = 9

@@ -8,9 +8,10 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from qa_lab.corpus.folders import bundled, write_atomically
-from qa_lab.corpus.messages import InputError
-from qa_lab.corpus.protocol import Array
+from qa_lab.core.folders import bundled
+from qa_lab.core.messages import InputError
+from qa_lab.core.protocol import Array
+from qa_lab.core.writing import write_atomically
 
 FORMAT_VERSION = 1
 RECORD, WEIGHTS = "record.json", "weights.safetensors"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from qa_lab.corpus.protocol import Answer, Array, Example
+from qa_lab.core.protocol import Answer, Array, Example
 
 MAX_ANSWER_TOKENS = 15
 RUNNERS_UP = 4

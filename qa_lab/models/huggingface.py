@@ -8,8 +8,8 @@ import torch
 import transformers
 from scipy.special import expit, log_softmax, softmax
 
-from qa_lab.corpus.messages import InputError
-from qa_lab.corpus.protocol import Answer, Array, AttentionMap, Example, Explanation, Span
+from qa_lab.core.messages import InputError
+from qa_lab.core.protocol import Answer, Array, AttentionMap, Example, Explanation, Span
 from qa_lab.models.decoding import RUNNERS_UP, best_spans
 
 WINDOW_TOKENS = 384

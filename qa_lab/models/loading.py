@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from qa_lab.corpus.folders import PathLike, in_home
-from qa_lab.corpus.messages import InputError
+from qa_lab.core.folders import PathLike, in_home
+from qa_lab.core.messages import InputError
 from qa_lab.models.checkpoint import RECORD, shipped_models
 
 

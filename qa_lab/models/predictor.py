@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from qa_lab.corpus.messages import InputError, require_choice
-from qa_lab.corpus.protocol import Answer, Array, AttentionMap, Axis, Example, Explanation
+from qa_lab.core.messages import InputError, require_choice
+from qa_lab.core.protocol import Answer, Array, AttentionMap, Axis, Example, Explanation
 from qa_lab.models import checkpoint
 from qa_lab.models.backend import Tensor, tf
 from qa_lab.models.batching import Lexicon, batches_by_length

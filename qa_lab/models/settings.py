@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from qa_lab.corpus.messages import InputError, require_choice
+from qa_lab.core.messages import InputError, require_choice
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from qa_lab.corpus.folders import cache_folder, write_atomically
-from qa_lab.corpus.messages import InputError
-from qa_lab.corpus.protocol import Array
+from qa_lab.core.folders import cache_folder
+from qa_lab.core.messages import InputError
+from qa_lab.core.protocol import Array
+from qa_lab.core.writing import write_atomically
 
 
 def read_vector_file(path: Path) -> tuple[list[str], Array, str]:

@@ -12,9 +12,9 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from qa_lab.corpus.folders import cache_folder
-from qa_lab.corpus.messages import InputError
-from qa_lab.corpus.protocol import Array
+from qa_lab.core.folders import cache_folder
+from qa_lab.core.messages import InputError
+from qa_lab.core.protocol import Array
 from qa_lab.models.vector_files import read_vector_file
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

@@ -6,8 +6,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from qa_lab.corpus.messages import InputError, counted, notice, some_of
-from qa_lab.corpus.protocol import Array
+from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.protocol import Array
 from qa_lab.models.batching import Lexicon, Pair, Text
 from qa_lab.models.settings import Settings
 

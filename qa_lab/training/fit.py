@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from qa_lab.corpus.datasets import DataSource, examples_of, load_dataset
-from qa_lab.corpus.folders import PathLike, in_home
-from qa_lab.corpus.messages import InputError, notice
+from qa_lab.core.folders import PathLike, in_home
+from qa_lab.core.messages import InputError, notice
+from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
 from qa_lab.models import checkpoint
 from qa_lab.models.backend import keras
 from qa_lab.models.batching import batches_by_length

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from qa_lab.corpus.folders import PathLike, bundled, in_home
-from qa_lab.corpus.messages import InputError
+from qa_lab.core.folders import PathLike, bundled, in_home
+from qa_lab.core.messages import InputError
 from qa_lab.models.checkpoint import RECORD, read_record, shipped_models
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from qa_lab.corpus.messages import InputError
+from qa_lab.core.messages import InputError
 from qa_lab.models import checkpoint
 from qa_lab.models.predictor import Predictor
 from qa_lab.models.settings import Settings

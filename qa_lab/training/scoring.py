@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from qa_lab.corpus.datasets import examples_of
-from qa_lab.corpus.intervals import score_interval
-from qa_lab.corpus.metrics import score
+from qa_lab.core.intervals import score_interval
+from qa_lab.core.metrics import score
+from qa_lab.formats.datasets import examples_of
 from qa_lab.models.decoding import DECODERS, decode
 from qa_lab.models.predictor import Predictor
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from qa_lab.corpus.protocol import Array
+from qa_lab.core.protocol import Array
 from qa_lab.models.backend import Tensor, keras, tf
 from qa_lab.models.batching import Lexicon, Pair
 from qa_lab.models.network import Network, span_loss

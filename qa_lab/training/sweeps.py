@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from qa_lab.corpus.arguments import one_or_many
-from qa_lab.corpus.datasets import DataSource, load_dataset
-from qa_lab.corpus.folders import PathLike, in_home
-from qa_lab.corpus.messages import InputError, notice
+from qa_lab.core.arguments import one_or_many
+from qa_lab.core.folders import PathLike, in_home
+from qa_lab.core.messages import InputError, notice
+from qa_lab.formats.datasets import DataSource, load_dataset
 from qa_lab.models.settings import settings_for
 from qa_lab.training.records import summary
 

@@ -1,5 +1,6 @@
-"""The scripts, styles and templates that sit beside this file."""
+"""The scripts, styles and templates that sit beside each view. Names are paths from this folder."""
 
+import posixpath
 import re
 from functools import cache
 from pathlib import Path
@@ -8,9 +9,9 @@ from typing import Any
 import jinja2
 
 _HERE = Path(__file__).parent
-_IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import .* from "(\.[\w./]+\.js)";\n', re.MULTILINE)
 _TEMPLATES = jinja2.Environment(
-    loader=jinja2.FileSystemLoader(_HERE / "templates"),
+    loader=jinja2.FileSystemLoader(_HERE),
     autoescape=True,
     trim_blocks=True,
     lstrip_blocks=True,
@@ -23,19 +24,23 @@ def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(values)
 
 
-def styles(*names: str) -> str:
-    return "\n".join(_read(f"{name}.css") for name in ("base", *names))
+def styles(*views: str) -> str:
+    """The cards' style sheet, which every view builds on, and then those in each of the named folders."""
+    sheets = (sheet for view in ("cards", *views) for sheet in sorted((_HERE / view).glob("*.css")))
+    return "\n".join(_read(sheet) for sheet in sheets)
 
 
-def script(name: str) -> str:
-    """A module with the modules it imports written in front, since a page has nowhere to fetch them from."""
-    return "\n".join(_IMPORT.sub("", _read(file)) for file in dict.fromkeys(_with_imports(f"{name}.js")))
+def script(view: str) -> str:
+    """A view's module with those it imports written in front, since a page has nowhere to fetch them from."""
+    files = dict.fromkeys(_with_imports(f"{view}/{view}.js"))
+    return "\n".join(_IMPORT.sub("", _read(_HERE / file)) for file in files)
 
 
 def _with_imports(file: str) -> list[str]:
-    return [needed for imported in _IMPORT.findall(_read(file)) for needed in _with_imports(imported)] + [file]
+    imports = (posixpath.normpath(f"{file}/../{path}") for path in _IMPORT.findall(_read(_HERE / file)))
+    return [needed for imported in imports for needed in _with_imports(imported)] + [file]
 
 
 @cache
-def _read(file: str) -> str:
-    return (_HERE / "static" / file).read_text(encoding="utf-8")
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8")

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from qa_lab.corpus.messages import InputError, require_choice
+from qa_lab.core.messages import InputError, require_choice
 from qa_lab.views.figures import BLUE, ORANGE, InlineFigure, literal
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 import qa_lab as qa
-from qa_lab.corpus.datasets import examples_of
+from qa_lab.formats.datasets import examples_of
 from tests.helpers import python, question
 
 NAME = "hf:distilbert/distilbert-base-cased-distilled-squad"

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qa_lab as qa
-from qa_lab.corpus.datasets import examples_of
-from qa_lab.corpus.protocol import Example
+from qa_lab.core.protocol import Example
+from qa_lab.formats.datasets import examples_of
 from qa_lab.models.checkpoint import shipped_models
 from qa_lab.models.decoding import best_spans, decode
 from tests.helpers import question

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import qa_lab as qa
-from qa_lab.corpus.datasets import examples_of
+from qa_lab.formats.datasets import examples_of
 from qa_lab.models.settings import Settings
 from qa_lab.training import fit
 from qa_lab.training.data import label, split, trainable

@@ -1,7 +1,7 @@
 import pytest
 
 import qa_lab as qa
-from qa_lab.corpus.folders import bundled
+from qa_lab.core.folders import bundled
 from qa_lab.models import checkpoint
 
 

@@ -6,7 +6,7 @@ from ctypes.util import find_library
 import numpy as np
 import pytest
 
-from qa_lab.corpus.datasets import examples_of
+from qa_lab.formats.datasets import examples_of
 from qa_lab.models.batching import Lexicon
 from qa_lab.models.network import Network
 from qa_lab.models.settings import Settings

@@ -1,1 +1,0 @@
-"""From predictions to findings: kinds, samples, slices, comparisons, probes and tags."""

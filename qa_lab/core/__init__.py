@@ -1,0 +1,1 @@
+"""The task's vocabulary: the model protocol, text, metrics, intervals, messages and safe writing."""

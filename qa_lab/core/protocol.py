@@ -1,0 +1,97 @@
+"""What a model must offer to be analysed. Offsets count code points, and ends are exclusive."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol, TypedDict, runtime_checkable
+
+from numpy.typing import NDArray
+
+from qa_lab.core.messages import InputError
+
+Span = tuple[int, int]
+Array = NDArray[Any]
+Axis = Literal["passage", "question"]
+
+
+class Example(NamedTuple):
+    """What a model is shown. It never sees the gold answers. With no passage, `context` is empty."""
+
+    id: str
+    context: str
+    question: str
+
+
+class Retrieved(TypedDict):
+    """A passage that a system fetched. A title or id that it doesn't have is empty."""
+
+    text: str
+    title: str
+    id: str
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A model's answer to the example `id`. An empty text abstains."""
+
+    id: str
+    text: str
+    start: int | None = None
+    confidence: float | None = None
+    alternatives: Sequence[tuple[str, float]] = ()  # runners-up, as (text, confidence), best first
+    no_answer: float | None = None
+    passages: Sequence[Retrieved] | None = None  # what a system that retrieves read, best first
+    extras: Mapping[str, Any] = field(default_factory=dict, hash=False)  # further outcomes, such as latency
+
+
+@runtime_checkable
+class Model(Protocol):
+    """A model may also have `identity`, a text that changes whenever its weights or options do, and
+    `trained_on(data)`, which counts the rows of a dataset that it is known to have been trained on.
+    """
+
+    name: str
+
+    def predict(self, examples: Sequence[Example]) -> Iterable[Answer]:
+        """One answer an example, in any order. Yield them, and progress can be shown and saved."""
+
+
+@dataclass(frozen=True)
+class AttentionMap:
+    """Weights from the tokens of `rows` to those of `columns`. With no `rows`, a single row."""
+
+    name: str
+    values: Array
+    rows: Axis | None
+    columns: Axis
+    layer: int | None = None
+    head: int | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The inside of a model on one example. Distributions have an entry for each passage token."""
+
+    answer: Answer
+    passage_tokens: Sequence[Span]
+    question_tokens: Sequence[Span]
+    start: Array
+    end: Array
+    maps: Sequence[AttentionMap]
+    passage_saliency: Array | None = None
+    question_saliency: Array | None = None
+
+
+@runtime_checkable
+class Explainer(Protocol):
+    name: str
+
+    def explain(self, example: Example) -> Explanation: ...
+
+
+def as_explainer(model: Any) -> Explainer:
+    if not isinstance(model, Explainer):
+        raise InputError(
+            f"Expected a model with attention to show, from qa.load_model. Received: {type(model).__name__}"
+        )
+    return model

@@ -1,1 +1,0 @@
-"""The task: examples, answers, the model protocol, metrics, tokens and files."""

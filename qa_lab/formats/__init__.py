@@ -1,0 +1,1 @@
+"""Users' files in: datasets, predictions, sheets and downloads."""

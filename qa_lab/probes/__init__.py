@@ -1,0 +1,1 @@
+"""Changing the input: edits, rewrites, distractors and challenge sets."""

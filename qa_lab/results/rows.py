@@ -1,0 +1,84 @@
+"""Rows of a results table as users hand them over: one or many, stacked, or back from a file."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.results import roles
+
+NEEDED = ("id", "context", "question", "model", "em", "kind")
+_LISTS = ("answers", "answer_starts", "alternatives", "passages")
+_TEXTS = ("title", "context", "prediction")
+
+
+def as_rows(rows: Any, needed: Iterable[str] = NEEDED) -> pd.DataFrame:
+    """Rows of a results table, given as a DataFrame or as one row, with the types that `evaluate` gave them."""
+    if isinstance(rows, pd.Series | Mapping):
+        rows = pd.DataFrame([dict(rows)])
+    if not isinstance(rows, pd.DataFrame):
+        raise InputError(f"Expected rows of a results table, from qa.evaluate. Received: {type(rows).__name__}")
+    if missing := [column for column in needed if column not in rows.columns]:
+        raise InputError(
+            f"Expected rows of a results table, from qa.evaluate. Received: a table with no {some_of(missing)}"
+        )
+    ours = [name for name in (*roles.INPUTS, *roles.FEATURES, *roles.outcome_columns(rows)) if name in rows.columns]
+    restored = {name: column for name in ours if (column := _restored(rows[name], name)) is not None}
+    return rows.assign(**restored) if restored else rows
+
+
+def by_system(results: Any) -> dict[str, pd.DataFrame]:
+    """Each system's rows, from one table or a stack of them. Nothing may pool two systems' answers."""
+    results = as_rows(results)
+    if len(repeated := results[results.duplicated(["model", "id"], keep=False)]):
+        _require_one_answer_each(repeated)
+    return {str(name): rows for name, rows in results.groupby("model", sort=False, dropna=False)}
+
+
+def one_system(results: Any, what: str) -> pd.DataFrame:
+    """The rows, for something that makes sense for only one system at a time."""
+    if len(systems := by_system(results)) > 1:
+        raise InputError(
+            f"{what} takes one system's results. Received: those of {some_of(systems)}. "
+            f'Choose one, as in results.query("model == {next(iter(systems))!r}").'
+        )
+    return next(iter(systems.values())) if systems else as_rows(results)
+
+
+def _require_one_answer_each(rows: pd.DataFrame) -> None:
+    asked = ["model", "id", "context", "question"]
+    answers = rows.drop_duplicates([*asked, *(name for name in ("prediction", "em") if name in rows.columns)])
+    if len(twice := answers[answers.duplicated(asked)]):
+        raise InputError(
+            f"The table has two answers from {twice['model'].iloc[0]} to question {twice['id'].iloc[0]}. "
+            "If they are two systems', name them apart, with qa.evaluate(..., name=) or .assign(model=...)."
+        )
+    if copies := len(rows) - len(answers):
+        notice(f"The table repeats {counted(copies, 'row')}, and each copy is counted")
+
+
+def _restored(column: pd.Series, name: str) -> pd.Series | None:
+    """The column as it was before Parquet or `convert_dtypes` changed it, or None if it is unchanged."""
+    name = name.removeprefix("before_")
+    if name in _LISTS:
+        types = set(map(type, column.tolist()))
+        if str in types:
+            raise InputError(
+                f"The {name} column holds text in place of lists, as it does after a trip through CSV. "
+                "Save the table with qa.save_results, and read it with qa.load_results."
+            )
+        return column.map(_as_list) if np.ndarray in types else None
+    if name in _TEXTS and column.hasnans:
+        return column.fillna("")
+    if getattr(column.dtype, "na_value", None) is pd.NA:
+        return pd.Series([np.nan if cell is pd.NA else cell for cell in column.tolist()], column.index)
+    return None
+
+
+def _as_list(cell: Any) -> Any:
+    """Parquet gives an array for a list, and keeps a runner-up as an object with two fields."""
+    if not isinstance(cell, np.ndarray):
+        return cell
+    return [tuple(item.values()) if isinstance(item, dict) and "confidence" in item else item for item in cell.tolist()]

@@ -1,0 +1,1 @@
+"""What a table shows: scores, slices, the finder, comparison and confidence."""

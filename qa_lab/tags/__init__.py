@@ -1,0 +1,1 @@
+"""People's judgements: the store, its events and exports, shares and agreement."""

@@ -1,0 +1,1 @@
+"""Where a model looked, as a widget and as a figure."""

@@ -1,0 +1,178 @@
+import { h } from "../panel/dom.js";
+import { heat, largest } from "./heat.js";
+
+const [LEFT, BOTTOM, RIGHT, STRIP, LABEL_GAP, MOST_ROWS] = [92, 74, 6, 14, 13, 40];
+
+// One pixel for every `stride` columns, which shows their strongest value, so that no peak is lost when zoomed out.
+function bitmap(values, columns, high, stride) {
+  const image = new ImageData(Math.ceil(columns / stride), values.length / columns);
+  values.forEach((value, cell) => {
+    const pixel = 4 * (Math.floor(cell / columns) * image.width + Math.floor((cell % columns) / stride));
+    const [red, green, blue, opacity] = heat(value, high);
+    if (255 * opacity > image.data[pixel + 3]) image.data.set([red, green, blue, 255 * opacity], pixel);
+  });
+  const canvas = h("canvas", { width: image.width, height: image.height });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}
+
+// The part of an axis that is in view, measured in tokens.
+class Axis {
+  constructor(count) {
+    Object.assign(this, { count, first: 0, span: count });
+  }
+  pan(tokens) {
+    this.first = Math.max(0, Math.min(this.first + tokens, this.count - this.span));
+  }
+  zoom(factor, anchor) {
+    const span = Math.min(this.count, Math.max(8, this.span / factor));
+    const shift = (this.span - span) * anchor;
+    this.span = span;
+    this.pan(shift);
+  }
+  at = (share) => Math.min(this.count - 1, Math.floor(this.first + share * this.span));
+  place = (token, length) => ((token - this.first) / this.span) * length;
+  // Labels never overlap or shrink: when not all fit, the most important tokens get them.
+  labelled(length, importance) {
+    const tokens = [];
+    for (let token = Math.round(this.first); token < Math.round(this.first + this.span); token++) tokens.push(token);
+    const gap = (LABEL_GAP * this.span) / length;
+    const kept = [];
+    for (const token of tokens.sort((a, b) => importance(b) - importance(a))) {
+      if (kept.every((other) => Math.abs(other - token) >= gap)) kept.push(token);
+    }
+    return kept;
+  }
+}
+
+// The passage runs across. `onCell` hears of the cell under the pointer.
+export function createMatrix({ columns, rows, values, high, strips, gold, prediction, weights, onCell }) {
+  const canvas = h("canvas.qa-matrix", { tabIndex: 0, role: "img", ariaLabel: "Attention matrix. Plus and minus zoom, arrows pan, zero fits." });
+  const [x, y] = [new Axis(columns.length), new Axis(rows.length)];
+  const top = strips.length * STRIP + 14;
+  const height = rows.length > MOST_ROWS ? 340 : rows.length * (rows.length > 20 ? 14 : 17);
+  canvas.style.height = `${top + height + BOTTOM}px`;
+  const bitmaps = {};
+  const bitmapsAt = (stride) => (bitmaps[stride] ??= {
+    image: rows.length > 0 && bitmap(values, x.count, high, stride),
+    stripImages: strips.map(([, strip]) => bitmap(strip, x.count, largest(strip) || 1, stride)),
+  });
+  const marked = new Set([...gold, ...prediction]);
+  const width = () => canvas.clientWidth - LEFT - RIGHT;
+  const range = h("span.qa-muted.qa-small.qa-grow.qa-range");
+  let current = {};
+
+  function draw() {
+    if (width() <= 0) return;
+    const style = getComputedStyle(canvas);
+    Object.assign(canvas, { width: canvas.clientWidth * devicePixelRatio, height: canvas.clientHeight * devicePixelRatio });
+    const pen = canvas.getContext("2d");
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    Object.assign(pen, { imageSmoothingEnabled: false, textAlign: "right", textBaseline: "middle", strokeStyle: style.color });
+    const cell = width() / x.span;
+    const stride = Math.ceil(1.5 / cell);
+    const { image, stripImages } = bitmapsAt(stride);
+    const fullWidth = cell * stride * Math.ceil(x.count / stride);
+    const across = (token) => LEFT + x.place(token, width());
+    const down = (token) => top + y.place(token, height);
+    function label(text, left, middle, { angle = 0, bold = false } = {}) {
+      pen.save();
+      pen.translate(left, middle);
+      pen.rotate(angle);
+      Object.assign(pen, { fillStyle: style.color, font: `${bold ? 700 : 400} 11px ${style.fontFamily}` });
+      const letters = [...text];
+      pen.fillText(letters.length > 13 ? `${letters.slice(0, 12).join("")}…` : text, 0, 0);
+      pen.restore();
+    }
+
+    pen.save();
+    pen.beginPath();
+    pen.rect(LEFT, 0, width(), top + height + 8);
+    pen.clip();
+    pen.fillStyle = "#8881";
+    pen.fillRect(LEFT, top, width(), height);
+    stripImages.forEach((strip, at) => {
+      pen.fillRect(LEFT, at * STRIP, width(), STRIP - 2);
+      pen.drawImage(strip, across(0), at * STRIP, fullWidth, STRIP - 2);
+    });
+    if (image) pen.drawImage(image, 0, y.first, image.width, y.span, across(0), top, fullWidth, height);
+    pen.fillStyle = style.getPropertyValue("--qa-gold");
+    if (gold.length) pen.fillRect(across(gold[0]), top - 6, cell * gold.length, 3);
+    pen.globalAlpha = 0.55;
+    if (current.column !== undefined) pen.strokeRect(across(current.column), 0.5, cell, top + height - 1);
+    if (current.row !== undefined && image) pen.strokeRect(LEFT + 0.5, down(current.row), width() - 1, height / y.span);
+    Object.assign(pen, { strokeStyle: style.getPropertyValue("--qa-prediction"), lineWidth: 1.5, globalAlpha: 1 });
+    if (prediction.length) pen.strokeRect(across(prediction[0]), top - 13, cell * prediction.length, 5);
+    pen.restore();
+
+    strips.forEach(([name], at) => label(name, LEFT - 6, at * STRIP + STRIP / 2 - 1, { bold: true }));
+    const importance = (token) => (token === current.column ? Infinity : weights[token] / high + (marked.has(token) ? 2 : 0));
+    for (const token of x.labelled(width(), importance)) {
+      label(columns[token], across(token + 0.5), top + height + 5, { angle: -1.1, bold: token === current.column || marked.has(token) });
+    }
+    for (const token of image ? y.labelled(height, (token) => (token === current.row ? 2 : y.count > MOST_ROWS && marked.has(token))) : []) {
+      label(rows[token], LEFT - 6, down(token + 0.5), { bold: token === current.row });
+    }
+    range.textContent = `Tokens ${Math.round(x.first) + 1}–${Math.round(x.first + x.span)} of ${x.count}`;
+  }
+
+  const shares = (event) => [(event.offsetX - LEFT) / width(), (event.offsetY - top) / height];
+  function zoom(factor, across = 0.5, down = 0.5) {
+    x.zoom(factor, across);
+    if (y.count > MOST_ROWS) y.zoom(factor, down);
+    draw();
+  }
+  function pan(across, down) {
+    x.pan(across * x.span);
+    if (y.count) y.pan(down * y.span);
+    draw();
+  }
+  function toAnswer() {
+    zoom(x.span / Math.floor(width() / (LABEL_GAP + 2)));
+    const token = prediction[0] ?? gold[0] ?? 0;
+    x.pan(token - x.first - x.span / 2);
+    if (y.count > MOST_ROWS) y.pan(token - y.first - y.span / 2);
+    draw();
+  }
+  const keys = {
+    "+": () => zoom(1.5), "=": () => zoom(1.5), "-": () => zoom(1 / 1.5), 0: () => zoom(1e-9), a: toAnswer,
+    ArrowLeft: () => pan(-0.2, 0), ArrowRight: () => pan(0.2, 0), ArrowUp: () => pan(0, -0.2), ArrowDown: () => pan(0, 0.2),
+  };
+  canvas.onkeydown = (event) => {
+    if (!keys[event.key] || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    keys[event.key]();
+  };
+  canvas.addEventListener("wheel", (event) => {
+    if (!event.ctrlKey && !canvas.matches(":focus")) return; // otherwise the wheel belongs to the page
+    event.preventDefault();
+    zoom(Math.exp(-event.deltaY / 300), ...shares(event));
+  }, { passive: false });
+  let dragged = null;
+  canvas.onpointerdown = (event) => {
+    canvas.setPointerCapture(event.pointerId);
+    dragged = shares(event);
+  };
+  canvas.onlostpointercapture = () => (dragged = null);
+  canvas.onpointerleave = () => onCell(null);
+  canvas.onpointermove = (event) => {
+    const [across, down] = shares(event);
+    if (dragged) {
+      pan(dragged[0] - across, dragged[1] - down);
+      dragged = [across, down];
+    } else if (across < 0 || across > 1 || event.offsetY > top + height) {
+      onCell(null);
+    } else {
+      const strip = Math.min(Math.floor(event.offsetY / STRIP), strips.length - 1);
+      onCell({ column: x.at(across), ...(down >= 0 && rows.length ? { row: y.at(down) } : { strip }) }, event);
+    }
+  };
+
+  const button = (key, text, ariaLabel) => h("button", { type: "button", onclick: keys[key], ariaLabel, title: `${ariaLabel} (${key} on the matrix)` }, text);
+  const tools = h("div.qa-bar.qa-tools", {}, range, button("-", "−", "Zoom out"), button("+", "+", "Zoom in"), button("a", "Answer", "Zoom to the answer"), button("0", "Fit", "Fit the passage"));
+  function highlight(cell) {
+    current = cell;
+    draw();
+  }
+  return { element: h("div", {}, tools, canvas), draw, highlight };
+}

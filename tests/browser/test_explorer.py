@@ -1,0 +1,22 @@
+from playwright.sync_api import expect
+
+
+def test_the_explorer_leads_from_a_bar_to_the_tagger_and_attention(run, results):
+    page = run('qa.Explorer(qa.evaluate("starter", Matcher()), tags=qa.TagStore("explorer.db"), model=Matcher())').page
+    explorer = page.locator(".qa-explorer")
+    explorer.get_by_label("Exact match by").select_option("answer_type")
+    explorer.get_by_role("button", name="date").click()
+    expect(explorer.locator(".qa-summary")).to_contain_text(f"{results['answer_type'].eq('date').sum()} questions")
+    query = explorer.get_by_label("Query")
+    expect(query).to_have_value("answer_type == 'date'")
+    query.clear()
+    query.press_sequentially("colour >")
+    query.press("Enter")
+    expect(explorer.get_by_role("alert")).to_contain_text("neither a column nor a query")
+    query.fill("id == 'voyager-1-1'")
+    query.press("Enter")
+    expect(explorer.locator(".qa-card")).to_have_count(1)
+    explorer.get_by_role("button", name="Tag these").click()
+    expect(page.locator(".qa-tagger")).to_contain_text("voyager-1-1")
+    explorer.get_by_role("button", name="See their attention").click()
+    expect(page.locator(".qa-attention .qa-passage .qa-gold")).to_have_text("Triton")

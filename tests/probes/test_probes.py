@@ -1,0 +1,116 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import qa_lab as qa
+from qa_lab.core.metrics import normalize
+from qa_lab.probes.edits import edited
+from qa_lab.probes.statements import state
+from tests.helpers import Matcher, question
+
+REX = {"context": "Rex bit Rex. Ann ran home.", "question": "Who?", "answers": ["Rex"], "answer_starts": [8]}
+
+
+@pytest.mark.parametrize(
+    ("context", "start"),
+    [
+        ("Rex bit Rex. Ann ran.", 8),
+        ("😀 Rex gently bit Rex. Ann ran home.", 17),
+        ("Ann ran home. Rex bit Rex.", 22),
+        ("Max bit Rex today", 8),
+        ("Rex bit Max. Ann ran home.", -1),
+        ("Rex bit Rexy. Ann ran home.", -1),
+        ("Ann ran home to Rex and the others.", -1),
+    ],
+)
+def test_the_gold_follows_an_edit_or_is_flagged(context, start):
+    assert edited(REX, context=context)["answer_starts"] == [start]
+
+
+@given(st.text("abc .😀\n"), st.text("abc .😀\n"))
+def test_text_added_around_a_passage_only_shifts_the_gold(before, after):
+    assert edited(REX, context=f"{before} {REX['context']} {after}")["answer_starts"] == [len(before) + 9]
+
+
+@pytest.mark.parametrize(
+    ("asked", "statement"),
+    [
+        ("Who built the tower?", "X built the tower."),
+        ("When was the tower built?", "The tower was built in X."),
+        ("In what year did Ada write it?", "Ada wrote it in X."),
+        ("What is the capital of Peru?", "The capital of Peru is X."),
+        ("How many moons does Mars have?", "Mars has X moons."),
+        ("Which moon did Voyager 2 photograph in 1989?", "Voyager 2 photographed X in 1989."),
+        ("The tower is made of what?", "The tower is made of X."),
+        ("Name the tower.", None),
+    ],
+)
+def test_statements(asked, statement):
+    assert state(asked, "X") == statement
+
+
+@pytest.mark.parametrize(
+    "name", ["distractor", "gold_sentence_only", "first_words", "typo", "lower_case", "unrelated_sentence", "swap_name"]
+)
+def test_probes_are_seeded_and_keep_the_gold(starter, name):
+    data = starter[::5]
+    probed = qa.probe(Matcher(), data, name, position="random")
+    assert len(probed.after) > 15 and len(probed.after) + probed.skipped == len(data)
+    assert probed.after.equals(qa.probe(Matcher(), data, name, position="random").after)
+    for old, new in zip(probed.before.itertuples(), probed.after.itertuples(), strict=True):
+        assert old.id == new.id and (old.context, old.question) != (new.context, new.question)
+        assert new.answer_starts[0] >= 0 and new.context.startswith(new.answers[0], new.answer_starts[0])
+    assert qa.compare(probed.before, probed.after).counts.sum() == len(probed.after)
+
+
+def test_a_distractor_never_holds_a_gold_and_goes_where_it_is_told(starter):
+    last, first = (qa.probe(Matcher(), starter[::3], "distractor", position=position) for position in ("last", "first"))
+    for old, new, front in zip(last.before.itertuples(), last.after["context"], first.after["context"], strict=True):
+        sentence = new.removeprefix(f"{old.context} ")
+        assert front == f"{sentence} {old.context}"
+        assert not any(f" {' '.join(normalize(gold))} " in f" {' '.join(normalize(sentence))} " for gold in old.answers)
+    assert (last.summary.flip_rate, first.summary.flip_rate) == (
+        pytest.approx(1, abs=0.05),
+        0,
+    )  # it answers with the last word
+
+
+def test_no_distractor_is_written_if_it_would_answer_the_question():
+    data = [question("Ada was known for it.", "Ada", question="Which Roman writer was known for it?")]
+    assert qa.probe(Matcher(), data, "distractor").skipped == 1
+
+
+def test_removing_the_chosen_sentence_keeps_rows_whose_gold_goes_with_it():
+    probed = qa.probe(Matcher(), [question("Ann ran. Rex bit Max.", "Max")], "without_chosen_sentence")
+    assert probed.after.loc[0, ["context", "prediction", "flipped", "em"]].tolist() == ["Ann ran. ", "ran", True, 0]
+
+
+def test_a_renamed_answer_is_no_flip():
+    probed = qa.probe(Matcher(), [question("Ann ran to Rex.", "Rex", question="Who is Rex?")], "swap_name")
+    assert "Rex" not in probed.after["context"][0] and probed.after.loc[0, ["em", "flipped"]].tolist() == [1, False]
+
+
+def test_a_users_own_probe(starter):
+    data = starter.head(10)
+    probed = qa.probe(
+        Matcher(), data, lambda row, random: "Well. " + row["context"] if row["id"].endswith("1") else None
+    )
+    assert probed.skipped == 8 and (probed.after["gold_start"] - probed.before["gold_start"]).eq(6).all()
+    assert "could not apply to any" in repr(qa.probe(Matcher(), data, lambda row, random: None))
+    with pytest.raises(qa.InputError, match=f"failed on question {data['id'][0]}"):
+        qa.probe(Matcher(), data, lambda row, random: 3)
+
+
+def test_augmentation_is_a_valid_dataset_that_varies_with_the_seed(starter, capsys):
+    one, other = (qa.load_dataset(qa.add_distractors(starter, seed)) for seed in (0, 1))
+    assert one["id"].equals(starter["id"]) and 0.05 < one["context"].ne(starter["context"]).mean() < 0.25
+    assert not one.equals(other) and not capsys.readouterr().err
+
+
+def test_the_adversarial_benchmark_takes_each_questions_worst_variant():
+    predictions = {"a": "no", "a-high-conf": "red fox", "b": "red fox", "c": "red fox", "c-1": "fox", "c-2": "no"}
+    before, after, benchmark = qa.split_adversarial(
+        qa.evaluate([question("red fox", "red fox", id=id_) for id_ in predictions], predictions)
+    )
+    assert before["id"].tolist() == after["id"].tolist() == ["a", "c"]
+    assert benchmark.set_index("id")["f1"].to_dict() == {"a": 1, "b": 1, "c": 0}

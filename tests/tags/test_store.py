@@ -1,0 +1,189 @@
+import csv
+import os
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import qa_lab as qa
+from qa_lab.tags.shares import tags_needed
+from tests.helpers import python
+
+ROW = {"id": "0012", "context": "a fox", "question": "Who?", "model": "m", "prediction": "a"}
+PRELUDE = f"import os, sys, qa_lab as qa; row = {ROW}; TagStore = qa.TagStore\n"
+posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX permissions and limits")
+
+
+@pytest.fixture
+def tags():
+    return qa.TagStore("tags.db")
+
+
+@pytest.fixture
+def losses(results):
+    return qa.sample_losses(results)
+
+
+def tag_all(tags, losses, categories, by="ada"):
+    for (_, row), category in zip(losses.iterrows(), categories, strict=False):
+        tags.tag(row, category, by=by)
+
+
+def test_the_latest_tag_is_current_and_history_keeps_the_rest(tags):
+    for category in ("boundary", None, "attention"):
+        tags.tag(ROW, category, note="hm", by="ada")
+    assert qa.TagStore("tags.db").to_frame().iloc[0, :5].tolist() == ["0012", "m", "attention", "hm", "ada"]
+    assert tags.history()["category"].tolist() == ["boundary", "", "attention"]
+    with closing(sqlite3.connect(tags.path)) as connection, pytest.raises(sqlite3.IntegrityError, match="append-only"):
+        connection.execute("DELETE FROM events")
+
+
+@pytest.mark.parametrize("column", ["id", "context", "question", "model", "prediction"])
+def test_a_tag_belongs_to_one_answer_to_one_question(tags, losses, column):
+    tags.tag(losses.iloc[0], "boundary")
+    assert qa.category_shares(losses, tags)["n"].sum() == 1
+    assert qa.category_shares(losses.assign(**{column: losses[column] + "!"}), tags)["n"].sum() == 0
+
+
+def test_an_unknown_category_is_refused(tags):
+    with pytest.raises(qa.InputError, match=r"boundary.*Received: 'boundry'"):
+        tags.tag(ROW, "boundry")
+
+
+def test_shares_beside_the_papers(tags, losses, capsys):
+    assert qa.category_shares(losses, tags)["share"].isna().all() and "tagged yet" in capsys.readouterr().err
+    tag_all(tags, losses, ["boundary"] * 11 + ["attention"] * 14)
+    assert qa.category_shares(losses, tags).loc["boundary"].round(2).tolist() == [11, 0.44, 0.27, 0.63, 0.44]
+    assert (tags_needed([11, 14], 0.1), tags_needed([11, 14], 0.2)) == (67, 0)
+
+
+def test_renaming_and_merging_lose_no_tag(tags, losses):
+    tags.add_category("dates", "Wrong date")
+    tag_all(tags, losses, ["dates", "boundary", "knowledge"])
+    tags.rename_category("dates", "numbers")
+    tags.rename_category("knowledge", "numbers")
+    tags.add_category("dates", "A fresh start")
+    shares = qa.category_shares(losses, qa.TagStore("tags.db"))
+    assert shares["n"][["numbers", "boundary", "dates"]].tolist() == [2, 1, 0] and "knowledge" not in shares.index
+    assert tags.categories["numbers"] == "Wrong date" and shares["paper"]["numbers"] == 0.08
+
+
+def test_two_people(tags, losses):
+    tag_all(tags, losses, ["boundary"] * 5 + ["attention"] * 5)
+    theirs = qa.TagStore("theirs.db")
+    tag_all(theirs, losses, ["boundary"] * 4 + ["attention"] * 8, by="bo")
+    tags.rename_category("attention", "focus")
+    theirs.export("bo.csv")
+    assert tags.import_file("bo.csv") == 12
+    kappa, n, disagreements = qa.agreement(losses, tags, "ada", "bo")
+    assert (kappa, n, disagreements["id"].tolist()) == (pytest.approx(0.8), 10, [losses["id"].iloc[4]])
+    assert qa.Tagger(disagreements, tags, by="ada")._panel.state["others"] == [["bo", "focus", ""]]
+
+
+text = st.text() | st.sampled_from(["=1+1", "'=1+1", "''-x", " @a", "007", "NA", "'", "a\r\nb", " "])
+
+
+@given(st.lists(st.tuples(text, text, text), max_size=3), st.sampled_from(["csv", "jsonl"]))
+def test_export_and_import_lose_nothing_and_repeat_nothing(entries, extension):
+    with tempfile.TemporaryDirectory() as folder:
+        source, target, export = qa.TagStore(f"{folder}/a.db"), qa.TagStore(f"{folder}/b.db"), f"{folder}/x.{extension}"
+        for id_, prediction, note in entries:
+            source.add_category("=odd", note)
+            source.tag(ROW | {"id": id_, "prediction": prediction}, "=odd", note, by=note or "ada")
+            source.rename_category("=odd", "-even")
+        source.export(export)
+        assert (target.import_file(export), target.import_file(export)) == (3 * len(entries), 0)
+        assert target.history().equals(source.history()) and target.to_frame().equals(source.to_frame())
+        assert target.categories == source.categories
+
+
+def test_a_spreadsheet_sees_no_formula_and_an_edited_export_is_refused(tags, home):
+    tags.tag(ROW | {"prediction": "-3"}, "boundary", note="=1+1")
+    tags.export("x.csv")
+    (row,) = csv.DictReader((home / "x.csv").read_text("utf-8-sig").splitlines())
+    assert (row["note"], row["prediction"]) == ("'=1+1", "'-3")
+    (home / "x.csv").write_bytes((home / "x.csv").read_bytes().replace(b"boundary", b"attention"))
+    with pytest.raises(qa.InputError, match="line 2: this event was edited"):
+        tags.import_file("x.csv")
+
+
+def test_tags_shown_as_saved_survive_a_kill(tags):
+    code = (
+        PRELUDE
+        + "tags = TagStore()\nfor n in range(10**6): tags.tag(row | {'id': str(n)}, 'boundary'); print(n, flush=True)"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as process:
+        saved = [process.stdout.readline() for _ in range(15)]
+        process.kill()
+        saved += process.stdout.readlines()
+    assert {line.strip() for line in saved} <= set(qa.TagStore().to_frame()["id"])
+
+
+def test_two_kernels_create_and_write_one_store_at_once():
+    code = (
+        PRELUDE
+        + "print(flush=True); input()\nfor n in range(40): TagStore(f'{n // 5}.db').tag(row | {'id': str(n)}, 'boundary', by=sys.argv[1])"
+    )
+    processes = [
+        subprocess.Popen([sys.executable, "-c", code, by], stdin=subprocess.PIPE, stdout=subprocess.PIPE) for by in "ab"
+    ]
+    for process in processes:
+        process.stdout.readline()
+    for process in processes:
+        os.write(process.stdin.fileno(), b"\n")
+    assert [process.communicate() and process.returncode for process in processes] == [0, 0]
+    assert [len(qa.TagStore(f"{n}.db").to_frame()) for n in range(8)] == [10] * 8
+
+
+def run_sql(statement):
+    def change(path):
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute(statement)
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda path: path.write_text("my notes, which are not a database at all"), "not a database"),
+        (lambda path: path.write_bytes(path.read_bytes()[:4096] + b"\xff" * 8192), "corrupt|malformed"),
+        (run_sql("PRAGMA user_version = 2"), "newer qa_lab"),
+        (run_sql("PRAGMA application_id = 0"), "not a qa_lab tag store"),
+    ],
+)
+def test_an_unusable_store_gives_an_error_and_is_left_untouched(tags, damage, cause):
+    tags.tag(ROW, "boundary")
+    damage(tags.path)
+    before = tags.path.read_bytes()
+    for use in (lambda: qa.TagStore(tags.path), lambda: tags.tag(ROW, "attention")):
+        with pytest.raises(qa.InputError, match=cause):
+            use()
+    assert tags.path.read_bytes() == before
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("restriction", "cause"),
+    [
+        # Root may write to anything, so that test runs as another user.
+        ("os.chmod(tags.path, 0o444); os.getuid() or os.setuid(65534)", "readonly"),
+        ("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (tags.path.stat().st_size,) * 2)", "full"),
+    ],
+)
+def test_a_read_only_or_full_store_gives_an_error_and_is_left_untouched(restriction, cause):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        path = Path(folder, "tags.db")
+        qa.TagStore(path).tag(ROW, "boundary")
+        before = path.read_bytes()
+        code = f"{PRELUDE}tags = TagStore(sys.argv[1]); tags.to_frame()\n{restriction}\nprint(len(TagStore(sys.argv[1]).to_frame())); tags.tag(row, 'attention', 'x' * 99999, 'ada')"
+        finished = python(code, path)
+        assert finished.stdout == "1\n" and cause in finished.stderr.splitlines()[-1]
+        assert len(qa.TagStore(path).history()) == 1 and path.read_bytes() == before
