@@ -1,66 +1,103 @@
-"""Rows as people read them: the question, the answers, and the passage with its spans marked."""
+"""Rows as people read them: the question, the answers, and the text that was read, with its spans marked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import pandas as pd
 
 from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Span
+from qa_lab.results import roles
 from qa_lab.results.kinds import KINDS
+from qa_lab.results.reading import retrieved
 from qa_lab.results.rows import as_rows
+from qa_lab.results.stages import STAGES
 from qa_lab.views.assets import render, styles
+from qa_lab.views.cards.marking import golds_in, stretches
+from qa_lab.views.cards.marking import pieces as pieces
+from qa_lab.views.cards.passages import passage_runs, right_passage
 
-Piece = tuple[str, list[str]]
+Row = Mapping[str, Any]
 MOST_CARDS = 25
-
-
-def pieces(text: str, marks: Mapping[str, Sequence[Span]]) -> list[Piece]:
-    """Cut the text wherever a mark starts or ends. This happens in Python, as JavaScript counts offsets differently."""
-    cuts = sorted(
-        {0, len(text), *(edge for spans in marks.values() for span in spans for edge in span if 0 <= edge <= len(text))}
-    )
-    return [
-        (
-            text[start:end],
-            [name for name, spans in marks.items() if any(first <= start < last for first, last in spans)],
-        )
-        for start, end in pairwise(cuts)
-    ]
+FOLD_HOLDS = 20_000  # characters: a card stays light, though its document may have a million
+LONGEST_BOXED_ANSWER = 100
 
 
 def marks_of(row: Any) -> dict[str, list[Span]]:
     return {name: [(int(row[f"{name}_start"]), int(row[f"{name}_end"]))] for name in ("gold", "prediction")}
 
 
-def card(row: Any) -> dict[str, Any]:
-    """What the card template needs. A row from `compare` shows both answers."""
+def card(row: Any, *, verdict: bool = True, fold_holds: int = FOLD_HOLDS) -> dict[str, Any]:
+    """What the card template needs. A row from `compare` shows both answers.
+
+    `verdict=False` hides the judge's verdict and all that follows from it, for a person who is checking the judge.
+    """
     row = dict(row)
-    sides = [row]
-    if "before_prediction" in row:
-        sides.insert(
-            0, row | {name.removeprefix("before_"): row[name] for name in row if str(name).startswith("before_")}
-        )
+    compared = "before_prediction" in row
     return {
         "id": row["id"],
         "title": row["title"],
-        "outcome": row["outcome"].replace("_", " ") if len(sides) > 1 else "",
-        "sides": [
-            side
-            | {
-                "golds": list(dict.fromkeys(side["answers"])),
-                "meaning": KINDS.get(side["kind"], ""),
-                "pieces": pieces(side["context"], marks_of(side)),
-            }
-            for side in sides
-        ],
+        "outcome": row["outcome"].replace("_", " ") if compared and verdict else "",
+        "suspect": _text(row, "suspect_reason") if "suspicion" in row else "",
+        "sides": [_side(side, verdict, fold_holds) for side in ([_before(row), row] if compared else [row])],
+        "others": [],  # further systems' answers, from `answer_of`
+        "tags": [],
     }
 
 
-def cards_html(rows: pd.DataFrame) -> str:
-    return render("cards/cards.html", cards=[card(row) for row in rows.to_dict("records")])
+def answer_of(row: Row, *, verdict: bool = True, fold_holds: int = FOLD_HOLDS) -> dict[str, Any]:
+    """One system's answer, and what is known about it."""
+    text, is_span = row["prediction"], row["prediction_start"] >= 0
+    is_long = len(text) > LONGEST_BOXED_ANSWER
+    golds = golds_in(text, row["answers"]) if is_long or not (is_span or row["em"]) else []
+    judged = verdict and not row["em"] and all(name in row for name in roles.VERDICT) and pd.notna(row["judge_correct"])
+    stage = _text(row, "stage") if verdict and retrieved(row) is not None else ""
+    return {name: row[name] for name in ("model", "kind", "f1", "confidence", "position_inferred")} | {
+        "text": stretches(text, {"gold": golds}, fold_holds) if text else [],
+        "is_long": is_long,
+        "meaning": KINDS.get(row["kind"], ""),
+        "error": _text(row, "error") if row["kind"] == "missing" else "",
+        "judge": judged and {name.removeprefix("judge_"): row[name] for name in roles.VERDICT},
+        "stage": "" if stage == "correct" else stage,
+        "stage_meaning": STAGES.get(stage, ""),
+        "unsupported": stage == "correct" and bool(row["unsupported"]),
+        "alone": _text(row, "alone_prediction") if stage else "",
+    }
+
+
+def cards_html(rows: pd.DataFrame, *, verdict: bool = True) -> str:
+    return render("cards/cards.html", cards=[card(row, verdict=verdict) for row in rows.to_dict("records")])
+
+
+def _side(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
+    side = {
+        "question": row["question"],
+        "golds": list(dict.fromkeys(row["answers"])),
+        "answer": answer_of(row, verdict=verdict, fold_holds=fold_holds),
+        "alternatives": row["alternatives"],
+    }
+    if (passages := retrieved(row)) is None:
+        return side | {"passage": stretches(row["context"], marks_of(row), fold_holds) if row["context"] else []}
+    missed = pd.isna(row["gold_rank"]) and bool(row["context"] or row["answers"])
+    return side | {
+        "runs": passage_runs(passages, marks_of(row), row["gold_rank"], fold_holds),
+        "rank_inferred": row["rank_inferred"],
+        "missed": missed,
+        "passage": right_passage(row, fold_holds) if missed and row["context"] else [],
+    }
+
+
+def _before(row: Row) -> Row:
+    """The first system's side of a comparison. It must not inherit what only the second has, such as a verdict."""
+    second_only = {*roles.VERDICT, *roles.RETRIEVAL, *roles.BLAME, "error"}
+    shared = {name: value for name, value in row.items() if name not in second_only}
+    return shared | {name.removeprefix("before_"): row[name] for name in row if str(name).startswith("before_")}
+
+
+def _text(row: Row, name: str) -> str:
+    """A column that a row may lack, or have blank in a stack of tables."""
+    return row[name] if isinstance(row.get(name), str) else ""
 
 
 @dataclass(frozen=True, repr=False)
@@ -78,5 +115,5 @@ class Cards:
 
 
 def show(rows: pd.DataFrame | pd.Series, *, most: int = MOST_CARDS) -> Cards:
-    """Display rows with the gold and predicted spans marked in the passage."""
+    """Display rows as cards, with the gold and the prediction marked in the text that was read."""
     return Cards(as_rows(rows), most)
