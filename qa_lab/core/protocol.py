@@ -44,6 +44,13 @@ class Answer:
     extras: Mapping[str, Any] = field(default_factory=dict, hash=False)  # further outcomes, such as latency
 
 
+@dataclass(frozen=True)
+class Unanswered(Answer):
+    """The system returned None, or failed. That is no abstention, so it never scores."""
+
+    text: str = ""
+
+
 @runtime_checkable
 class Model(Protocol):
     """A model may also have `identity`, a text that changes whenever its weights or options do, and

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from qa_lab.core.messages import InputError
 
@@ -44,15 +44,19 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 @contextmanager
 def writing_to(path: Path) -> Iterator[None]:
-    """Keep this machine's other writers off the path, and report a failure to write as an InputError. It nests."""
-    # The lock is kept out of the user's folders, and is named for the user too, as another's can't be opened.
-    name = hashlib.sha256(os.fsencode(f"{Path.home()} {path.resolve()}")).hexdigest()[:24]
+    """Keep other writers off the path, and report a failure to write as an InputError. It nests."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(Path(tempfile.gettempdir(), f"qa_lab-{name}.lock"), is_singleton=True):
+        with lock_on(path):
             yield
     except OSError as error:
         raise InputError(f"{path} can't be written: {error.strerror or error}") from error
+
+
+def lock_on(path: Path) -> BaseFileLock:
+    """It holds within one machine. It is kept out of the user's folders, and no other user has to open it."""
+    name = hashlib.sha256(os.fsencode(f"{Path.home()} {path.resolve()}")).hexdigest()[:24]
+    return FileLock(Path(tempfile.gettempdir(), f"qa_lab-{name}.lock"), is_singleton=True)
 
 
 def _accepts(may_replace: Callable[[Path], bool], path: Path) -> bool:
