@@ -2,7 +2,9 @@ import os
 
 import pytest
 
-from tests.browser.lab import Notebook, chromium_path, open_browser, serve
+from tests.browser.lab import TALL, Notebook, chromium_path, open_browser, serve
+
+SETUP = "import qa_lab as qa\nfrom tests.helpers import MARKUP, Matcher, awkward_results, question"
 
 
 @pytest.fixture(scope="package")
@@ -24,19 +26,29 @@ def server(browser, folder):
         yield server
 
 
-@pytest.fixture
-def run(browser, server, folder):
-    """Opens a notebook of the given cells and runs it. Afterwards, checks that the page stayed offline and sound."""
-    opened = []
+@pytest.fixture(scope="package")
+def shared_notebook(browser, server, folder):
+    """Loading a page and starting a kernel cost more than most tests do, so the tests take turns in one."""
+    notebook = Notebook.with_cells(browser, server, folder, [SETUP])
+    yield notebook
+    notebook.close()
 
-    def run(*cells):
-        setup = "import qa_lab as qa\nfrom tests.helpers import MARKUP, Matcher, awkward_results, question"
-        opened.append(Notebook.with_cells(browser, server, folder, [setup, *cells]))
-        return opened[-1]
+
+@pytest.fixture
+def run(shared_notebook, server):
+    """Runs the given cells as the whole notebook. Afterwards, checks that the page stayed offline and sound."""
+    notebook = shared_notebook
+    notebook.errors.clear()
+
+    def run(*cells, viewport=TALL):
+        notebook.page.set_viewport_size(viewport)
+        notebook.page.mouse.move(0, 0)
+        notebook.replace_cells([SETUP, *cells])
+        notebook.run_all()
+        return notebook
 
     yield run
-    for notebook in opened:
-        markup_ran = notebook.page.evaluate("window.ran")
-        notebook.close()
-        assert not markup_ran and not [error for error in notebook.errors if "blob:" in error]
-        assert all(url.startswith((server[0], "blob:", "data:")) for url in notebook.requests)
+    notebook.execute("import ipywidgets\nipywidgets.Widget.close_all()\n%reset -f")
+    assert not notebook.page.evaluate("window.ran"), "markup in a text was run"
+    assert not [error for error in notebook.errors if "blob:" in error]
+    assert all(url.startswith((server[0], "blob:", "data:")) for url in notebook.requests)

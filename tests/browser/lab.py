@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 import uuid
 from contextlib import contextmanager
@@ -14,12 +15,14 @@ import nbformat
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
-TIMEOUT_MS = 60_000
+TIMEOUT_MS = 90_000
+TALL, LAPTOP = {"width": 1280, "height": 1100}, {"width": 1366, "height": 660}
+KERNEL = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
 SETTINGS = {
     "notebook-extension/tracker": {"windowingMode": "none"},
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
 }
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=45_000)
 
 
 def chromium_path():
@@ -51,6 +54,7 @@ def serve(folder, app="jupyterlab", **variables):
         "--no-browser",
         "--allow-root",
         "--ip=127.0.0.1",
+        "--port=0",  # any free one, as several servers may start at once
         "--expose-app-in-browser",
         "--LabApp.extension_manager=readonly",
     ]
@@ -70,7 +74,7 @@ def serve(folder, app="jupyterlab", **variables):
 
 class Notebook:
     def __init__(self, browser, server, name, route=None, **page_options):
-        self.page = browser.new_page(**{"viewport": {"width": 1280, "height": 1100}} | page_options)
+        self.page = browser.new_page(**{"viewport": TALL} | page_options)
         self.page.set_default_timeout(TIMEOUT_MS)
         self.errors, self.requests = [], []
         self.page.on("pageerror", lambda error: self.errors.append(error.stack))
@@ -81,6 +85,7 @@ class Notebook:
 
     @classmethod
     def with_cells(cls, browser, server, folder, cells, **options):
+        """A new notebook in a page and a kernel of its own, with its cells run."""
         name = f"{uuid.uuid4().hex}.ipynb"
         kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
         nbformat.write(
@@ -100,11 +105,38 @@ class Notebook:
             "async ([name, args]) => { await jupyterapp.commands.execute(name, args); }", [name, arguments]
         )
 
+    def cells(self):
+        return self.page.evaluate("jupyterapp.shell.currentWidget.model.toJSON().cells")
+
+    def replace_cells(self, cells):
+        self.page.evaluate(
+            """sources => {
+              const notebook = jupyterapp.shell.currentWidget.model.sharedModel;
+              notebook.insertCells(0, sources.map((source) => ({ cell_type: "code", source, metadata: { trusted: true } })));
+              notebook.deleteCellRange(sources.length, notebook.cells.length);
+            }""",
+            list(cells),
+        )
+
     def run_all(self):
         self.command("notebook:run-all-cells")
-        assert not self.page.locator(
-            "[data-mime-type='application/vnd.jupyter.stderr']:has-text('Traceback')"
-        ).all_inner_texts()
+        outputs = [output for cell in self.cells() for output in cell.get("outputs", [])]
+        errors = ["\n".join(output["traceback"]) for output in outputs if output["output_type"] == "error"]
+        assert not errors, errors[0]
+
+    def execute(self, code):
+        """Run code in the kernel, out of sight, after whatever the widgets have sent it."""
+        reply = self.page.evaluate(f"async code => (await {KERNEL}.requestExecute({{ code }}).done).content", code)
+        assert reply["status"] == "ok", reply
+
+    @contextmanager
+    def busy(self):
+        """Keep the kernel occupied, as a running cell would, until the block ends."""
+        with tempfile.NamedTemporaryFile() as hold:
+            code = f"import os, time\nwhile os.path.exists({hold.name!r}): time.sleep(0.02)"
+            self.page.evaluate(f"code => void {KERNEL}.requestExecute({{ code }})", code)
+            yield
+        self.execute("pass")
 
     def restart(self):
         self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")

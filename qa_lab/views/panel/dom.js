@@ -18,7 +18,9 @@ export function onEnter(input, act) {
 }
 
 export function fillSelect(select, options, value) {
-  select.replaceChildren(...options.map(([value, label]) => h("option", { value }, label)));
+  const wanted = options.map(([value, label]) => h("option", { value }, label));
+  const unchanged = wanted.length === select.length && wanted.every((option, at) => option.isEqualNode(select[at]));
+  if (!unchanged) select.replaceChildren(...wanted); // which would close an open menu
   select.value = value;
 }
 

@@ -1,54 +1,76 @@
+import { createAlert } from "./alert.js";
 import { h } from "./dom.js";
+import { holdKeyboard } from "./keyboard.js";
 
 const PATIENCE_MS = 4000;
+const RUN_ALL = "choose Run › Run All Cells. Everything that was saved before is kept.";
+const KERNEL_BUSY = `Waiting for the kernel. What you did will be done, in order, once it is free. If it was restarted, ${RUN_ALL}`;
+const KERNEL_GONE = `The kernel was restarted or can't be reached, so that may not be saved or done. To go on, ${RUN_ALL}`;
 
 // The frame that every widget shares: it owns the keyboard while focused, and talks to Python.
 export function createPanel(model, el, { name, label, keys = () => ({}) }) {
-  const error = h("div.qa-error", { role: "alert", hidden: true });
-  const root = h(`div.qa.qa-panel.${name}.tex2jax_ignore.mathjax_ignore`, { tabIndex: 0, role: "group", ariaLabel: label }, error);
-  root.dataset.lmSuppressShortcuts = "true";
+  const root = h(`div.qa.qa-panel.${name}.tex2jax_ignore.mathjax_ignore`, { tabIndex: 0, role: "group", ariaLabel: label });
+  const takeKeys = () => root.focus({ preventScroll: true });
+  const alert = createAlert(label, takeKeys);
+  root.append(alert.element);
   el.append(root);
-  const say = (message) => Object.assign(error, { textContent: message, hidden: !message });
+  holdKeyboard(root, keys);
 
-  // One request at a time: a key pressed while the kernel is busy must not act on a screen nobody has seen.
-  let waiting = null;
+  const unanswered = new Map(); // for each request, how to settle its promise
+  const errors = new Set(); // kept until the user acts again, so that a later reply can't hide one
+  let patience;
+  const kernelIsGone = () => root.closest(".jupyter-widgets-disconnected") !== null;
+
+  // Requests go at once, and the kernel takes them in order. The screen may be behind by then, so each must name
+  // what it acts on. The promise tells whether the action succeeded, once the reply has been drawn.
   function send(action, values = {}) {
-    if (waiting) return false;
+    if (!unanswered.size) {
+      errors.clear();
+      alert.say("");
+      patience = setTimeout(() => alert.say(kernelIsGone() ? KERNEL_GONE : KERNEL_BUSY), PATIENCE_MS);
+    }
+    if (kernelIsGone()) alert.say(KERNEL_GONE);
     root.ariaBusy = "true";
-    waiting = setTimeout(() => say("The kernel hasn't answered, so that is not saved or done yet. If it was restarted, run this cell again."), PATIENCE_MS);
-    model.send({ action, ...values });
-    return true;
+    const request = Math.random();
+    model.send({ request, action, values });
+    return new Promise((settle) => unanswered.set(request, settle));
   }
 
-  root.addEventListener("keydown", (event) => {
-    const typing = event.target.matches("input:not([type=checkbox]), select, textarea");
-    if (event.key === "Escape") {
-      (typing ? root : (root.closest(".jp-Cell") ?? document.body)).focus({ preventScroll: true });
-      if (!typing && root.contains(document.activeElement)) document.activeElement.blur();
-    } else {
-      const act = keys()[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-      if (!act || typing || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
-      if (!event.repeat || event.key.startsWith("Arrow")) act();
-    }
-    event.preventDefault();
-    event.stopPropagation();
-  });
-  // JupyterLab moves the focus to the cell on a click, unless the click stops here.
-  root.addEventListener("mousedown", (event) => event.stopPropagation());
+  function comeIntoView(withKeys) {
+    const laidOut = new ResizeObserver(() => {
+      if (!root.offsetHeight) return;
+      laidOut.disconnect();
+      root.scrollIntoView({ block: "nearest" });
+      if (withKeys) takeKeys();
+    });
+    laidOut.observe(root);
+  }
 
+  // Draws only once every request is answered: an earlier state would undo what the user has since chosen or typed.
   function onState(draw) {
     function update() {
-      clearTimeout(waiting);
-      waiting = null;
       const state = model.get("state");
+      if (!unanswered.size) errors.clear();
+      if (state.error) errors.add(state.error);
+      // Replies come in order, so the reply to any earlier request was lost with the connection.
+      for (const [request, settle] of unanswered) {
+        if (!unanswered.has(state.request)) break;
+        unanswered.delete(request);
+        settle(request === state.request && !state.error);
+      }
+      if (unanswered.size) return;
+
+      clearTimeout(patience);
+      alert.say([...errors].join(" "));
       const hadFocus = root.contains(document.activeElement);
-      say(state.error);
       draw(state);
-      if (hadFocus && (!root.contains(document.activeElement) || document.activeElement.disabled)) root.focus({ preventScroll: true });
-      root.ariaBusy = "false";
+      const focused = document.activeElement;
+      if (hadFocus && (!root.contains(focused) || focused.disabled || focused.closest("[hidden]"))) takeKeys();
+      if (state.summoned) comeIntoView(state.summoned === "with keys");
+      root.ariaBusy = String(unanswered.size > 0);
     }
     model.on("change:state", update);
     update();
   }
-  return { root, send, onState };
+  return { root, send, onState, takeKeys };
 }

@@ -28,24 +28,36 @@ class Panel(anywidget.AnyWidget):
         self._esm = script(name)
         super().__init__(layout={"margin": "0"})
         self._draw, self._actions = draw, actions
-        self.state = draw() | {"error": "", "turn": 0}
-        self.on_msg(lambda _, message, buffers: self.act(**message))
+        self._drawn = draw()
+        self.state = self._drawn | {"error": "", "turn": 0}
+        self.on_msg(lambda _, message, buffers: self._answer(**message))
 
     def act(self, action: str, **values: Any) -> None:
+        """Do what a request from the browser would."""
+        self._answer(None, action, values)
+
+    def refresh(self, error: str = "") -> None:
+        self._send_state(error)
+
+    def summon(self, *, with_keys: bool = True) -> None:
+        """For a widget that opens this one: scroll it into view, and give it the keyboard."""
+        self._send_state("", summoned="with keys" if with_keys else "to view")
+
+    def _answer(self, request: float | None, action: str, values: dict[str, Any]) -> None:
         try:
             self._actions[action](**values)
         except Exception as error:  # ipywidgets would swallow it
-            self.refresh(explain_failure(error))
+            self._send_state(explain_failure(error), request=request)
         else:
-            self.refresh()
+            self._send_state("", request=request)
 
-    def refresh(self, error: str = "") -> None:
+    def _send_state(self, error: str, **once: Any) -> None:
         try:
-            state = self._draw()
+            self._drawn = self._draw()
         except Exception as failure:
-            state, error = self.state, error or explain_failure(failure)
+            error = error or explain_failure(failure)
         # The turn makes every reply a change, which is how the browser knows it was heard.
-        self.state = state | {"error": error, "turn": self.state["turn"] + 1}
+        self.state = self._drawn | once | {"error": error, "turn": self.state["turn"] + 1}
 
 
 class View(ipywidgets.VBox):
