@@ -11,6 +11,7 @@ from scipy.special import expit, log_softmax, softmax
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Answer, Array, AttentionMap, Example, Explanation, Span
 from qa_lab.models.decoding import RUNNERS_UP, best_spans
+from qa_lab.models.huggingface.pretrained import Pretrained
 
 WINDOW_TOKENS = 384
 MAX_ANSWER_PIECES = 30
@@ -26,21 +27,12 @@ class Window(NamedTuple):
     offsets: Array  # [positions, 2]
 
 
-class HuggingFaceModel:
-    def __init__(self, name: str, *, abstain: bool = False) -> None:
-        self.name, self.abstain = name.rstrip("/").rsplit("/", 1)[-1], abstain
-        transformers.logging.disable_progress_bar()
-        try:
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-            self.network, loading = transformers.AutoModelForQuestionAnswering.from_pretrained(
-                name, trust_remote_code=False, attn_implementation="eager", output_loading_info=True
-            )
-        except (OSError, ValueError) as error:
-            raise InputError(f"hf:{name} could not be loaded: {str(error).splitlines()[0]}") from error
-        if any("qa_outputs" in key for key in loading["missing_keys"]):
-            raise InputError(f"hf:{name} was not trained for question answering, so its answers would be random")
-        self.network.to("cuda" if torch.cuda.is_available() else "cpu").eval().requires_grad_(False)
-        self.window_tokens = min(WINDOW_TOKENS, self.tokenizer.model_max_length)
+class ExtractiveModel:
+    def __init__(self, pretrained: Pretrained, *, abstain: bool = False) -> None:
+        pretrained.load_weights(transformers.AutoModelForQuestionAnswering, attn_implementation="eager")
+        self.name, self.abstain = pretrained.name, abstain
+        self.network, self.tokenizer = pretrained.network, pretrained.tokenizer
+        self.window_tokens = min(WINDOW_TOKENS, pretrained.longest_input())
 
     def __repr__(self) -> str:
         return f"<model {self.name}: {self.network.num_parameters():,} parameters>"
