@@ -1,43 +1,144 @@
-"""A table of shares, scores or changes, drawn with its intervals."""
+"""Tables of shares, scores or changes, drawn with their intervals."""
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from qa_lab.core.messages import InputError, require_choice
-from qa_lab.views.figures import BLUE, ORANGE, InlineFigure, literal
+from qa_lab.views.figures import BLUE, GREEN, ORANGE, InlineFigure, literal
+
+# Seven colours and six shapes, so that a pair repeats only after 42 systems.
+COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+SHAPES = "os^vPX"
+VALUE_NAMES = {"em": "exact match", "f1": "F1", "n": "count"}
+_OURS = "qa-intervals"
+
+
+@dataclass(frozen=True)
+class _Series:
+    """One system's dots. The table's index is each row's label and, as labels may repeat, which repeat it is."""
+
+    name: str | None
+    table: pd.DataFrame
+    value: str
+    reference: str | None
+
+
+_DRAWN: WeakKeyDictionary[Artist, _Series] = WeakKeyDictionary()
 
 
 def plot_intervals(
-    table: pd.DataFrame, value: str | None = None, *, reference: str | None = None, ax: Axes | None = None
+    table: pd.DataFrame,
+    value: str | None = None,
+    *,
+    reference: str | None = None,
+    label: str | None = None,
+    ax: Axes | None = None,
 ) -> Figure:
-    """A dot and an interval for each row of a table of shares, scores or changes.
+    """A dot and an interval for each row of a table of shares, scores or changes, in a colour for each system.
 
     `value` is the column to draw, by default the first with an interval. `reference` is a column to mark beside it.
+    A second call on the same `ax` adds to the figure, and `label` names its table in the legend.
     """
-    choices = [column for column in table.columns if f"{column}_low" in table.columns]
+    value = _value_to_draw(table, value)
+    if reference is not None:
+        require_choice("reference", reference, map(str, table.columns))
+    series = [_Series(name, _labelled(rows), value, reference) for name, rows in _systems(table, label)]
+    if ax is None:
+        rows = len({row for one in series for row in one.table.index})
+        height = 0.9 + rows * max(0.3, 0.1 + 0.11 * len(series)) + 0.25 * ((len(series) + 1) // 3)
+        ax = InlineFigure((7.5, height), layout="constrained").subplots()
+    earlier = [_DRAWN[line] for line in ax.lines if line in _DRAWN]
+    for artist in ax.findobj(lambda artist: artist.get_gid() == _OURS):
+        artist.remove()  # to be drawn again, with room beside it for the new dots
+    _draw(ax, earlier + series)
+    return ax.figure  # type: ignore[return-value]
+
+
+def _value_to_draw(table: pd.DataFrame, value: str | None) -> str:
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(f"Expected a table with intervals, such as qa.scores gives. Received: {type(table).__name__}")
+    choices = [column for column in table.columns if f"{column}_low" in table.columns or column == "n"]
     if not choices:
         raise InputError(
             f"Expected a table with intervals, such as qa.scores gives. Received: {', '.join(map(str, table.columns))}"
         )
-    value = choices[0] if value is None else value
+    if value is None:
+        return next((name for name in choices if name != "n" and table[name].notna().any()), choices[0])
     require_choice("value", value, choices)
-    ax = ax or InlineFigure((7.5, 0.9 + 0.3 * len(table)), layout="constrained").subplots()
-    rows = np.arange(len(table))
-    ax.hlines(rows, table[f"{value}_low"], table[f"{value}_high"], color=BLUE, linewidth=2, alpha=0.6)
-    ax.plot(table[value], rows, "o", color=BLUE, label="measured, with its 95% interval")
-    if reference is not None:
-        ax.plot(table[reference], rows, "D", color=ORANGE, fillstyle="none", label=literal(reference))
-        ax.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
-    if value == "change":
-        ax.axvline(0, color="grey", linewidth=1)
-    counts = [f"  (n = {n:,})" for n in table["n"]] if "n" in table else [""] * len(table)
-    ax.set_yticks(rows, [literal(label) + count for label, count in zip(table.index, counts, strict=True)])
-    ax.set(xlabel={"em": "exact match", "f1": "F1"}.get(value, value), ylim=(max(len(table), 1) - 0.5, -0.5))
-    if not table[value].abs().max() > 1:
-        ax.xaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
+    return value
+
+
+def _systems(table: pd.DataFrame, label: str | None) -> list[tuple[str | None, pd.DataFrame]]:
+    if table.empty or table.index.nlevels == 1 or "model" not in table.index.names:
+        return [(label, table)]
+    systems = table.groupby(level="model", sort=False)
+    return [(f"{name}, {label}" if label else str(name), rows.droplevel("model")) for name, rows in systems]
+
+
+def _labelled(table: pd.DataFrame) -> pd.DataFrame:
+    labels = pd.Series([", ".join(map(str, row)) if isinstance(row, tuple) else str(row) for row in table.index])
+    return table.set_axis(pd.MultiIndex.from_arrays([labels, labels.groupby(labels).cumcount()]))
+
+
+def _draw(ax: Axes, series: list[_Series]) -> None:
+    rows = list(dict.fromkeys(row for one in series for row in one.table.index))
+    values = list(dict.fromkeys(one.value for one in series))
+    legend: dict[Artist, str] = {}
+    references: dict[str, Artist] = {}
+    for number, one in enumerate(series):
+        table, colour = one.table, COLOURS[number % len(COLOURS)]
+        heights = np.array([rows.index(row) for row in table.index]) + 0.8 * ((number + 1) / (len(series) + 1) - 0.5)
+        bounds = table.reindex(columns=[f"{one.value}_low", f"{one.value}_high"]).to_numpy(float).T
+        ax.hlines(heights, *bounds, color=colour, linewidth=2, alpha=0.6, gid=_OURS)
+        [dots] = ax.plot(table[one.value], heights, SHAPES[number % len(SHAPES)], color=colour, gid=_OURS)
+        _DRAWN[dots] = one
+        if len(series) == 1:
+            legend[dots] = one.name or "measured" + ", with its 95% interval" * bool(np.isfinite(bounds).any())
+        else:
+            legend[dots] = one.name or (_name(one.value) if len(values) > 1 else f"table {number + 1}")
+        if one.reference is not None:
+            style = {"color": ORANGE if len(series) == 1 else "black", "fillstyle": "none", "gid": _OURS}
+            [references[one.reference]] = ax.plot(table[one.reference], heights, "D", **style)  # type: ignore[arg-type]
+    legend |= {marks: name for name, marks in references.items()}
+    if len(legend) > 1 or series[0].name:
+        names = list(map(literal, legend.values()))
+        ax.legend(legend, names, frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+    if "change" in values:
+        ax.axvline(0, color="grey", linewidth=1, gid=_OURS)
+    for between in range(1, len(rows) if len(series) > 1 else 0):
+        ax.axhline(between - 0.5, color="grey", linewidth=0.5, alpha=0.3, gid=_OURS)
+    ax.set_yticks(range(len(rows)), [literal(row[0]) + _sizes(row, series) for row in rows])
+    ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
+    _label_scale(ax, series, values)
+
+
+def _label_scale(ax: Axes, series: list[_Series], values: list[str]) -> None:
+    has_intervals = any(one.table.get(f"{one.value}_low", pd.Series()).notna().any() for one in series)
+    ax.set_xlabel(literal(", ".join(map(_name, values))) + ("" if has_intervals else " (no intervals)"))
+    if "n" in values:
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    are_shares = "n" not in values and not any(one.table[one.value].abs().max() > 1 for one in series)
+    ax.xaxis.set_major_formatter((lambda share, _: f"{100 * share:.3g}%") if are_shares else ScalarFormatter())
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(left=False)
     ax.grid(axis="x", alpha=0.3)
-    return ax.figure  # type: ignore[return-value]
+
+
+def _name(value: str) -> str:
+    return VALUE_NAMES.get(value, value)
+
+
+def _sizes(row: tuple[str, int], series: list[_Series]) -> str:
+    sizes = [one.table["n"].get(row) for one in series if "n" in one.table]
+    if not (known := [size for size in sizes if pd.notna(size)]):
+        return ""
+    return (
+        f"  (n = {min(known):,.0f})" if min(known) == max(known) else f"  (n = {min(known):,.0f} to {max(known):,.0f})"
+    )
