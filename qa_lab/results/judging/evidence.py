@@ -1,0 +1,142 @@
+"""The measurements that the built-in judge weighs. None depends on the casing or punctuation of the question."""
+
+from rapidfuzz import fuzz
+
+from qa_lab.results.judging.matching import Comparison, Match, Prediction
+from qa_lab.results.judging.terms import FILLERS, MARKS, MONTHS, NEGATIONS, UNITS, is_number, is_year
+
+Evidence = dict[str, float]
+ABSENT = -1.0
+_DOUBTS = frozenset("sorry unclear unknown unable information context specify specific however unfortunately".split())
+
+
+def evidence(comparison: Comparison) -> Evidence:
+    prediction, match, any_forms = comparison
+    return {
+        **_coverage(prediction, match),
+        **_additions(prediction, match, any_forms),
+        **_letters(prediction, match),
+        **_place(prediction, match),
+        **_quantities(prediction, match),
+        **_question(prediction),
+    }
+
+
+def _coverage(prediction: Prediction, match: Match) -> Evidence:
+    """How much of the gold is in the prediction?"""
+    gold, found = match.gold, match.found
+    names = [key for key, word in zip(gold.keys, gold.words, strict=True) if word[0].isupper() and key in match.new]
+    return {
+        "found": match.share_found(gold.content),
+        "found_new": match.share_found(match.new),
+        "found_exactly": sum(key in prediction.said for key in match.new) / len(match.new),
+        "found_letters": sum(len(key) for key in match.new if key in found) / sum(map(len, match.new)),
+        "found_names": match.share_found(names) if names else ABSENT,
+        "found_count": sum(key in found for key in match.new),
+        "found_first": gold.content[0] in found,
+        "found_last": gold.content[-1] in found,
+        "missing_count": sum(key not in found for key in match.new),
+        "gold_terms": len(gold.content),
+        "gold_names": len(names) / len(match.new),
+        "gold_asked": sum(key in prediction.asked for key in gold.content) / len(gold.content),
+        "gold_is_list": "and" in gold.keys or gold.keys.count(",") > 1,
+    }
+
+
+def _additions(prediction: Prediction, match: Match, any_forms: set[str]) -> Evidence:
+    """What does the prediction say, beyond the question and the golds?"""
+    forms = set(match.found.values())
+    new, content = prediction.new, prediction.content
+    return {
+        "terms": len(content),
+        "echo": 1 - len(new) / max(len(content), 1),
+        "in_gold": sum(key in forms for key in new) / max(len(new), 1),
+        "in_any_gold": sum(key in any_forms for key in new) / max(len(new), 1),
+        "found_in_any_gold": len(any_forms - prediction.asked),
+        "added": sum(key not in any_forms for key in new),
+        "negation": not NEGATIONS.isdisjoint(prediction.said - prediction.asked - forms),
+        "doubt": not _DOUBTS.isdisjoint(new),
+    }
+
+
+def _letters(prediction: Prediction, match: Match) -> Evidence:
+    gold, new = " ".join(match.new), " ".join(prediction.new[:100])
+    whole_gold, whole = " ".join(match.gold.content), " ".join(prediction.content)
+    return {
+        "likeness": fuzz.ratio(gold, new) / 100,
+        "part_likeness": fuzz.partial_ratio(gold[:64], new) / 100,
+        "contains": f" {whole_gold} " in f" {whole} ",
+        "contained": f" {whole} " in f" {whole_gold} ",
+    }
+
+
+def _place(prediction: Prediction, match: Match) -> Evidence:
+    """Where in the prediction does the gold come, and what stands beside it?"""
+    keys, words = prediction.keys, prediction.words
+    places = {key: keys.index(match.found[key]) for key in match.new if key in match.found}
+    first, last = min(places.values(), default=0), max(places.values(), default=0)
+    known = prediction.asked | FILLERS | set(match.found.values())
+    before = [word for key, word in zip(keys[:first], words, strict=False) if key not in known]
+    measured = {
+        "terms_before": len(before),
+        "names_before": sum(word[0].isupper() for word in before[1:]),
+        "numbers_before": sum(word[0].isdigit() for word in before),
+        "sentences_before": keys[:first].count("."),
+        "spread": max(last - first + 1 - len(match.gold.keys), 0),
+        "replaced": _replaced(keys, match, places, known),
+        "extended_before": first > 0 and keys[first - 1] not in known,
+        "extended_after": last + 1 < len(keys) and keys[last + 1] not in known,
+    }
+    return measured if places else dict.fromkeys(measured, ABSENT)
+
+
+def _replaced(keys: list[str], match: Match, places: dict[str, int], known: set[str]) -> int:
+    """How often another word stands where a missing one should: `Jane Smith` for `John Smith`."""
+    gold, count = [key for key in match.gold.keys if key not in MARKS], 0
+    for step in (-1, 1):
+        for at, key in enumerate(gold):
+            if key in places and 0 <= at + step < len(gold) and 0 <= places[key] + step < len(keys):
+                count += gold[at + step] in match.missing and keys[places[key] + step] not in known
+    return count
+
+
+def _quantities(prediction: Prediction, match: Match) -> Evidence:
+    """For each sort of quantity: how many of the gold's are missing, and does the prediction offer others?"""
+    measured: Evidence = {}
+    gold = match.gold.content
+    offered = [key for key in prediction.new if key not in gold]
+    for sort, belongs in SORTS.items():
+        wanted = list(filter(belongs, gold))
+        measured[f"{sort}_found"] = match.share_found(wanted) if wanted else ABSENT
+        measured[f"{sort}_others"] = min(sum(map(belongs, offered)), 3)
+    missing = [float(key) for key in match.missing if is_number(key)]
+    others = [float(key) for key in offered if is_number(key)][:20]
+    gaps = [abs(a - b) / (100 if is_year(f"{a:.0f}") else max(abs(a), abs(b), 1e-9)) for a in missing for b in others]
+    measured["number_gap"] = min(gaps, default=ABSENT)
+    measured["in_period"] = any(_within(a, b) or _within(b, a) for a in match.missing for b in offered[:20])
+    return measured
+
+
+def _within(year: str, period: str) -> bool:
+    """Is 1994 in the 1990s?"""
+    return period.endswith("0s") and is_year(year) and year.startswith(period[:-1].rstrip("0"))
+
+
+def _question(prediction: Prediction) -> Evidence:
+    keys = prediction.question.keys
+    text = " ".join(keys)
+    return {
+        "asks_who": "who" in keys[:3],
+        "asks_when": "when" in keys[:2] or "what year" in text or "which year" in text,
+        "asks_where": "where" in keys[:3],
+        "asks_amount": any(f"how {word}" in text for word in ("many", "much", "long", "old", "far")),
+        "asks_why": "why" in keys[:2] or text.startswith(("how do", "how did", "how is", "how was", "how are")),
+    }
+
+
+SORTS = {
+    "years": is_year,
+    "months": frozenset(MONTHS).__contains__,
+    "numbers": lambda key: is_number(key) and not is_year(key),
+    "units": UNITS.__contains__,
+}

@@ -1,0 +1,132 @@
+"""English text as terms, so that two spellings of one thing compare equal: `Twenty-four kms` and `24 kilometres`."""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+MARKS = frozenset(".,;:!?()\n")
+FILLERS = MARKS | frozenset(
+    "a an the of in on at to for by from with as and or is are was were be been being it its this that these those "
+    "his her their he she they them has have had do does did which who whom what when where why how there into "
+    "also about approximately around roughly some called known named mr mrs ms dr sir".split()
+)
+NEGATIONS = frozenset(("not", "no", "never", "neither", "nor"))
+MONTHS = "january february march april may june july august september october november december".split()
+# The first spelling of each unit stands for the others.
+_UNITS = [
+    spellings.split()
+    for spellings in (
+        "kilometre kilometer km kms; metre meter m; centimetre centimeter cm; millimetre millimeter mm; mile mi; "
+        "foot feet ft; inch inches; yard yd; kilogram kg kilo; gram g; milligram mg; pound lb lbs £; ounce oz; "
+        "tonne ton; litre liter; millilitre milliliter ml; gallon; acre; hectare ha; percent % pct; dollar $ usd; "
+        "euro €; celsius centigrade °c; fahrenheit °f; kelvin; minute min; hour hr hrs; day; week; month; year yr; "
+        "decade; century; bc bce; ad ce; mph; kph; watt; kilowatt kw; megawatt mw"
+    ).split("; ")
+]
+UNITS = frozenset(spellings[0] for spellings in _UNITS)
+
+_CARDINALS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_ORDINALS = (
+    "zeroth first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth fourteenth "
+    "fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_ROMAN = "II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX".split()
+_SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+_SPELLINGS = {
+    **{word: str(value) for words in (_CARDINALS, _ORDINALS) for value, word in enumerate(words.split())},
+    **{word: str(10 * value) for value, word in enumerate(_TENS, 2)},
+    **{spelling: spellings[0] for spellings in _UNITS for spelling in spellings},
+    **{month[:3]: month for month in MONTHS},
+    **{"sept": "september", "st": "saint", "mt": "mount", "jr": "junior", "°": "degree", "cannot": "not"},
+    **{"once": "1", "twice": "2", "usa": "us", "men": "man", "women": "woman", "children": "child"},
+}
+_NUMERALS = {numeral: str(value) for value, numeral in enumerate(_ROMAN, 2) if len(numeral) > 1}
+
+_TOKEN = re.compile(
+    r"(?:[A-Za-z]\.){2,}|°\s?[CF]\b|[A-Z]\.(?= [A-Z])"  # U.S., °C, an initial
+    r"|(?:(?<!\S)[-−])?[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?(?:(?:st|nd|rd|th|'?s)\b)?"
+    r"|[\u2e80-\u9fff]|[^\W0-9_\u2e80-\u9fff]+(?:'[a-z]{1,2}\b)?"  # Chinese and Japanese go by the character
+    r"|[.,;:!?()\n%$£€°]"
+)
+_NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:st|nd|rd|th)?")
+_ACCENT = re.compile(r"[\u0300-\u036f]")
+_FOOTNOTE = re.compile(r"(?<=.)\[\^?[0-9]{1,2}\^?\]")
+_SHORT_RANGE = re.compile(r"\b(1[0-9]|20)([0-9]{2}) ?[-–] ?([0-9]{2})\b(?!-)")
+_ISO_DATE = re.compile(r"\b([0-9]{4})-(0[1-9]|1[0-2])-([0-9]{2})\b")
+
+
+class Terms(NamedTuple):
+    keys: list[str]  # what is compared
+    words: list[str]  # the same as they were written
+    content: list[str]  # the keys that aren't fillers
+
+
+@lru_cache(maxsize=4096)
+def terms(text: str) -> Terms:
+    keys: list[str] = []
+    words: list[str] = []
+    for word in _TOKEN.findall(_tidied(text)):
+        key = _key(word)
+        if keys and is_number(keys[-1]) and (value := _continued(keys[-1], words[-1], key, word)):
+            keys[-1], words[-1] = _written(value), f"{words[-1]} {word}"
+        else:
+            keys.append(key)
+            words.append(word)
+    content = [key for key in keys if key not in FILLERS]
+    return Terms(keys, words, content or [key for key in keys if key not in MARKS])
+
+
+def is_number(key: str) -> bool:
+    return "0" <= key[-1] <= "9"
+
+
+def is_year(key: str) -> bool:
+    return len(key) == 4 and "1000" <= key <= "2100" and key.isdigit()
+
+
+def _tidied(text: str) -> str:
+    if not text.isascii():
+        text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).replace("’", "'")
+    text = _ISO_DATE.sub(lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1]} {date[1]}", _FOOTNOTE.sub("", text))
+    return _SHORT_RANGE.sub(r"\1\2 to \1\3", text)
+
+
+@lru_cache(maxsize=65536)
+def _key(word: str) -> str:
+    if word in MARKS or word in _NUMERALS:
+        return _NUMERALS.get(word, word)
+    if number := _NUMBER.fullmatch(word.replace(",", "").replace("−", "-")):
+        return _written(float(number[1])) if len(word) < 16 else number[1]
+    word = word.casefold().replace(" ", "")
+    if word.endswith("n't"):
+        return "not"
+    word = word.replace("'", "") if word[0].isdigit() else word.partition("'")[0].replace(".", "")
+    if word not in _SPELLINGS and word not in FILLERS and word.isalpha():
+        word = _singular(word)
+    return _SPELLINGS.get(word, word)
+
+
+def _singular(word: str) -> str:
+    if len(word) < 4 or word.endswith(("ss", "us", "is")) or word in ("mars", "seconds"):
+        return word
+    return word[:-3] + "y" if word.endswith("ies") else word.removesuffix("s")
+
+
+def _continued(number: str, as_written: str, key: str, word: str) -> float | None:
+    """The value of a number with its next word, if that is part of it: `3 million`, `twenty-four`."""
+    if key in _SCALES:
+        return float(number) * _SCALES[key]
+    if word.isalpha() and key.isdigit() and as_written[-1].isalpha():
+        last = as_written.split()[-1].casefold()
+        if (last in _TENS and len(key) == 1) or last == "hundred":
+            return float(number) + int(key)
+    return None
+
+
+def _written(value: float) -> str:
+    return f"{value:.9f}".rstrip("0").rstrip(".") if value % 1 and abs(value) < 1e5 else f"{value:.0f}"
