@@ -1,6 +1,6 @@
 """Rows as people read them: the question, the answers, and the text that was read, with its spans marked."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Span
 from qa_lab.results import roles
 from qa_lab.results.kinds import KINDS
-from qa_lab.results.reading import retrieved
+from qa_lab.results.reading import retrieved, text_read
 from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
 from qa_lab.views.assets import render, styles
@@ -28,25 +28,37 @@ def marks_of(row: Any) -> dict[str, list[Span]]:
     return {name: [(int(row[f"{name}_start"]), int(row[f"{name}_end"]))] for name in ("gold", "prediction")}
 
 
-def card(row: Any, *, verdict: bool = True, fold_holds: int = FOLD_HOLDS) -> dict[str, Any]:
-    """What the card template needs. A row from `compare` shows both answers.
+def card(
+    row: Any, *, verdict: bool = True, others: Sequence[Row] = (), fold_holds: int = FOLD_HOLDS
+) -> dict[str, Any]:
+    """What the card template needs. A row from `compare` shows both answers, and `others` adds further systems'.
 
     `verdict=False` hides the judge's verdict and all that follows from it, for a person who is checking the judge.
     """
     row = dict(row)
     compared = "before_prediction" in row
+    sides = [_before(row), row] if compared else [row]
+    if not compared and len(others) == 1 and _was_given(others[0]) != _was_given(row):
+        sides, others = [row, *others], ()
     return {
         "id": row["id"],
         "title": row["title"],
         "outcome": row["outcome"].replace("_", " ") if compared and verdict else "",
         "suspect": _text(row, "suspect_reason") if "suspicion" in row else "",
-        "sides": [_side(side, verdict, fold_holds) for side in ([_before(row), row] if compared else [row])],
-        "others": [],  # further systems' answers, from `answer_of`
-        "tags": [],
+        "sides": [_side(side, verdict, fold_holds) for side in sides],
+        "others": [_answer(other, verdict, fold_holds) for other in others],
     }
 
 
-def answer_of(row: Row, *, verdict: bool = True, fold_holds: int = FOLD_HOLDS) -> dict[str, Any]:
+def cards_html(rows: pd.DataFrame, *, verdict: bool = True) -> str:
+    return render("cards/cards.html", cards=[card(row, verdict=verdict) for row in rows.to_dict("records")])
+
+
+def _was_given(row: Row) -> tuple[str, str]:
+    return row["question"], text_read(row)
+
+
+def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
     """One system's answer, and what is known about it."""
     text, is_span = row["prediction"], row["prediction_start"] >= 0
     is_long = len(text) > LONGEST_BOXED_ANSWER
@@ -66,15 +78,11 @@ def answer_of(row: Row, *, verdict: bool = True, fold_holds: int = FOLD_HOLDS) -
     }
 
 
-def cards_html(rows: pd.DataFrame, *, verdict: bool = True) -> str:
-    return render("cards/cards.html", cards=[card(row, verdict=verdict) for row in rows.to_dict("records")])
-
-
 def _side(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
     side = {
         "question": row["question"],
         "golds": list(dict.fromkeys(row["answers"])),
-        "answer": answer_of(row, verdict=verdict, fold_holds=fold_holds),
+        "answer": _answer(row, verdict, fold_holds),
         "alternatives": row["alternatives"],
     }
     if (passages := retrieved(row)) is None:
