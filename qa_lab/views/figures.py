@@ -2,9 +2,12 @@
 
 import base64
 import io
+import re
 import warnings
 
 from matplotlib.figure import Figure
+
+from qa_lab.core.messages import counted, notice, some_of
 
 BLUE, ORANGE, GREEN = "#0072b2", "#d55e00", "#007a59"
 
@@ -20,10 +23,23 @@ class InlineFigure(Figure):
 
 
 def as_png(figure: Figure) -> str:
+    """matplotlib warns once for every character that its font lacks. Those warnings become one notice."""
     image = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")  # it only follows a glyph's warning
         figure.savefig(image, format="png", dpi=90)
+    lacking = {}
+    for warning in caught:
+        if glyph := re.match(r"Glyph (\d+)", str(warning.message)):
+            lacking[chr(int(glyph[1]))] = True
+        else:
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+    if lacking:
+        notice(
+            f"The figure's font lacks {counted(len(lacking), 'character')} ({some_of(lacking)}), drawn as boxes. "
+            'Name a font that has them in matplotlib.rcParams["font.family"].'
+        )
     return base64.b64encode(image.getvalue()).decode()
 
 

@@ -2,15 +2,12 @@ import { fillSelect, h, keyButton, onEnter } from "../panel/dom.js";
 import { createPanel } from "../panel/panel.js";
 import { createSides } from "./sides.js";
 
+const wholeText = ({ words, gaps }) => gaps.map((gap, at) => gap + (words[at] ?? "")).join("");
+
 function renderAttention({ model, el }) {
-  let state, body;
-  const go = (step) => send("go", { position: state.position + step });
-  const keys = {
-    p: () => go(-1),
-    n: () => go(1),
-    m: () => send("choose", { map: state.maps[(state.maps.indexOf(state.map) + 1) % state.maps.length] }),
-  };
-  const { root, send, onState } = createPanel(model, el, { name: "qa-attention", label: "Attention view", keys: () => ({ ...keys, ArrowLeft: keys.p, ArrowRight: keys.n }) });
+  let body, view, shownText;
+  const keys = { p: () => send("move", { by: -1 }), n: () => send("move", { by: 1 }), m: () => send("next_map") };
+  const { root, send, onState } = createPanel(model, el, { name: "qa-attention", label: "Attention view", keys: () => ({ ...body?.keys, ...keys, ArrowLeft: keys.p, ArrowRight: keys.n }) });
 
   const select = (label, onchange, key) => h("label", {}, key ? h("kbd", {}, key) : null, label, h("select", { ariaLabel: label, onchange: ({ target }) => onchange(target.value) }));
   const pickModels = () => send("models", { shown: [first, second].map(({ lastChild }) => lastChild.value).filter(Boolean).map(Number) });
@@ -24,15 +21,26 @@ function renderAttention({ model, el }) {
   const [navigation, holder] = [h("div.qa-bar", {}, place, find, previous, next), h("div")];
   root.append(navigation, h("div.qa-bar", {}, map, layer, head, first, second), holder);
 
-  onState((latest) => {
-    state = latest;
+  // While the example stays the same, so do the pin, zoom, scroll and focus.
+  function drawBody(state) {
+    const controls = () => [...holder.querySelectorAll("[tabindex], button")];
+    const text = JSON.stringify([state.id, ...(state.problem ? [] : [state.sides[0].question, state.sides[0].passage].map(wholeText))]);
+    const focused = text === shownText ? controls().indexOf(document.activeElement) : -1;
+    if (text !== shownText) [view, shownText] = [{}, text];
+    body?.close();
+    body = state.problem ? null : createSides(state, view);
+    holder.replaceChildren(body?.element ?? h("div.qa-error.qa-problem", {}, state.problem));
+    controls()[focused]?.focus({ preventScroll: true });
+  }
+
+  onState((state) => {
     const fill = (label, options, value, shown) => {
       fillSelect(label.lastChild, options, value ?? "");
       label.hidden = !shown;
     };
     const pairs = (values) => values.map((value) => [value, String(value)]);
     const models = state.models.map((name, at) => [at, name]);
-    fill(map, pairs(state.maps), state.map, true);
+    fill(map, pairs(state.maps), state.map, state.maps.length);
     fill(layer, pairs(state.layers), state.layer, state.layers.length);
     fill(head, [["", "mean"], ...pairs(state.heads)], state.head, state.heads.length);
     fill(first, models, state.shown[0], models.length > 1);
@@ -40,11 +48,9 @@ function renderAttention({ model, el }) {
     navigation.hidden = state.total === 1;
     place.replaceChildren(h("b", {}, `Example ${state.position + 1} of ${state.total.toLocaleString()}`), " ", h("bdi.qa-muted.qa-small", {}, state.id));
     [previous.disabled, next.disabled] = [state.position === 0, state.position === state.total - 1];
-    body?.close();
-    body = createSides(state);
-    holder.replaceChildren(body.element);
+    drawBody(state);
   });
-  return () => body.close();
+  return () => body?.close();
 }
 
 export default { render: renderAttention };

@@ -1,23 +1,32 @@
 """The attention view as a static figure."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from numbers import Integral
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize, PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, Rectangle
 
-from qa_lab.core.arguments import one_or_many
-from qa_lab.core.messages import InputError, require_choice
-from qa_lab.core.protocol import Example, Explainer, Explanation, as_explainer
-from qa_lab.core.text import covering, overlaps
-from qa_lab.formats.golds import gold_spans
+from qa_lab.core.messages import InputError, require_choice, some_of
+from qa_lab.core.protocol import Array, AttentionMap, Explainer, Explanation, Span, as_explainer
 from qa_lab.results.rows import as_rows
-from qa_lab.views.attention.data import Choice, grid, map_names, pick, shared_scale
-from qa_lab.views.figures import GREEN, InlineFigure, literal
+from qa_lab.views.attention import data
+from qa_lab.views.attention.data import Choice
+from qa_lab.views.attention.excerpt import Excerpt
+from qa_lab.views.figures import GREEN, ORANGE, InlineFigure, literal
+from qa_lab.views.systems import named_apart, row_as_read, to_rerun
+
+_BREAK: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.6", "hatch": "////", "linewidth": 0}
+_PREDICTION: dict[str, Any] = {"fill": False, "edgecolor": ORANGE, "linewidth": 1.5}
+_GOLD: dict[str, Any] = {"color": GREEN, "linewidth": 3, "solid_capstyle": "butt"}
+_CELL_INCHES, _TITLE_CHARACTERS_AN_INCH = 0.165, 10
 
 
 def plot_attention(
@@ -29,85 +38,144 @@ def plot_attention(
     head: int | None = None,
     tokens: int = 60,
 ) -> Figure:
-    """The attention view's twin: a heatmap for each model, on one scale, of the `tokens` around the gold, in bold."""
+    """The attention view's twin: a heatmap for each model, on one scale.
+
+    It shows the gold, every model's answer, and the text nearest to them, up to about `tokens` tokens in all.
+    """
     rows = as_rows(row, ("id", "context", "question", "answers", "answer_starts"))
     if len(rows) != 1:
         raise InputError(f"Expected one row, such as losses.iloc[0]. Received: {len(rows)} rows")
-    fields = rows.iloc[0].to_dict()
-    example = Example(fields["id"], fields["context"], fields["question"])
-    explainers = [as_explainer(model) for model in one_or_many(models)]
-    explained = [(model.name, model.explain(example)) for model in explainers]
-    if map is not None:
-        require_choice("map", map, map_names([explanation for _, explanation in explained]))
-    return attention_figure(fields, explained, Choice(map, layer, head), tokens)
+    if not _is_whole_number(tokens) or tokens < 1:
+        raise InputError(f"Expected tokens to be a whole number, 1 or more. Received: {tokens!r}")
+    explainers = [as_explainer(model) for model in to_rerun(models, "plot_attention")]
+    fields = row_as_read(rows)
+    explanations = [model.explain(data.example_of(fields)) for model in explainers]
+    choice = Choice(map, layer, head)
+    _require_available(choice, explanations)
+    names = named_apart(model.name for model in explainers)
+    return attention_figure(fields, list(zip(names, explanations, strict=True)), choice, tokens)
+
+
+def _is_whole_number(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _require_available(choice: Choice, explanations: Sequence[Explanation]) -> None:
+    if choice.map is not None:
+        require_choice("map", choice.map, data.map_names(explanations))
+    name = data.settled(Choice(choice.map), explanations).map
+    for level in ("layer", "head"):
+        asked, available = getattr(choice, level), data.levels(explanations, name, level)
+        if asked is not None and not available:
+            raise InputError(f"Expected no {level}, since the {name} map has no {level}s here. Received: {asked!r}")
+        if asked is not None and not (_is_whole_number(asked) and asked in available):
+            raise InputError(f"Expected {level} to be one of {some_of(available, 48)}. Received: {asked!r}")
 
 
 def attention_figure(
     row: Mapping[str, Any], explained: Sequence[tuple[str, Explanation]], choice: Choice, tokens: int = 60
 ) -> Figure:
-    import seaborn as sns  # slow to import, and a live view rarely needs it
+    explanations = [explanation for _, explanation in explained]
+    choice = data.settled(choice, explanations)
+    maps = [data.pick(explanation, choice) for explanation in explanations]
+    low, high = data.shared_scale(maps)
+    weights = ScalarMappable(*((Normalize(low, high), "RdBu") if low < 0 else (PowerNorm(0.5, low, high), "Blues")))
+    probabilities = ScalarMappable(PowerNorm(0.5, 0, 1), "Purples")
 
-    choice = Choice(
-        choice.map or map_names([explanation for _, explanation in explained])[0], choice.layer, choice.head
-    )
-    maps = [pick(explanation, choice) for _, explanation in explained]
-    low, high = shared_scale(maps)
-    norm, colours = (Normalize(low, high), "PuOr") if low < 0 else (PowerNorm(0.5, low, high), "Blues")
-    focus = next((start for start in row["answer_starts"] if start >= 0), explained[0][1].answer.start or 0)
-    tables = [
-        _labelled(row, explanation, attention, focus, tokens)
-        for (_, explanation), attention in zip(explained, maps, strict=True)
-    ]
+    # Every model shows every answer, so that their columns can be compared.
+    gold, answers = data.gold_span(row), [data.answer_span(explanation.answer) for explanation in explanations]
+    spans = [span for span in (gold, *answers) if span]
+    excerpts = [Excerpt(row["context"], explanation.passage_tokens, spans, tokens) for explanation in explanations]
+    tables = [_table(row, *parts) for parts in zip(explanations, maps, excerpts, strict=True)]
 
-    heights = [height for strips, table in tables for height in (len(strips), max(len(table), 1))]
-    width = 2.5 + 0.16 * max(40, *(strips.shape[1] for strips, _ in tables))
-    figure = InlineFigure((width, 0.17 * sum(heights) + 1.5 * len(tables)), layout="constrained")
+    heights = [height for _, labels in tables for height in (2, max(len(labels), 1))]
+    width = 3 + _CELL_INCHES * max(40, *(len(excerpt.labels) for excerpt in excerpts))
+    figure = InlineFigure((width, _CELL_INCHES * sum(heights) + 1.5 * len(tables) + 0.5), layout="constrained")
     axes = figure.subplots(len(heights), height_ratios=heights)
-    for (name, explanation), (strips, table), above, below in zip(
-        explained, tables, axes[::2], axes[1::2], strict=True
-    ):
-        sns.heatmap(
-            strips,
-            ax=above,
-            cmap="Oranges",
-            norm=PowerNorm(0.5, 0, 1),
-            cbar=False,
-            xticklabels=False,
-            yticklabels=False,
-        )
-        missing = f" (it has no {choice.map} map)" if table.empty else ""
-        above.set_title(
-            f"{name} answers “{explanation.answer.text}”{missing}", loc="left", fontsize=10, parse_math=False
-        )
-        if not table.empty:
-            sns.heatmap(table, ax=below, cmap=colours, norm=norm, cbar=False, xticklabels=False, yticklabels=False)
-        # Labelled here, because seaborn would draw the whole figure to see whether labels overlap.
-        below.set_xticks(np.arange(strips.shape[1]) + 0.5, strips.columns, rotation=90, fontsize=8)
-        for label in compress(below.get_xticklabels(), strips.attrs["is_gold"]):
-            label.set(fontweight="bold", color=GREEN)
-        for ax, labels in ((above, strips.index), (below, table.index)):
-            ax.set_yticks(np.arange(len(labels)) + 0.5, labels, fontsize=8)
-            ax.tick_params(length=0)
-    figure.colorbar(matplotlib.cm.ScalarMappable(norm, colours), ax=axes, shrink=0.7, pad=0.01).set_label(
-        str(choice.map), fontsize=8
-    )
+    for at, (name, explanation) in enumerate(explained):
+        above, below, excerpt = axes[2 * at], axes[2 * at + 1], excerpts[at]
+        _heatmap(above, excerpt.cut(np.stack([explanation.start, explanation.end])), ["start", "end"], probabilities)
+        _heatmap(below, *tables[at], weights)
+        _mark(above, below, excerpt, gold, answers[at])
+        notes = "".join(f" ({remark})" for remark in data.remarks(row, explanation, choice))
+        title = textwrap.fill(_answered(name, explanation.answer.text) + notes, int(_TITLE_CHARACTERS_AN_INCH * width))
+        above.set_title(title, loc="left", fontsize=10, parse_math=False)
+
+    for scale, label in ((probabilities, "probability of start and end"), (weights, str(choice.map))):
+        bar = figure.colorbar(scale, ax=axes, shrink=0.8, pad=0.01, fraction=0.02, aspect=25)
+        bar.set_label(label, fontsize=8, parse_math=False)
+        bar.ax.tick_params(labelsize=8)
+    _add_legend(figure, row, explanations)
     return figure
 
 
-def _labelled(
-    row: Mapping[str, Any], explanation: Explanation, attention: Any, focus: int, tokens: int
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The start and end rows, and the map, cut to the tokens around the character `focus`."""
-    spans, golds = explanation.passage_tokens, gold_spans(row["answers"], row["answer_starts"])
-    centre = next(iter(covering(spans, (focus, focus + 1))), 0)
-    first = max(0, min(centre - tokens // 2, len(spans) - tokens))
-    window = slice(first, first + tokens)
-    passage = [literal(row["context"][start:end]) for start, end in spans[window]]
-    strips = pd.DataFrame([explanation.start[window], explanation.end[window]], ["start", "end"], passage)
-    strips.attrs["is_gold"] = [any(overlaps(span, gold) for gold in golds) for span in spans[window]]
+def _answered(name: str, text: str) -> str:
+    return f"{name} answers “{_clipped(text)}”" if text else f"{name} gives no answer"
+
+
+def _clipped(text: str, most: int = 60) -> str:
+    return " ".join(text[:most].split()) + "…" * (len(text) > most)
+
+
+def _table(
+    row: Mapping[str, Any], explanation: Explanation, attention: AttentionMap | None, excerpt: Excerpt
+) -> tuple[Array, list[str]]:
+    """The map's values in the excerpt's columns, and a label for each row."""
     if attention is None:
-        return strips, strips.head(0)
-    values, rows = grid(attention)
-    question = [literal(row["question"][start:end]) for start, end in explanation.question_tokens]
-    labels = {"question": question, "passage": passage, None: [attention.name]}[rows]
-    return strips, pd.DataFrame(values[window if rows == "passage" else slice(None), window], labels, passage)
+        return np.full((1, len(excerpt.labels)), np.nan), []
+    values, rows = data.grid(attention)
+    if rows == "passage":
+        return excerpt.cut(excerpt.cut(values).T).T, excerpt.labels
+    question = [row["question"][start:end] for start, end in explanation.question_tokens]
+    return excerpt.cut(values), question if rows else [attention.name]
+
+
+def _heatmap(ax: Axes, values: Array, labels: Sequence[str], scale: ScalarMappable) -> None:
+    ax.pcolormesh(values, cmap=scale.cmap, norm=scale.norm)
+    ax.set(xticks=[], xlim=(0, values.shape[1]), ylim=(len(values), 0), frame_on=False)
+    ax.set_yticks(np.arange(len(labels)) + 0.5, list(map(literal, labels)), fontsize=8)
+    ax.tick_params(length=0, pad=6)
+    ax.grid(False)
+
+
+def _mark(above: Axes, below: Axes, excerpt: Excerpt, gold: Span | None, answer: Span | None) -> None:
+    """Label the columns, hatch the breaks, box the answer and underline the gold."""
+    below.set_xticks(np.arange(len(excerpt.labels)) + 0.5, list(map(literal, excerpt.labels)), rotation=90, fontsize=8)
+    labels = below.get_xticklabels()
+    for column in excerpt.breaks:
+        labels[column].set(color="0.4", fontstyle="italic")
+        for ax in (above, below):
+            ax.axvspan(column, column + 1, **_BREAK)
+    if columns := excerpt.columns(answer):
+        for ax in (above, below):
+            place = {"transform": ax.get_xaxis_transform(), "clip_on": False, "zorder": 3}
+            ax.add_patch(Rectangle((columns.start, 0), len(columns), 1, **place, **_PREDICTION))
+        for column in columns:
+            labels[column].set(color=ORANGE, fontweight="bold")
+    if columns := excerpt.columns(gold):
+        for ax in (above, below):
+            under = ax.get_ylim()[0] + 0.2
+            ax.plot([columns.start, columns.stop], [under, under], clip_on=False, **_GOLD)
+        for column in columns:
+            labels[column].set(color=GREEN, fontweight="bold")
+
+
+def _add_legend(figure: Figure, row: Mapping[str, Any], explanations: Sequence[Explanation]) -> None:
+    if span := data.gold_span(row):
+        gold = f"gold: {_clipped(row['context'][slice(*span)], 40)}"
+    else:
+        gold = f"gold, not in this text: {_clipped(row['answers'][0], 40)}" if row["answers"] else "gold: no answer"
+    keys = [Line2D([], [], label=literal(gold), **_GOLD), Patch(label="the model's answer", **_PREDICTION)]
+    keys.append(Patch(label="text left out", **_BREAK))
+    other = data.table_answer(row, explanations)
+    title = other and literal(f"In the table, {_answered(*other)}")
+    figure.legend(
+        handles=keys,
+        loc="outside lower left",
+        ncols=3,
+        frameon=False,
+        fontsize=8,
+        title=title,
+        title_fontsize=8,
+        alignment="left",
+    )

@@ -16,5 +16,7 @@ export function heatColour(value, high, strength = 1) {
   return `rgb(${red} ${green} ${blue} / ${(opacity * strength).toFixed(3)})`;
 }
 
+// A raw similarity can be negative, and then it means "unlike": ties are ranked by `highest`, and only colours by `largest`.
+export const highest = (values) => values.reduce((best, value) => Math.max(best, value), -Infinity);
 export const largest = (values) => values.reduce((best, value) => Math.max(best, Math.abs(value)), 0);
 export const formatValue = (value) => (value && Math.abs(value) < 0.001 ? value.toExponential(1) : value.toFixed(3));

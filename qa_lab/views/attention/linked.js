@@ -1,44 +1,21 @@
-import { h, percent, reveal } from "../panel/dom.js";
-import { formatValue, heatColour, largest, unpack } from "./heat.js";
-import { createMatrix } from "./matrix.js";
+import { h, percent } from "../panel/dom.js";
+import { formatValue, heatColour, highest, largest, unpack } from "./heat.js";
+import { createMatrix, keyHandler } from "./matrix.js";
+import { createScroller } from "./scrolling.js";
+import { wordList } from "./words.js";
 
-// A text whose words can be hovered, clicked, and reached with the arrow keys from a single tab stop.
-function wordList(tag, { words, gaps }, link) {
-  const spans = words.map((word, at) => h("span.qa-word", { tabIndex: at ? -1 : 0, role: "button" }, word));
-  const element = h(tag, { dir: "auto" }, gaps[0], spans.map((span, at) => [span, gaps[at + 1]]));
-  const wordOf = (event) => spans.indexOf(event.target);
-  // Crossing the gap between two words changes nothing, or the text would flicker.
-  element.onpointerover = (event) => wordOf(event) < 0 || link.point(wordOf(event), event.target);
-  element.onpointerleave = () => link.point(-1);
-  element.onclick = (event) => link.pin(wordOf(event));
-  element.addEventListener("focusin", (event) => link.point(wordOf(event), event.target));
-  element.addEventListener("focusout", () => link.point(-1));
-  element.onkeydown = (event) => {
-    const forward = getComputedStyle(element).direction === "rtl" ? -1 : 1;
-    const step = { ArrowRight: forward, ArrowLeft: -forward, ArrowDown: 10, ArrowUp: -10 }[event.key];
-    if (wordOf(event) < 0) return;
-    if (step) {
-      const next = spans[Math.max(0, Math.min(wordOf(event) + step, spans.length - 1))];
-      event.target.tabIndex = -1;
-      next.tabIndex = 0;
-      next.focus();
-    } else if (event.key === "Enter" || event.key === " ") link.pin(wordOf(event));
-    else return;
-    event.preventDefault();
-  };
-  return { element, spans };
-}
+// Users' words are isolated, or a right-to-left one would pull the number beside it out of order.
+const quoted = (word) => ["“", h("bdi", {}, word), "”"];
 
 // One model's half of the view. A focus is {text, offset}: offsets link models whose tokens differ.
-export function createSide(side, { map, scale: [, high] }, { point, pin, tip }) {
+export function createSide(side, { map, scale: [, high] }, { point, pin, tip, scroll, zoomed, onZoom }) {
   const width = side.passage.words.length;
   const values = side.values && unpack(side.values);
   const strips = side.strips.map(([name, packed]) => [name, unpack(packed)]);
   const rowWords = side[side.rows]?.words ?? [map];
   const row = (at) => values.subarray(at * width, (at + 1) * width);
   const column = (at) => rowWords.map((_, row) => values[row * width + at]);
-  const strongest = (values) => values.reduce((best, value) => (Math.abs(value) > Math.abs(best) ? value : best));
-  const overall = side.passage.words.map((_, at) => (values ? strongest(column(at)) : 0));
+  const overall = side.passage.words.map((_, at) => (values ? highest(column(at)) : 0));
   const resting = { passage: overall, question: side.question_values && unpack(side.question_values) };
   const focusOn = (text, at) => (at < 0 ? null : { text, offset: side[text].starts[at] });
   let shades = resting;
@@ -47,11 +24,11 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip }) 
     const lines = text === "passage" ? strips.map(([name, strip]) => [name, strip[at]]) : [];
     const weights = side.rows === text ? row(at) : side.rows === "question" && column(at);
     if (weights) {
-      const best = weights.indexOf(strongest(weights));
-      lines.unshift([`most tied to “${(side.rows === text ? side.passage : side.question).words[best]}”`, weights[best]]);
+      const best = weights.indexOf(highest(weights));
+      lines.unshift([["most tied to ", ...quoted((side.rows === text ? side.passage : side.question).words[best])], weights[best]]);
     } else if (values && resting[text] && !side.rows && !lines.some(([name]) => name === map)) lines.unshift([map, resting[text][at]]);
     if (shades[text] && shades !== resting) lines.unshift(["with the marked word", shades[text][at]]);
-    return [h("b", {}, side[text].words[at]), ...lines.map(([name, value]) => h("div", {}, `${name} ${formatValue(value)}`))];
+    return [h("b", {}, h("bdi", {}, side[text].words[at])), ...lines.map(([name, value]) => h("div", {}, name, ` ${formatValue(value)}`))];
   }
   const linkFor = (text) => ({
     point(at, element) {
@@ -61,7 +38,8 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip }) 
     },
     pin: (at) => pin(focusOn(text, at)),
   });
-  const texts = { question: wordList("p.qa-question", side.question, linkFor("question")), passage: wordList("p.qa-passage", side.passage, linkFor("passage")) };
+  const answerAt = side.prediction[0] ?? side.gold[0] ?? 0;
+  const texts = { question: wordList("p.qa-question", side.question, linkFor("question")), passage: wordList("p.qa-passage", side.passage, linkFor("passage"), answerAt) };
   // The two spans may overlap without nesting, so only the prediction is wrapped.
   for (const at of side.gold) texts.passage.spans[at].classList.add("qa-gold");
   if (side.prediction.length) {
@@ -71,9 +49,20 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip }) 
     range.surroundContents(h("b.qa-prediction"));
   }
 
+  const scroller = createScroller(texts.passage.element, (place) => scroll(place, scroller));
+  function scrollTo(...words) {
+    texts.passage.stopAt(words[0]);
+    scroll(scroller.around(words.map((word) => texts.passage.spans[word])));
+  }
+  function goTo(word) {
+    scrollTo(word);
+    matrix.zoomTo(word);
+  }
+
+  const ownRow = values && !strips.some(([name]) => name === map) ? ["any word"] : [];
   const matrix = createMatrix({
-    columns: side.passage.words, rows: values && !strips.some(([name]) => name === map) ? (side.rows ? rowWords : ["any word"]) : [],
-    values, high, strips, gold: side.gold, prediction: side.prediction, weights: overall.map(Math.abs),
+    passage: side.passage, rowText: side[side.rows] ?? { words: ownRow, starts: ownRow.map(() => 0) }, rowsAre: side.rows,
+    values, high, strips, gold: side.gold, prediction: side.prediction, weights: overall, zoomed, onZoom, onAnswer: () => goTo(answerAt),
     onCell(cell, event) {
       point(cell && (cell.row !== undefined && side.rows ? focusOn(side.rows, cell.row) : focusOn("passage", cell.column)));
       if (!cell) return tip(null);
@@ -83,8 +72,14 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip }) 
     },
   });
 
+  // -1 if the offset is outside the window that this model read.
+  function wordAt({ text, offset }) {
+    const { starts, words } = side[text];
+    return offset > starts.at(-1) + words.at(-1).length ? -1 : starts.findLastIndex((start) => start <= offset);
+  }
+
   function show(focus, pinned) {
-    const at = focus ? side[focus.text].starts.findLastIndex((start) => start <= focus.offset) : -1;
+    const at = focus ? wordAt(focus) : -1;
     shades = resting;
     if (at >= 0 && side.rows === focus.text) shades = { passage: row(at) };
     else if (at >= 0 && side.rows === "question") shades = { question: column(at) };
@@ -102,14 +97,19 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip }) 
   }
 
   const details = [`F1 ${side.f1.toFixed(2)}`, ...(side.confidence === null ? [] : [`confidence ${percent(side.confidence)}`])];
-  const element = h("section.qa-side", {},
-    h("div.qa-verdict", {}, h("span.qa-model", {}, side.name), side.answer ? h("b.qa-prediction", { dir: "auto" }, side.answer) : "no answer",
-      h("span.qa-muted.qa-small", {}, details.join(" · ")), values ? null : h("span.qa-chip", {}, `has no ${map} map`)),
+  const answer = side.answer && h("button.qa-jump", { type: "button", title: "Go to this answer", onclick: () => goTo(answerAt) }, h("b.qa-prediction", { dir: "auto" }, side.answer));
+  const element = h("section.qa-side", { onkeydown: keyHandler(matrix.keys) },
+    h("div.qa-verdict", {}, h("bdi.qa-model", {}, side.name), answer || h("span", {}, "no answer"),
+      h("span.qa-muted.qa-small", {}, details.join(" · ")), side.remarks.map((remark) => h("span.qa-chip", {}, remark))),
     texts.question.element, texts.passage.element, matrix.element);
-  const toAnswer = () => reveal(texts.passage.element, texts.passage.spans[side.prediction[0] ?? side.gold[0]]);
   // Until the user points at something: the answer's first word, or the question word most tied to it.
-  const first = side.prediction[0] ?? 0;
-  const ties = side.rows === "question" && column(first);
-  const opening = side.rows && focusOn(side.rows, ties ? ties.indexOf(Math.max(...ties)) : first);
-  return { element, show, draw: matrix.draw, toAnswer, opening };
+  const ties = side.rows === "question" && column(answerAt);
+  const opening = side.rows && focusOn(side.rows, ties ? ties.indexOf(highest(ties)) : answerAt);
+  return {
+    element, show, opening, scroller, draw: matrix.draw, keys: matrix.keys,
+    answer: focusOn("passage", answerAt),
+    toGold: side.gold.length ? () => goTo(side.gold[0]) : null,
+    // Its own answer first, then the gold and the other models' answers, if they fit.
+    toAnswers: (others) => scrollTo(answerAt, ...side.gold.slice(0, 1), ...others.map(wordAt).filter((word) => word >= 0)),
+  };
 }

@@ -1,56 +1,38 @@
 import { h } from "../panel/dom.js";
-import { heat, largest } from "./heat.js";
+import { Axis } from "./axis.js";
+import { heat, highest, largest } from "./heat.js";
 
-const [LEFT, BOTTOM, RIGHT, STRIP, LABEL_GAP, MOST_ROWS] = [92, 74, 6, 14, 13, 40];
+const [LEFT, BOTTOM, RIGHT, STRIP, MOST_ROWS] = [92, 74, 6, 14, 40];
 
-// One pixel for every `stride` columns, which shows their strongest value, so that no peak is lost when zoomed out.
+// One pixel for every `stride` columns, which shows their highest value, so that no peak is lost when zoomed out.
 function bitmap(values, columns, high, stride) {
   const image = new ImageData(Math.ceil(columns / stride), values.length / columns);
-  values.forEach((value, cell) => {
-    const pixel = 4 * (Math.floor(cell / columns) * image.width + Math.floor((cell % columns) / stride));
-    const [red, green, blue, opacity] = heat(value, high);
-    if (255 * opacity > image.data[pixel + 3]) image.data.set([red, green, blue, 255 * opacity], pixel);
-  });
+  for (let pixel = 0; pixel < image.width * image.height; pixel++) {
+    const [row, first] = [Math.floor(pixel / image.width), (pixel % image.width) * stride];
+    const [red, green, blue, opacity] = heat(highest(values.subarray(row * columns + first, row * columns + Math.min(first + stride, columns))), high);
+    image.data.set([red, green, blue, 255 * opacity], 4 * pixel);
+  }
   const canvas = h("canvas", { width: image.width, height: image.height });
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;
 }
 
-// The part of an axis that is in view, measured in tokens.
-class Axis {
-  constructor(count) {
-    Object.assign(this, { count, first: 0, span: count });
-  }
-  pan(tokens) {
-    this.first = Math.max(0, Math.min(this.first + tokens, this.count - this.span));
-  }
-  zoom(factor, anchor) {
-    const span = Math.min(this.count, Math.max(8, this.span / factor));
-    const shift = (this.span - span) * anchor;
-    this.span = span;
-    this.pan(shift);
-  }
-  at = (share) => Math.min(this.count - 1, Math.floor(this.first + share * this.span));
-  place = (token, length) => ((token - this.first) / this.span) * length;
-  // Labels never overlap or shrink: when not all fit, the most important tokens get them.
-  labelled(length, importance) {
-    const tokens = [];
-    for (let token = Math.round(this.first); token < Math.round(this.first + this.span); token++) tokens.push(token);
-    const gap = (LABEL_GAP * this.span) / length;
-    const kept = [];
-    for (const token of tokens.sort((a, b) => importance(b) - importance(a))) {
-      if (kept.every((other) => Math.abs(other - token) >= gap)) kept.push(token);
-    }
-    return kept;
-  }
-}
+export const keyHandler = (keys) => (event) => {
+  const act = keys[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+  if (!act || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  act();
+};
 
-// The passage runs across. `onCell` hears of the cell under the pointer.
-export function createMatrix({ columns, rows, values, high, strips, gold, prediction, weights, onCell }) {
+// The passage runs across, and `rowText` down. `onCell` hears of the cell under the pointer.
+// `zoomed` is shared between models and maps, and holds the stretch of text on each axis; `onZoom` hears of a change to it.
+export function createMatrix({ passage, rowText, rowsAre, values, high, strips, gold, prediction, weights, zoomed, onZoom, onCell, onAnswer }) {
   const canvas = h("canvas.qa-matrix", { tabIndex: 0, role: "img", ariaLabel: "Attention matrix. Plus and minus zoom, arrows pan, zero fits." });
-  const [x, y] = [new Axis(columns.length), new Axis(rows.length)];
+  const [columns, rows] = [passage.words, rowText.words];
+  const [x, y] = [new Axis(passage), new Axis(rowText)];
+  const tall = rows.length > MOST_ROWS; // only then do the rows zoom
   const top = strips.length * STRIP + 14;
-  const height = rows.length > MOST_ROWS ? 340 : rows.length * (rows.length > 20 ? 14 : 17);
+  const height = tall ? Math.min(340, Math.round(innerHeight / 3)) : rows.length * (rows.length > 20 || innerHeight < 760 ? 14 : 17);
   canvas.style.height = `${top + height + BOTTOM}px`;
   const bitmaps = {};
   const bitmapsAt = (stride) => (bitmaps[stride] ??= {
@@ -63,6 +45,8 @@ export function createMatrix({ columns, rows, values, high, strips, gold, predic
   let current = {};
 
   function draw() {
+    x.stretch = zoomed.columns;
+    if (tall) y.stretch = zoomed[rowsAre] ?? (rowsAre === "passage" ? zoomed.columns : null);
     if (width() <= 0) return;
     const style = getComputedStyle(canvas);
     Object.assign(canvas, { width: canvas.clientWidth * devicePixelRatio, height: canvas.clientHeight * devicePixelRatio });
@@ -106,43 +90,40 @@ export function createMatrix({ columns, rows, values, high, strips, gold, predic
     pen.restore();
 
     strips.forEach(([name], at) => label(name, LEFT - 6, at * STRIP + STRIP / 2 - 1, { bold: true }));
-    const importance = (token) => (token === current.column ? Infinity : weights[token] / high + (marked.has(token) ? 2 : 0));
+    const importance = (token) => (token === current.column ? Infinity : weights[token] / high + (marked.has(token) ? 3 : 0));
     for (const token of x.labelled(width(), importance)) {
       label(columns[token], across(token + 0.5), top + height + 5, { angle: -1.1, bold: token === current.column || marked.has(token) });
     }
-    for (const token of image ? y.labelled(height, (token) => (token === current.row ? 2 : y.count > MOST_ROWS && marked.has(token))) : []) {
+    for (const token of image ? y.labelled(height, (token) => (token === current.row ? 2 : rowsAre === "passage" && marked.has(token))) : []) {
       label(rows[token], LEFT - 6, down(token + 0.5), { bold: token === current.row });
     }
     range.textContent = `Tokens ${Math.round(x.first) + 1}–${Math.round(x.first + x.span)} of ${x.count}`;
   }
 
   const shares = (event) => [(event.offsetX - LEFT) / width(), (event.offsetY - top) / height];
+  function share() {
+    zoomed.columns = x.stretch;
+    if (tall) zoomed[rowsAre] = y.stretch;
+    else delete zoomed.passage; // rows that are the passage will open where the columns are
+    onZoom();
+  }
   function zoom(factor, across = 0.5, down = 0.5) {
     x.zoom(factor, across);
-    if (y.count > MOST_ROWS) y.zoom(factor, down);
-    draw();
+    if (tall) y.zoom(factor, down);
+    share();
   }
   function pan(across, down) {
-    x.pan(across * x.span);
-    if (y.count) y.pan(down * y.span);
-    draw();
+    x.show(x.first + across * x.span);
+    if (tall) y.show(y.first + down * y.span);
+    share();
   }
-  function toAnswer() {
-    zoom(x.span / Math.floor(width() / (LABEL_GAP + 2)));
-    const token = prediction[0] ?? gold[0] ?? 0;
-    x.pan(token - x.first - x.span / 2);
-    if (y.count > MOST_ROWS) y.pan(token - y.first - y.span / 2);
-    draw();
+  function zoomTo(token) {
+    x.centre(token, width());
+    if (tall && rowsAre === "passage") y.centre(token, height);
+    share();
   }
-  const keys = {
-    "+": () => zoom(1.5), "=": () => zoom(1.5), "-": () => zoom(1 / 1.5), 0: () => zoom(1e-9), a: toAnswer,
-    ArrowLeft: () => pan(-0.2, 0), ArrowRight: () => pan(0.2, 0), ArrowUp: () => pan(0, -0.2), ArrowDown: () => pan(0, 0.2),
-  };
-  canvas.onkeydown = (event) => {
-    if (!keys[event.key] || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    keys[event.key]();
-  };
+  const keys = { "+": () => zoom(1.5), "=": () => zoom(1.5), "-": () => zoom(1 / 1.5), 0: () => zoom(1e-9), a: onAnswer };
+  canvas.onkeydown = keyHandler({ ArrowLeft: () => pan(-0.2, 0), ArrowRight: () => pan(0.2, 0), ArrowUp: () => pan(0, -0.2), ArrowDown: () => pan(0, 0.2) });
   canvas.addEventListener("wheel", (event) => {
     if (!event.ctrlKey && !canvas.matches(":focus")) return; // otherwise the wheel belongs to the page
     event.preventDefault();
@@ -168,11 +149,11 @@ export function createMatrix({ columns, rows, values, high, strips, gold, predic
     }
   };
 
-  const button = (key, text, ariaLabel) => h("button", { type: "button", onclick: keys[key], ariaLabel, title: `${ariaLabel} (${key} on the matrix)` }, text);
+  const button = (key, text, ariaLabel) => h("button", { type: "button", onclick: keys[key], ariaLabel, title: `${ariaLabel} (${key.toUpperCase()})` }, text);
   const tools = h("div.qa-bar.qa-tools", {}, range, button("-", "−", "Zoom out"), button("+", "+", "Zoom in"), button("a", "Answer", "Zoom to the answer"), button("0", "Fit", "Fit the passage"));
   function highlight(cell) {
     current = cell;
     draw();
   }
-  return { element: h("div", {}, tools, canvas), draw, highlight };
+  return { element: h("div.qa-chart", {}, tools, canvas), draw, highlight, zoomTo, keys };
 }

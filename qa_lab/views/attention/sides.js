@@ -8,19 +8,28 @@ function legend([low, high]) {
   return h("span.qa-legend.qa-figure.qa-muted", {}, number(low), h("span", { style: `background:linear-gradient(to right,${stops})` }), number(high));
 }
 
-// The models side by side, on one colour scale, following one hovered or pinned word.
-export function createSides(state) {
-  const tooltip = h("div.qa-tip.qa-small", { role: "tooltip", hidden: true });
-  let [pinned, pointed] = [null, null];
+// The models side by side, on one colour scale, following one hovered or pinned word, one scroll and one zoom.
+// `view` holds those last three by position in the text. Pass the same one again to keep them under another map.
+export function createSides(state, view = {}) {
+  const tooltip = h("div.qa-tip.qa-small", { role: "tooltip", dir: "ltr", hidden: true });
+  let pointed = null;
   const same = (one, other) => one?.text === other?.text && one?.offset === other?.offset;
-  const show = () => sides.forEach((side) => side.show(pinned ?? pointed ?? sides.find((side) => side.opening)?.opening, Boolean(pinned)));
+  const show = () => sides.forEach((side) => side.show(view.pinned ?? pointed ?? sides.find((side) => side.opening)?.opening, Boolean(view.pinned)));
+  const redraw = () => sides.forEach((side) => side.draw());
+  function scroll(place, leader) {
+    view.place = place;
+    for (const { scroller } of sides) if (scroller !== leader) scroller.follow(place);
+  }
   const sides = state.sides.map((side) => createSide(side, state, {
+    scroll,
+    zoomed: (view.zoomed ??= {}),
+    onZoom: redraw,
     point(focus) {
       pointed = focus;
       show();
     },
     pin(focus) {
-      pinned = same(focus, pinned) ? null : focus;
+      view.pinned = same(focus, view.pinned) ? null : focus;
       show();
     },
     tip(lines, left, top) {
@@ -28,21 +37,31 @@ export function createSides(state) {
       if (!lines) return;
       tooltip.replaceChildren(...lines);
       const box = element.getBoundingClientRect();
-      Object.assign(tooltip.style, { left: `${Math.min(left - box.left, box.width - tooltip.offsetWidth)}px`, top: `${top - box.top + 6}px` });
+      Object.assign(tooltip.style, { left: `${Math.max(0, Math.min(left - box.left, box.width - tooltip.offsetWidth))}px`, top: `${top - box.top + 6}px` });
     },
   }));
+  const toGold = sides.find((side) => side.toGold)?.toGold;
   const golds = state.golds.map((gold) => h("ins.qa-gold", { dir: "auto" }, gold));
+  const [system, prediction] = state.table_answer ?? [];
   const element = h("div.qa-attention-body", {},
-    h("div.qa-bar", {}, h("span.qa-muted.qa-small", {}, "Gold"), golds.length ? golds : "no answer", h("span.qa-grow"), legend(state.scale)),
+    h("div.qa-bar", {}, h("span.qa-muted.qa-small", {}, "Gold"),
+      toGold ? h("button.qa-jump", { type: "button", title: "Go to the gold", onclick: toGold }, golds) : golds.length ? golds : "no answer",
+      state.gold_absent && h("span.qa-chip", {}, "not in this text"), h("span.qa-grow"), legend(state.scale)),
+    state.table_answer && h("div.qa-muted.qa-small.qa-other-answer", {}, "In the table, ", h("bdi", {}, system), " answers ",
+      prediction ? h("q", { dir: "auto" }, prediction) : "nothing", ". That answer is not the one explained here."),
     h("div.qa-sides", {}, sides.map((side) => side.element)),
     h("div.qa-muted.qa-small", {}, "Hover a word, or click to pin it. Attention shows where a model looked; it is not proof of why it answered."),
     tooltip);
   show();
 
-  const redraw = () => sides.forEach((side) => side.draw());
-  const resized = new ResizeObserver(() => sides.forEach((side) => (side.toAnswer(), side.draw())));
+  const resized = new ResizeObserver(() => {
+    if (!element.clientWidth) return;
+    if (view.place) scroll(view.place);
+    else sides[0].toAnswers(sides.map((side) => side.answer));
+    redraw();
+  });
   resized.observe(element);
   const themed = new MutationObserver(redraw);
   themed.observe(document.body, { attributes: true });
-  return { element, close: () => [resized, themed].forEach((observer) => observer.disconnect()) };
+  return { element, keys: sides[0].keys, close: () => [resized, themed].forEach((observer) => observer.disconnect()) };
 }
