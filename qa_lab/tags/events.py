@@ -1,19 +1,17 @@
-"""What can happen in a tag store, and the state that a series of such events leads to."""
+"""What can happen in a tag store."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
 
 from qa_lab.formats.datasets import content_hash
 
-DEFAULT_CATEGORIES = {
-    "boundary": "Found the right place, but the span starts or ends wrongly",
-    "attention": "Looked in the wrong place, often where words match the question",
-    "knowledge": "Needs knowledge or reasoning that the passage doesn't give",
-    "multi_sentence": "Needs facts from two or more sentences put together",
-    "acceptable": "The prediction is a fair answer that the golds don't list",
-    "bad_question": "The question is unclear or unanswerable, or its gold is wrong",
-}
+FORMAT_VERSION = 2
+FIRST_ACTIONS = ("tag", "define", "rename")
+ACTIONS = (*FIRST_ACTIONS, "check", "undo")
+JUDGEMENTS = ("tag", "check")
+RIGHT, WRONG = "right", "wrong"
 
 
 class Loss(NamedTuple):
@@ -34,7 +32,12 @@ def losses_of(rows: pd.DataFrame) -> list[Loss]:
 
 
 class Event(NamedTuple):
-    """`tag` judges a loss (an empty category clears it). `define` and `rename` keep their text in `note`."""
+    """One action by one person.
+
+    `tag` gives a loss a category, and `check` calls it right or wrong; an empty `category` clears either.
+    `define` and `rename` keep their text in `note`. `undo` has a rename's uid in `id`, and renames back unless that
+    was a merge. `source` is empty for the store's own events, and is shared by those imported from one other store.
+    """
 
     uid: str
     time: str
@@ -46,44 +49,28 @@ class Event(NamedTuple):
     content: str = ""
     model: str = ""
     prediction: str = ""
+    source: str = ""
 
     def order(self) -> tuple[str, str]:
         return self.time, self.uid
 
+    def loss(self) -> Loss:
+        return Loss(self.id, self.content, self.model, self.prediction)
 
-class State:
-    def __init__(self) -> None:
-        self.categories = dict(DEFAULT_CATEGORIES)
-        self.tags: dict[Loss, dict[str, Event]] = {}  # each person's latest tag, the most recent person last
-        self.renamed: dict[str, str] = {}  # so that a colleague's tag under an old name still finds its category
-        self.latest = ("", "")
+    def unfiled(self) -> "Event":
+        """What is the same in every store that holds the event."""
+        return self._replace(by="", source="")
 
-    def current_name(self, category: str) -> str:
-        return self.renamed.get(category, category)
 
-    def apply(self, event: Event) -> None:
-        self.latest = event.order()
-        if event.action == "define":
-            self.renamed.pop(event.category, None)
-            self.categories[event.category] = event.note
-        elif event.action == "rename":
-            self._rename(self.current_name(event.category), event.note)
-        else:
-            if category := self.current_name(event.category):
-                self.categories.setdefault(category, "")
-            people = self.tags.setdefault(Loss(event.id, event.content, event.model, event.prediction), {})
-            people.pop(event.by, None)
-            people[event.by] = event._replace(category=category)
+FIRST_FIELDS = Event._fields[:-1]
 
-    def _rename(self, old: str, new: str) -> None:
-        if old == new:
-            return
-        if new in self.categories:
-            self.categories.pop(old, None)
-        else:
-            self.categories = {new if name == old else name: text for name, text in self.categories.items()}
-        self.renamed = {name: new if now == old else now for name, now in self.renamed.items() if name != new} | {
-            old: new
-        }
-        for people in self.tags.values():
-            people.update({by: tag._replace(category=new) for by, tag in people.items() if tag.category == old})
+
+def format_needed(events: Iterable[Event]) -> int:
+    """Whatever format 1 can hold stays in it, so that a colleague with an older qa_lab can still read it."""
+    return FORMAT_VERSION if any(event.source or event.action not in FIRST_ACTIONS for event in events) else 1
+
+
+def __getattr__(name: str) -> type:  # until the report imports it from tags.state
+    if name != "State":
+        raise AttributeError(name)
+    return __import__("qa_lab.tags.state", fromlist=[name]).State

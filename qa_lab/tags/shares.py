@@ -2,41 +2,85 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from qa_lab.core.intervals import Z, agresti_coull
-from qa_lab.core.messages import InputError, counted, notice
-from qa_lab.results.kinds import BOUNDARY_KINDS
-from qa_lab.results.rows import as_rows
-from qa_lab.tags.events import Event, Loss, State, losses_of
-from qa_lab.tags.store import TagStore
+from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.results import roles
+from qa_lab.results.rows import by_system, one_system
+from qa_lab.tags.events import Event, Loss, losses_of
+from qa_lab.tags.samples import Sample, current_tags, people_on, random_sample
+from qa_lab.tags.state import State
+from qa_lab.tags.store import TagStore, as_store
+from qa_lab.tags.suggestions import suggest as suggest
 
 PAPER_SHARES = {"boundary": 0.44, "attention": 0.40, "knowledge": 0.08, "multi_sentence": 0.08}
 
 
-def current_tags(losses: Iterable[Loss], state: State, by: str | None = None) -> list[Event | None]:
-    """Each loss's tag: that of the person `by`, or else the most recent of anyone's."""
+class Shares(NamedTuple):
+    """One person's tags on one system's losses."""
 
-    def latest(people: dict[str, Event]) -> Event | None:
-        return next((tag for tag in reversed(people.values()) if tag.category and by in (None, tag.by)), None)
+    by: str  # empty if nobody has tagged them
+    table: pd.DataFrame  # of the random sample if there is one, and otherwise of every tag, with no interval
+    counts: pd.Series  # of every tag, by category
+    sample: Sample
+    remarks: list[str]  # sentences on what was skipped or left out
 
-    return [latest(people) if people else None for people in map(state.tags.get, losses)]
+    @property
+    def is_random(self) -> bool:
+        return len(self.sample.members) > 0
 
 
-def category_shares(losses: pd.DataFrame, tags: TagStore, *, by: str | None = None) -> pd.DataFrame:
-    """Each category's share of the tagged losses, with a 95% Agresti-Coull interval, beside the paper's.
+def tag_shares(rows: pd.DataFrame, state: State, by: str | None = None, seed: int = 0) -> Shares:
+    """The shares of the losses among these rows, with intervals only where the tags are a random sample of them."""
+    rows = one_system(rows, "A table of shares")
+    losses = roles.losses(rows)
+    keys = losses_of(losses)
+    by = by or next(iter(people_on(keys, state)), "")
+    tags = current_tags(keys, state, by)
+    sample = random_sample(losses, [tag is not None for tag in tags], seed)
+    everything = share_table(tags, state).assign(share_low=np.nan, share_high=np.nan)
+    table = share_table([tags[at] for at in sample.members], state) if len(sample.members) else everything
+    remarks = sample.remarks(seed)
+    if right := sum(map(bool, current_tags(losses_of(rows[roles.is_right(rows)]), state, by))):
+        by_whom = "the judge accepts" if roles.is_judged(rows) else "are right"
+        remarks.append(f"Shares count only losses, which leaves out {counted(right, 'tag')} on answers that {by_whom}.")
+    return Shares(by, table, everything["n"], sample, remarks)
 
-    A loss counts once: by the tag of the person `by`, or else by the most recent.
+
+def category_shares(losses: pd.DataFrame, tags: TagStore, *, by: str | None = None, seed: int = 0) -> pd.DataFrame:
+    """Each category's share of one person's tagged losses, beside the paper's. Stacked systems each get their rows.
+
+    The 95% Agresti-Coull interval is given where the tags are a random sample of these losses, drawn under `seed`.
     """
-    losses, state = as_rows(losses), tags.state()
-    table = share_table(current_tags(losses_of(losses), state, by), state)
-    if not table["n"].any():
-        notice(f"None of these {counted(len(losses), 'loss')} is tagged yet, so there are no shares")
-    return table
+    systems, state = by_system(losses) or {"": losses}, as_store(tags).state()
+    keys = [key for rows in systems.values() for key in losses_of(roles.losses(rows))]
+    by = person_to_count(keys, state, by)
+    tables = {}
+    for name, rows in systems.items():
+        shares = tag_shares(rows, state, by, seed)
+        if not shares.counts.any():
+            whose = f" by {by}" if by else ""
+            shares.remarks.append(
+                f"None of these {counted(len(roles.losses(rows)), 'loss')} is tagged yet{whose}, so there are no shares"
+            )
+        if shares.remarks:
+            notice(f"{name + ': ' if len(systems) > 1 else ''}{' '.join(shares.remarks)}")
+        tables[name] = shares.table
+    table = pd.concat(tables, names=["model"]) if len(tables) > 1 else next(iter(tables.values()))
+    return table.rename_axis(columns=f"tagged by {by}" if by else None)
+
+
+def person_to_count(losses: Sequence[Loss], state: State, by: str | None, actions: Sequence[str] = ("tag",)) -> str:
+    """The person named, or else the first of those who judged these losses, with a notice if there are others."""
+    people = people_on(losses, state, actions)
+    if by is None and len(people) > 1:
+        notice(f"Counting the tags by {people[0]}, and not those by {some_of(people[1:])}. Choose with by=.")
+    return by or next(iter(people), "")
 
 
 def share_table(tags: Sequence[Event | None], state: State) -> pd.DataFrame:
@@ -64,43 +108,55 @@ class Agreement(NamedTuple):
     n: int
     disagreements: pd.DataFrame
 
+    @property
+    def share(self) -> float:
+        """The share of the losses on which the two agree."""
+        return 1 - len(self.disagreements) / self.n if self.n else math.nan
+
     def __repr__(self) -> str:
+        if not self.n:
+            return "There is nothing to compare yet"
         disagreements = counted(len(self.disagreements), "disagreement")
-        return f"Cohen's kappa {self.kappa:.2f} on {counted(self.n, 'loss')}, with {disagreements}"
+        return (
+            f"Cohen's kappa {self.kappa:.2f} on {counted(self.n, 'loss')}, with {disagreements} "
+            f"({self.share:.0%} agreement)"
+        )
+
+
+def agreement_between(rows: pd.DataFrame, first: str, second: str) -> Agreement:
+    """Cohen's kappa between two columns. Full agreement is 1, even on one category, where the formula gives 0 / 0."""
+    differ = rows[first] != rows[second]
+    by_chance = (rows[first].value_counts(normalize=True) * rows[second].value_counts(normalize=True)).sum()
+    kappa = 1 - differ.mean() / (1 - by_chance) if differ.any() else 1 if len(rows) else math.nan
+    return Agreement(float(kappa), len(rows), rows[differ])
 
 
 def agreement(losses: pd.DataFrame, tags: TagStore, first: str, second: str) -> Agreement:
     """Cohen's kappa on the losses that both people tagged, and the rows where they differ, for the tagger."""
-    losses, state = as_rows(losses), tags.state()
+    losses, state = one_system(losses, "qa.agreement"), as_store(tags).state()
     keys = losses_of(losses)
     one, other = ([tag and tag.category for tag in current_tags(keys, state, by)] for by in (first, second))
     both = losses.assign(first_category=one, second_category=other).dropna(subset=["first_category", "second_category"])
     if both.empty:
-        people = ", ".join(tags.to_frame()["by"].unique()) or "nobody"
         raise InputError(
-            f"None of these losses is tagged by both {first} and {second}. The store has tags by {people}."
+            f"None of these losses is tagged by both {first} and {second}. "
+            f"{_under_other_names(keys, state, (first, second))}The store has tags by {some_of(state.people) or 'nobody'}."
         )
-    differ = both["first_category"] != both["second_category"]
-    shares = [both[column].value_counts(normalize=True) for column in ("first_category", "second_category")]
-    by_chance = (shares[0] * shares[1]).sum()
-    kappa = 1 - differ.mean() / (1 - by_chance) if by_chance < 1 else math.nan
-    return Agreement(float(kappa), len(both), both[differ])
+    return agreement_between(both, "first_category", "second_category")
 
 
-def suggest(row: Any) -> tuple[str, str] | None:
-    """A category for the person to consider, with the reason. It is never saved or counted."""
-    if row["kind"] in ("correct", "missing", "not_in_passage", "should_abstain", "should_answer"):
-        return None
-    if row["gold_start"] < 0:
-        return "bad_question", "no gold answer is in the passage"
-    if row["kind"] == "format":
-        return "acceptable", "only punctuation, spacing or Unicode form differs"
-    if row["kind"] in BOUNDARY_KINDS:
-        return "boundary", "the prediction overlaps a gold span"
-    if row["kind"] == "same_sentence":
-        return "attention", "it has the right sentence, but the wrong part of it"
-    if row["rival_sentence"] and row["overlap"] < 0.3:
-        return "multi_sentence", "the question's words are mostly in a sentence other than the gold's"
-    if row["overlap"] < 0.3:
-        return "knowledge", "no sentence shares many words with the question"
-    return "attention", "the prediction comes from another sentence"
+def _under_other_names(losses: Sequence[Loss], state: State, people: Sequence[str]) -> str:
+    """Says who tagged the same predictions as those of a system with another name."""
+    name_here = {loss._replace(model=""): loss.model for loss in losses}
+    found = {
+        (by, loss.model, here)
+        for loss, tags in state.tags.items()
+        if (here := name_here.get(loss._replace(model=""), loss.model)) != loss.model
+        for by in people
+        if by in tags and tags[by].category
+    }
+    return "".join(
+        f"{by} tagged the same predictions under the model name {theirs!r}, where this table has {here!r}. "
+        "A tag belongs to the name, so both people must give qa.evaluate the same name=. "
+        for by, theirs, here in sorted(found)
+    )

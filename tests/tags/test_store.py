@@ -154,7 +154,7 @@ def run_sql(statement):
     [
         (lambda path: path.write_text("my notes, which are not a database at all"), "not a database"),
         (lambda path: path.write_bytes(path.read_bytes()[:4096] + b"\xff" * 8192), "corrupt|malformed"),
-        (run_sql("PRAGMA user_version = 2"), "newer qa_lab"),
+        (run_sql("PRAGMA user_version = 3"), "newer qa_lab"),
         (run_sql("PRAGMA application_id = 0"), "not a qa_lab tag store"),
     ],
 )
