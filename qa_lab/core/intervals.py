@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from qa_lab.core.protocol import Array
 
@@ -31,7 +31,7 @@ def clustered_variance(values: Array, passages: Array) -> tuple[float, int]:
 
 def score_interval(scores: Array, passages: Array) -> tuple[float, float, float]:
     """The mean of scores between 0 and 1, with its bounds: Agresti-Coull at the effective sample size."""
-    if not len(scores):
+    if not len(scores) or np.isnan(scores).any():
         return np.nan, np.nan, np.nan
     mean = float(scores.mean())
     variance, count = clustered_variance(scores, passages)
@@ -47,9 +47,25 @@ def difference_interval(differences: Array, passages: Array) -> tuple[float, flo
     if not len(differences):
         return np.nan, np.nan, np.nan
     mean = float(differences.mean())
-    variance, count = clustered_variance(differences, passages)
+    error, count = difference_error(differences, passages)
     if count < 2:
         return mean, -1.0, 1.0
-    # One imagined disagreement keeps the interval open when two models happen to agree on every question.
-    margin = float(stdtrit(count - 1, 0.975) * np.sqrt(variance + 1 / len(differences) ** 2))
+    margin = float(stdtrit(count - 1, 0.975) * error)
     return mean, max(mean - margin, -1.0), min(mean + margin, 1.0)
+
+
+def difference_p_value(differences: Array, passages: Array) -> float:
+    """The two-sided test that goes with `difference_interval`."""
+    error, count = difference_error(differences, passages)
+    return two_sided_p_value(differences.mean() / error, count)
+
+
+def difference_error(differences: Array, passages: Array) -> tuple[float, int]:
+    """The standard error of the mean of paired differences, and the number of passages."""
+    variance, count = clustered_variance(differences, passages)
+    # One imagined disagreement keeps the interval open when two models happen to agree on every question.
+    return float(np.sqrt(variance + 1 / len(differences) ** 2)), count
+
+
+def two_sided_p_value(t: float, passage_count: int) -> float:
+    return float(2 * stdtr(passage_count - 1, -abs(t))) if passage_count > 1 else 1.0

@@ -2,28 +2,41 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from qa_lab.core.messages import InputError
-from qa_lab.results.rows import as_rows
+from qa_lab.results import roles
+from qa_lab.results.rows import as_rows, by_system
 
 
 class Attacked(NamedTuple):
     before: pd.DataFrame  # the original questions that have an adversarial version
-    after: pd.DataFrame  # each one's worst version by F1, under the original's id
+    after: pd.DataFrame  # each one's worst version, by the verdict and then F1, under the original's id
     benchmark: pd.DataFrame  # what the benchmark averages: `after`, plus the originals that have no such version
 
 
 def split_adversarial(results: pd.DataFrame) -> Attacked:
-    """Pair each adversarial question with its original, and pick the rows that the benchmark averages."""
-    results = as_rows(results)
-    original_ids = results["id"].str.replace(r"-.*", "", regex=True)
-    originals = results[results["id"] == original_ids]
-    attacks = results.assign(id=original_ids)[(results["id"] != original_ids) & original_ids.isin(originals["id"])]
+    """Pair each adversarial question with its original, and pick the rows that the benchmark averages.
+
+    Several systems are split one by one, and each of the three tables stacks their rows.
+    """
+    splits = [_split(rows) for rows in by_system(results).values()] or [_split(as_rows(results))]
+    return Attacked(*map(pd.concat, zip(*splits, strict=True)))
+
+
+def _split(rows: pd.DataFrame) -> Attacked:
+    original_ids = rows["id"].str.replace(r"-.*", "", regex=True)
+    originals = rows[rows["id"] == original_ids]
+    attacks = rows.assign(id=original_ids)[(rows["id"] != original_ids) & original_ids.isin(originals["id"])]
     if attacks.empty:
         raise InputError(
             "Expected results on Adversarial SQuAD, with original questions and their variants. Received: no such pair"
         )
-    worst = attacks.sort_values("f1", kind="stable").drop_duplicates("id").sort_index()
+    worst_first = np.lexsort((attacks["f1"], roles.is_right(attacks)))
+    worst = attacks.iloc[worst_first].drop_duplicates("id").sort_index()
     attacked = originals["id"].isin(worst["id"])
-    return Attacked(originals[attacked], worst, pd.concat([worst, originals[~attacked]]))
+    passages = dict(zip(originals["id"], originals.get(roles.ORIGINAL_CONTEXT, originals["context"]), strict=True))
+    benchmark = pd.concat([worst, originals[~attacked]])
+    benchmark[roles.ORIGINAL_CONTEXT] = benchmark["id"].map(passages).array
+    return Attacked(originals[attacked], benchmark.iloc[: len(worst)].copy(), benchmark)

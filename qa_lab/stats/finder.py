@@ -1,19 +1,24 @@
-"""Search for the slices where a model does worst, without being fooled by chance."""
+"""Search for the slices where a system does worst, without being fooled by chance."""
 
+from collections.abc import Hashable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import betainc
+from scipy.stats import false_discovery_control
 
-from qa_lab.core.messages import require_choice
+from qa_lab.core.intervals import score_interval
+from qa_lab.core.messages import InputError, require_choice, some_of
 from qa_lab.core.protocol import Array
-from qa_lab.results.roles import groups
+from qa_lab.results import roles
 from qa_lab.results.rows import as_rows
-from qa_lab.stats.slices import Slice, feature_columns, score_table, slices_of
+from qa_lab.results.stages import STAGES
+from qa_lab.stats.features import MIN_QUESTIONS, fair_features
+from qa_lab.stats.queries import Slice, slices_of
+from qa_lab.stats.slices import chosen_metric, per_system, say_if_judged, score_table, values_of, with_bounds
 
-MIN_QUESTIONS = 20
 FALSE_DISCOVERY_RATE = 0.05
 
 
@@ -23,37 +28,61 @@ class Candidate(NamedTuple):
     parents: tuple[Array, ...] = ()  # for a pair of conditions, each one's rows
 
 
-def worst_slices(results: pd.DataFrame, *, metric: str = "em", most: int = 10) -> pd.DataFrame:
-    """Slices on one or two features that score below the rest, worst first. The index holds their queries.
+def worst_slices(
+    results: pd.DataFrame,
+    *,
+    metric: str | None = None,
+    most: int = 10,
+    features: Sequence[Hashable] | None = None,
+    stage: str | None = None,
+) -> pd.DataFrame:
+    """Each system's slices, on one or two features, that score below the rest, worst first. The index holds queries.
 
-    `q` is the p-value adjusted for the search. `shortfall` is how many more questions would be right
-    if the slice scored like the whole table.
+    `metric` is em, f1 or judged: by default the verdict if there is one, or else em. `features` names the columns to
+    search. With `stage`, it looks for the slices where that stage has the greatest `share` of the questions.
+    `q` is the p-value adjusted for the search. `shortfall` is how many more questions would be right,
+    or out of that stage, if the slice were like the whole table.
     """
-    require_choice("metric", metric, ("em", "f1"))
     results = as_rows(results)
-    values, passages = results[metric].to_numpy(float), groups(results)
-    found = _search(values, passages, _candidates(results), most)
-    slices = [
-        Slice(candidate.query, candidate.query, np.isin(np.arange(len(values)), candidate.rows))
-        for candidate, _ in found
-    ]
-    table = score_table(results, slices, "slice")
-    table["shortfall"] = (table["n"] * (results[metric].mean() - table[metric])).astype(float).round().astype(int)
+    if features is not None:
+        features = [features] if isinstance(features, str) else list(dict.fromkeys(features))
+        if absent := [column for column in features if column not in results.columns]:
+            raise InputError(f"Expected features to name columns of the table. Received: {some_of(absent)}")
+    if stage is not None:
+        require_choice("stage", stage, [name for name in STAGES if name != "correct"])
+    if metric in (None, "judged"):
+        say_if_judged(results)
+    return per_system(results, lambda rows: _worst(rows, chosen_metric(rows, metric, "em"), most, features, stage))
+
+
+def _worst(
+    rows: pd.DataFrame, metric: str, most: int, features: Sequence[Hashable] | None, stage: str | None
+) -> pd.DataFrame:
+    if stage and not roles.retrieves(rows):
+        raise InputError("stage= needs the results of a system that retrieves. Received: results with no passages")
+    values = rows["stage"].ne(stage).to_numpy(float) if stage else values_of(rows, metric)
+    groups = roles.groups(rows)
+    found = _search(values, groups, _candidates(rows, fair_features(rows) if features is None else features), most)
+    found.sort(key=lambda each: values[each[0].rows].mean())
+    members = [candidate.rows for candidate, _ in found]
+    slices = [Slice(each.query, each.query, np.isin(np.arange(len(rows)), each.rows)) for each, _ in found]
+    table = score_table(rows, slices, "slice")
+    if stage:
+        shares = [score_interval(1 - values[at], groups[at]) for at in members]
+        table = pd.concat(
+            [table["n"], pd.DataFrame(shares, table.index, with_bounds("share")), table.iloc[:, 1:]], axis=1
+        )
+    elif roles.retrieves(rows):
+        table["commonest_stage"] = [roles.losses(rows.iloc[at])["stage"].mode().get(0) for at in members]
+    table["shortfall"] = np.round([len(at) * values.mean() - values[at].sum() for at in members]).astype(int)
     table["q"] = [q for _, q in found]
-    return table.sort_values(metric, kind="stable")
+    return table
 
 
-def adjusted(p_values: Array) -> Array:
-    """Benjamini and Yekutieli's adjustment, which holds however much the slices overlap."""
-    order, ranks = np.argsort(p_values), np.arange(1, len(p_values) + 1)
-    stepped = p_values[order] * len(ranks) / ranks * (1 / ranks).sum()
-    return np.minimum(np.minimum.accumulate(stepped[::-1])[::-1], 1)[np.argsort(order)]
-
-
-def _candidates(results: pd.DataFrame) -> list[Candidate]:
+def _candidates(results: pd.DataFrame, features: Sequence[Hashable]) -> list[Candidate]:
     by_column = [
         [part for part in slices_of(results, column) if MIN_QUESTIONS <= part.mask.sum() < len(results)]
-        for column in feature_columns(results)
+        for column in features
     ]
     singles = {part.query: np.flatnonzero(part.mask) for parts in by_column for part in parts}
     candidates = [Candidate(query, rows) for query, rows in singles.items()]
@@ -82,7 +111,7 @@ def _search(values: Array, passages: Array, candidates: list[Candidate], most: i
     sizes = np.array([effective_size(candidate.rows) for candidate in candidates])
     means = np.array([values[candidate.rows].mean() for candidate in candidates])
     p_values = chance_of_so_low(means, np.full(len(means), values.mean()), sizes)
-    q_values = adjusted(p_values)
+    q_values = false_discovery_control(p_values, method="by")  # holds however much the slices overlap
     discovered = np.flatnonzero(q_values <= FALSE_DISCOVERY_RATE)
     if not len(discovered):
         return []

@@ -1,125 +1,137 @@
 """Scores on parts of a results table, with intervals that allow for questions sharing a passage."""
 
-import keyword
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from qa_lab.core.intervals import score_interval
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, notice, require_choice
 from qa_lab.core.protocol import Array
 from qa_lab.results import roles
 from qa_lab.results.kinds import KINDS
-from qa_lab.results.roles import FEATURES, groups, own_columns
-from qa_lab.results.rows import as_rows
+from qa_lab.results.rows import as_rows, by_system
+from qa_lab.stats.features import feature_columns as feature_columns
+from qa_lab.stats.queries import Slice as Slice
+from qa_lab.stats.queries import mask_of as mask_of
+from qa_lab.stats.queries import slices_of as slices_of
 
-MOST_LEVELS = 60
-BINS = 4
-
-
-class Slice(NamedTuple):
-    label: str
-    query: str
-    mask: Array
+METRICS = {"judged": "Judged right", "em": "EM", "f1": "F1"}
 
 
-def scores(results: pd.DataFrame, by: str | Sequence[str] | None = None) -> pd.DataFrame:
-    """n, EM and F1 with 95% intervals: for each model, or `by` a column, a query or a list of queries.
+def scores(results: pd.DataFrame, by: Any = None) -> pd.DataFrame:
+    """n, EM and F1 with 95% intervals for each system, and the share judged right if it was judged.
 
-    A numeric column is cut at its quartiles. A slice with no rows has n = 0 and no score.
+    `by` is a column, a list of columns to cross, a query or a list of queries. A list of true-or-false columns
+    is a list of queries. A numeric column is cut at its quartiles. A query with no rows has n = 0 and no score.
     """
     results = as_rows(results)
     by = "model" if by is None else by
-    if isinstance(by, str) and by in results.columns:
-        return score_table(results, slices_of(results, by), by)
-    queries = [by] if isinstance(by, str) else by
-    return score_table(results, [Slice(query, query, mask_of(results, query)) for query in queries], "slice")
-
-
-def score_table(results: pd.DataFrame, slices: Sequence[Slice], name: str) -> pd.DataFrame:
-    passages, em, f1 = groups(results), results["em"].to_numpy(float), results["f1"].to_numpy(float)
-    rows = [
-        (int(mask.sum()), *score_interval(em[mask], passages[mask]), *score_interval(f1[mask], passages[mask]))
-        for _, _, mask in slices
-    ]
-    index = pd.Index([label for label, _, _ in slices], name=name)
-    return pd.DataFrame(rows, index, ["n", "em", "em_low", "em_high", "f1", "f1_low", "f1_high"])
+    if _is_column(results, by):
+        return _crossed(results, [by])
+    parts = list(by) if isinstance(by, Iterable) and not isinstance(by, str) else [by]
+    columns = [part for part in parts if _is_column(results, part)]
+    if all(pd.api.types.is_bool_dtype(results[column]) for column in columns):
+        return _queried(results, parts)
+    if columns != parts:
+        raise InputError(
+            f"Expected by to list either columns or queries. Received: the column {columns[0]!r}, "
+            f"with {next(part for part in parts if part not in columns)!r}, which is not a column."
+        )
+    return _crossed(results, list(dict.fromkeys(columns)))
 
 
 def kind_shares(results: pd.DataFrame) -> pd.DataFrame:
-    """Each kind's count and share of the losses, with a 95% interval."""
-    losses = roles.losses(as_rows(results))
-    masks = {kind: losses["kind"].eq(kind).to_numpy(float) for kind in KINDS}
-    passages = groups(losses)
-    rows = {kind: (int(mask.sum()), *score_interval(mask, passages)) for kind, mask in masks.items() if mask.any()}
-    return pd.DataFrame(list(rows.values()), pd.Index(rows, name="kind"), ["n", "share", "share_low", "share_high"])
+    """Each kind's count and share of a system's losses, with a 95% interval."""
+    say_if_judged(as_rows(results))
+    return per_system(results, lambda rows: share_table(roles.losses(rows), "kind", KINDS))
 
 
-def mask_of(results: pd.DataFrame, query: str) -> Array:
-    try:
-        mask = results.eval(query, engine="python", local_dict={}, global_dict={})
-    except Exception as error:  # pandas raises whatever evaluating the expression does
-        raise InputError(f"{query!r} is neither a column nor a query that pandas can run ({error})") from error
-    if not (isinstance(mask, pd.Series) and pd.api.types.is_bool_dtype(mask)):
-        raise InputError(f"Expected a query that is true or false for each row, such as f1 > 0.5. Received: {query!r}")
-    return mask.fillna(False).to_numpy(bool)
+def per_system(results: pd.DataFrame, table_of: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+    """The table of one system's rows, or those of several under an outer index level, `model`."""
+    if len(systems := by_system(results)) < 2:
+        return table_of(as_rows(results))
+    return pd.concat({name: table_of(rows) for name, rows in systems.items()}, names=["model"])
 
 
-def slices_of(results: pd.DataFrame, column: str) -> list[Slice]:
-    """A column's values, or ranges of them, each with the query that selects it. Blank cells come last."""
-    values = results[column]
-    name = column if str(column).isidentifier() and not keyword.iskeyword(column) else f"`{column}`"
-    if not _is_scalar(values):
-        raise InputError(f"Expected a column with one value a row. Received: {column}, which holds lists")
-    present = values.dropna()
-    if pd.api.types.is_numeric_dtype(values) and present.nunique() > 2 * BINS:
-        slices = _ranges(values.astype(float), name)
-    else:
-        levels = present.drop_duplicates().tolist()
-        levels = sorted(levels, key=None if pd.api.types.is_numeric_dtype(values) else str)
-        slices = [
-            Slice(str(level), f"{name} == {_literal(level)}", values.eq(level).fillna(False).to_numpy(bool))
-            for level in levels
-        ]
-    return slices + ([Slice("(blank)", f"{name}.isna()", values.isna().to_numpy())] if values.hasnans else [])
+def score_table(rows: pd.DataFrame, slices: Sequence[Slice], name: Hashable) -> pd.DataFrame:
+    return _score_table(rows, [part.mask for part in slices], pd.Index([part.label for part in slices], name=name))
 
 
-def feature_columns(results: pd.DataFrame) -> list[str]:
-    """The columns worth slicing by: they vary, and say nothing about the model's answer."""
-    return [
-        column
-        for column in (*FEATURES, "title", *own_columns(results))
-        if column in results.columns
-        and _is_scalar(results[column])
-        and (levels := results[column].nunique()) > 1
-        and (levels <= MOST_LEVELS or pd.api.types.is_numeric_dtype(results[column]))
-    ]
+def share_table(rows: pd.DataFrame, column: str, names: Iterable[str]) -> pd.DataFrame:
+    """The count and share of the rows that have each of the names that occur in a column."""
+    masks, groups = {name: rows[column].eq(name).to_numpy(float) for name in names}, roles.groups(rows)
+    shares = {name: (int(mask.sum()), *score_interval(mask, groups)) for name, mask in masks.items() if mask.any()}
+    return pd.DataFrame(list(shares.values()), pd.Index(shares, name=column), ["n", *with_bounds("share")])
 
 
-def _ranges(values: pd.Series, name: str) -> list[Slice]:
-    quartiles = values.quantile(np.arange(1, BINS) / BINS, interpolation="lower")
-    digits = (
-        2 - min(0, int(np.floor(np.log10(values.max() - values.min()))) + 1)
-        if np.isfinite(values.dropna()).all()
-        else 2
+def metrics_of(rows: pd.DataFrame) -> list[str]:
+    return list(METRICS) if roles.is_judged(rows) else ["em", "f1"]
+
+
+def chosen_metric(rows: pd.DataFrame, metric: str | None, unless_judged: str) -> str:
+    if metric is None:
+        return "judged" if roles.is_judged(rows) else unless_judged
+    require_choice("metric", metric, metrics_of(rows))
+    return metric
+
+
+def values_of(rows: pd.DataFrame, metric: str) -> Array:
+    return 1.0 * roles.is_right(rows) if metric == "judged" else rows[metric].to_numpy(float)
+
+
+def with_bounds(*names: str) -> list[str]:
+    return [name + end for name in names for end in ("", "_low", "_high")]
+
+
+def say_if_judged(rows: pd.DataFrame) -> None:
+    if roles.is_judged(rows):
+        unjudged = [name for name, own in rows.groupby("model", sort=False) if not roles.is_judged(own)]
+        but = f", except for {', '.join(map(str, unjudged))}, where no judge was asked" if unjudged else ""
+        notice(f"Following the judge's verdict: a loss is an answer that it rejected{but}")
+
+
+def _is_column(results: pd.DataFrame, name: Any) -> bool:
+    return pd.api.types.is_hashable(name) and name in results.columns
+
+
+def _crossed(results: pd.DataFrame, columns: list[Hashable]) -> pd.DataFrame:
+    if len(by_system(results)) > 1 and "model" not in columns:
+        columns = ["model", *columns]
+    cells: dict[tuple[str, ...], Array] = {}
+    for column in columns:  # cut on the whole table, so that every system gets the same ranges
+        parts = slices_of(results, column)
+        cells = {
+            (*labels, part.label): both
+            for labels, mask in (cells or {(): np.ones(len(results), bool)}).items()
+            for part in parts
+            if (both := mask & part.mask).any()
+        }
+    index = pd.MultiIndex.from_tuples(list(cells), names=columns)
+    return _score_table(results, list(cells.values()), index if len(columns) > 1 else index.get_level_values(0))
+
+
+def _queried(results: pd.DataFrame, queries: list[str]) -> pd.DataFrame:
+    slices = [Slice(query, query, mask_of(results, query)) for query in queries]
+    systems = list(by_system(results))
+    each_names_its_system = all(
+        re.search(r"\bmodel\b", part.query) and results["model"][part.mask].nunique() < 2 for part in slices
     )
-    cuts = [int(cut) if cut.is_integer() else cut for cut in sorted({round(float(cut), digits) for cut in quartiles})]
-    ranges = [(f"≤ {cuts[0]}", f"{name} <= {cuts[0]}", values <= cuts[0])]
-    ranges += [
-        (f"> {low}, ≤ {high}", f"{low} < {name} <= {high}", values.between(low, high, inclusive="right"))
-        for low, high in pairwise(cuts)
+    if len(systems) < 2 or each_names_its_system:
+        return score_table(results, slices, "slice")
+    masks = [results["model"].astype(str).eq(system).to_numpy() & part.mask for system in systems for part in slices]
+    return _score_table(results, masks, pd.MultiIndex.from_product([systems, queries], names=["model", "slice"]))
+
+
+def _score_table(rows: pd.DataFrame, masks: Sequence[Array], index: pd.Index) -> pd.DataFrame:
+    groups, values = roles.groups(rows), {metric: values_of(rows, metric) for metric in metrics_of(rows)}
+    if "judged" in values:  # in a stack, a system that no judge saw has no such score
+        judged = [name for name, own in rows.groupby("model") if roles.is_judged(own)]
+        values["judged"] = np.where(rows["model"].isin(judged), values["judged"], np.nan)
+    table = [
+        (int(mask.sum()), *(figure for each in values.values() for figure in score_interval(each[mask], groups[mask])))
+        for mask in masks
     ]
-    ranges.append((f"> {cuts[-1]}", f"{name} > {cuts[-1]}", values > cuts[-1]))
-    return [Slice(label, query, mask.to_numpy()) for label, query, mask in ranges if mask.any()]
-
-
-def _is_scalar(values: pd.Series) -> bool:
-    return values.dtype != object or bool(values.map(pd.api.types.is_scalar).all())
-
-
-def _literal(value: Any) -> str:
-    # pandas reads a backtick as the start of a column's name, even inside quotes.
-    return repr(value if isinstance(value, int | float) else str(value)).replace("`", r"\x60")
+    return pd.DataFrame(table, index, ["n", *with_bounds(*values)])

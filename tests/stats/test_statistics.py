@@ -6,22 +6,7 @@ import qa_lab as qa
 from qa_lab.core.intervals import agresti_coull, difference_interval, score_interval
 from qa_lab.stats.slices import feature_columns, mask_of, slices_of
 from tests.helpers import question
-
-
-def simulated(seed, passages=600, accuracy=0.65, planted=None):
-    """Five questions a passage, with passages that differ in difficulty and features that are pure noise."""
-    random = np.random.default_rng(seed)
-    passage = np.repeat(np.arange(passages), 5)
-    table = pd.DataFrame({"id": np.arange(len(passage)), "context": passage, "question": "?", "model": "m", "kind": ""})
-    table["colour"] = random.choice(["red", "green", "blue", "grey"], len(table))
-    table["shape"] = random.choice(["round", "square", "flat"], len(table))
-    table["size"] = random.random(passages)[passage]
-    table["twin"] = table["colour"].where(random.random(len(table)) < 0.8, "red")
-    chance = random.beta(3 * accuracy, 3 * (1 - accuracy), passages)[passage]
-    if planted:
-        chance[table.eval(planted)] *= 0.45
-    em = (random.random(len(table)) < chance).astype(int)
-    return table.assign(em=em, f1=em * 1.0)
+from tests.stats.tables import simulated
 
 
 def test_agresti_coull_puts_the_papers_44_percent_between_27_and_63():

@@ -1,0 +1,114 @@
+"""What the finder may search, and the queries that it gives back."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import qa_lab as qa
+from qa_lab.stats.features import fair_features, feature_columns
+from qa_lab.stats.queries import slices_of
+from qa_lab.stats.wording import in_words
+from tests.stats.tables import flawless, simulated
+
+STEPS = pd.Series(np.arange(24) % 4).mask(np.arange(24) == 5)
+DATES = pd.Timestamp("2024-03-30") + pd.to_timedelta(STEPS * 12, "h")
+COLUMNS = {
+    "datetime": DATES,
+    "time zone": DATES.dt.tz_localize("Europe/Oslo"),
+    "date": DATES.dt.date,
+    "period": DATES.dt.to_period("D"),
+    "timedelta": pd.to_timedelta(STEPS, "D"),
+    "cut": pd.cut(STEPS, [-1, 1, 10]),
+    "category": STEPS.map("level {}".format).astype("category"),
+    "nullable integer": STEPS.astype("Int64"),
+    "nullable boolean": STEPS.astype("Int64") > 1,
+    "nullable range": pd.Series([*range(23), None], dtype="Int64"),
+    "float32": pd.Series(np.arange(24) / 10, dtype="float32"),
+    "infinite": pd.Series([*range(12), *[np.inf] * 12]),
+    "decimal": pd.Series([Decimal("0.1"), Decimal("2")] * 12),
+    "mixed": pd.Series([1, "one", 2.5, None] * 6),
+}
+
+
+def assert_queries_select_their_rows(table, column):
+    parts = slices_of(table, column)
+    assert len(parts) > 1 and sum(part.mask for part in parts).tolist() == [1] * len(table)
+    for part in parts:
+        assert table.query(part.query).index.tolist() == table.index[part.mask].tolist(), part.query
+        assert len(table[part.mask].query(part.query)) == part.mask.sum(), part.query
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+def test_a_query_selects_its_slice_whatever_the_type(results, kind):
+    assert_queries_select_their_rows(results[:24].assign(mine=COLUMNS[kind]), "mine")
+
+
+@pytest.mark.parametrize(
+    "name", [2024, 0.5, ("a", 1), "a`b", "two\nlines", "µm", "it's #1", "None", "inf", "index", ""]
+)
+def test_a_query_selects_its_slice_whatever_the_name(results, name):
+    table = results[:24].copy()
+    table[name] = STEPS
+    assert_queries_select_their_rows(table, name)
+    assert qa.scores(table, name)["n"].tolist() == [6, 5, 6, 6, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "computed"),
+    [
+        ("data_em", lambda rows: rows["em"].shift(fill_value=0)),
+        ("bad", lambda rows: rows["f1"] < 0.5),
+        ("gap", lambda rows: 1 - rows["f1"]),
+        ("band", lambda rows: pd.cut(rows["f1"], 3)),
+        ("grade", lambda rows: rows["kind"].str.upper()),
+        ("is_too_long", lambda rows: rows["kind"] == "too_long"),
+        ("jittered", lambda rows: rows["f1"] + np.linspace(0, 0.01, len(rows))),
+        ("Exact Match", lambda rows: rows["em"].mask(rows.index % 30 == 1, 1)),
+    ],
+)
+def test_a_column_that_restates_the_outcome_is_left_out_with_a_notice(results, capsys, name, computed):
+    assert name not in fair_features(results.assign(**{name: computed}))
+    assert name in capsys.readouterr().err
+
+
+def test_a_feature_is_kept_however_well_it_predicts(capsys):
+    rows = simulated(0, 100)
+    for wrong, query in [("colour == 'blue'", "colour == 'blue'"), ("scanned", "scanned == True")]:
+        table = rows.assign(scanned=rows["context"] % 2 == 0)
+        em = 1 - table.eval(wrong)
+        assert qa.worst_slices(table.assign(em=em, f1=1.0 * em)).index[0] == query
+    assert not capsys.readouterr().err
+
+
+def test_the_user_can_choose_the_features(results):
+    table = results.assign(bad=results["f1"] < 0.5)
+    assert qa.worst_slices(table).empty
+    assert qa.worst_slices(table, features=["bad"]).index.tolist() == ["bad == True"]
+    with pytest.raises(qa.InputError, match="absent"):
+        qa.worst_slices(table, features=["absent"])
+
+
+def test_a_comparisons_slices_leave_out_the_earlier_outcome(results):
+    comparison = qa.compare(results, flawless(results).assign(bad=results["f1"] < 0.5))
+    assert len(comparison.slices) and not comparison.slices.index.str.contains("bad").any()
+
+
+def test_features_of_a_passage_are_not_searched_without_one(results):
+    assert not {"overlap", "rival_sentence", "answer_position"} & set(feature_columns(results.assign(context="")))
+
+
+@pytest.mark.parametrize(
+    ("query", "words"),
+    [
+        ("golds_disagree == True", "the golds disagree"),
+        ("1 < answer_words <= 3", "the gold's length in words is over 1 and at most 3"),
+        ("`my tag` == 'R and D' and size > -2", "my tag is “R and D” and size is over -2"),
+        ("day.astype('object').astype('str') == '2024-03-30'", "day is “2024-03-30”"),
+        ("size.isna()", "size is blank"),
+        ("f1 < 0.5 or answerable", "f1 < 0.5 or answerable"),
+    ],
+)
+def test_a_query_in_words(query, words):
+    assert in_words(query) == words
