@@ -1,0 +1,123 @@
+"""Questions whose gold may be at fault, ranked for a person to read."""
+
+import string
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from qa_lab.core.messages import notice
+from qa_lab.core.metrics import normalize
+from qa_lab.core.protocol import Span
+from qa_lab.core.text import tokenize
+from qa_lab.formats.datasets import load_dataset
+from qa_lab.formats.golds import gold_spans
+from qa_lab.results import roles
+from qa_lab.results.evaluation import results_table
+from qa_lab.results.sampling import shuffled
+from qa_lab.stats.confidence import is_answered
+from qa_lab.stats.ranking import ability, best_first, side_by_side
+from qa_lab.stats.slices import say_if_judged
+
+LONGEST_WORD = 40  # how far to look on each side of a gold, for the rest of a word that it cuts
+
+
+class Doubt(NamedTuple):
+    weight: float  # from 0 to 1. These are set by hand, and only order the list
+    reason: str
+
+
+def suspect_golds(results: Any) -> pd.DataFrame:
+    """Rows whose gold may be faulty or incomplete, likeliest first, with `suspicion` and `suspect_reason`.
+
+    Give several systems' results, as a list or a stack, to find where they agree against the gold. Each row is then
+    that of the best system that agrees. The checks on the golds themselves need only a dataset.
+    """
+    tables = best_first(side_by_side(results if _are_results(results) else _with_no_answers(results)))
+    say_if_judged(tables[0])
+    if len(tables) < 2:
+        notice("Checked only the golds themselves. With two or more systems' results, it also finds where they agree.")
+    rows = tables[0]
+    doubts = [list(_faults(row)) for row in rows.itertuples()]
+    for at, doubt in _repeats(rows):
+        doubts[at].append(doubt)
+    shown = np.zeros(len(rows), int)
+    for at, system, doubt in _agreements(tables):
+        doubts[at].append(doubt)
+        shown[at] = system
+    findings = {
+        "suspicion": [1 - np.prod([1 - doubt.weight for doubt in each]) for each in doubts],
+        "suspect_reason": ["; ".join(doubt.reason for doubt in sorted(each, reverse=True)) for each in doubts],
+    }
+    suspects = pd.concat([table.assign(**findings)[shown == system] for system, table in enumerate(tables)])
+    suspects = shuffled(suspects[suspects["suspicion"] > 0], seed=0)  # so that ties don't favour the first articles
+    return suspects.sort_values("suspicion", ascending=False, kind="stable").reset_index(drop=True)
+
+
+def _are_results(given: Any) -> bool:
+    if isinstance(given, list | tuple):
+        return all(isinstance(table, pd.DataFrame) for table in given)
+    return isinstance(given, pd.DataFrame) and {"model", "em", "kind"} <= set(given.columns)
+
+
+def _with_no_answers(data: Any) -> pd.DataFrame:
+    """The tagger and the cards take rows of results."""
+    return results_table(load_dataset(data), {}, "no system")
+
+
+def _faults(row: Any) -> Iterator[Doubt]:
+    for gold in dict.fromkeys(row.answers):
+        if all(map(_is_punctuation, "".join(gold.split()))):
+            yield Doubt(0.95, f"the gold “{gold}” is only punctuation")
+    for start, end in gold_spans(row.answers, row.answer_starts):
+        if word := _word_cut(row.context, (start, end)):
+            yield Doubt(0.6, f"the gold “{row.context[start:end]}” is marked partway through “{word}”")
+
+
+def _is_punctuation(character: str) -> bool:
+    return character in string.punctuation or unicodedata.category(character).startswith("P")
+
+
+def _word_cut(context: str, gold: Span) -> str | None:
+    offset = max(gold[0] - LONGEST_WORD, 0)
+    nearby = context[offset : gold[1] + LONGEST_WORD]
+    cut = (nearby[start:end] for start, end in tokenize(nearby) if any(start < edge - offset < end for edge in gold))
+    return next(cut, None)
+
+
+def _repeats(rows: pd.DataFrame) -> Iterator[tuple[int, Doubt]]:
+    """The same question on the same passage. On another passage, it may well have another answer."""
+    ids, golds, askings = rows["id"].tolist(), rows["answers"].tolist(), defaultdict(list)
+    for at, (context, question) in enumerate(zip(rows["context"], rows["question"], strict=True)):
+        askings[context, tuple(question.casefold().rstrip("?？. ").split())].append(at)
+    for positions in askings.values():
+        accepted = {at: frozenset(map(normalize, golds[at])) for at in positions} if len(positions) > 1 else {}
+        for at, own in accepted.items():
+            if others := [other for other in positions if accepted[other] != own]:
+                other = min(others, key=lambda other: len(accepted[other] & own))
+                theirs = ", ".join(f"“{gold}”" for gold in dict.fromkeys(golds[other])) or "none"
+                reason = f"question {ids[other]} is the same, with other golds: {theirs}"
+                yield at, Doubt(0.2 if accepted[other] & own else 0.7, reason)
+
+
+def _agreements(tables: Sequence[pd.DataFrame]) -> Iterator[tuple[int, int, Doubt]]:
+    """Each question on which two or more systems give one wrong answer, with the best of those systems."""
+    abilities = np.array([ability(rows) for rows in tables]) + 0.01  # so that some weight is left if all score 0
+    predictions = [rows["prediction"].tolist() for rows in tables]
+    wrong = np.transpose([is_answered(rows) & ~roles.is_right(rows) for rows in tables])
+    for at, golds in enumerate(tables[0]["answers"]):
+        backers = defaultdict(list)
+        for system in np.flatnonzero(wrong[at]).tolist():
+            backers[normalize(predictions[system][at])].append(system)
+        if not (camps := [systems for systems in backers.values() if len(systems) > 1]):
+            continue
+        systems = max(camps, key=lambda systems: abilities[systems].sum())
+        # More systems, and better ones, count against the gold. People who gave the same gold count for it.
+        support = max(Counter(map(normalize, golds)).values(), default=1)
+        weight = abilities[systems].sum() / abilities.sum() * (1 - 0.5 ** len(systems)) * 0.9 ** (support - 1)
+        against = "which no gold matches" if golds else "though it is marked unanswerable"
+        reason = f"{len(systems)} of {len(tables)} systems answer “{predictions[systems[0]][at]}”, {against}"
+        yield at, systems[0], Doubt(weight, reason)
