@@ -1,26 +1,44 @@
-"""Exact match and F1, by the rules of SQuAD's two official scripts."""
+"""Exact match and F1, by the rules of SQuAD's two official scripts, or of MLQA's for one of its languages."""
 
 import re
 import string
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _ARTICLES = re.compile(r"\b(a|an|the)\b")
+_MLQA_ARTICLES = {
+    "mlqa-ar": re.compile("ال"),  # anywhere in a word, as the official script has it
+    "mlqa-de": re.compile(r"\b(d(er|ie|as|e[mns])|ein(e[mnrs]?)?)\b"),
+    "mlqa-en": _ARTICLES,
+    "mlqa-es": re.compile(r"\b(el|la|l[ao]s|un(a|[ao]s)?)\b"),
+    "mlqa-hi": None,
+    "mlqa-vi": re.compile(r"\b(cái|chiếc|của|là|những)\b"),
+    "mlqa-zh": None,
+}
+_CHINESE_WORDS = re.compile(r"[\u4e00-\u9fa5]|[^\s\u4e00-\u9fa5]+")
+RULES = ("1.1", "2.0", *_MLQA_ARTICLES)
 
 
 @lru_cache(maxsize=256)  # scoring, kinds and features all ask about the same few texts in turn
-def normalize(text: str) -> tuple[str, ...]:
-    """The words that are compared: lower case, with no ASCII punctuation and no articles."""
-    return tuple(_ARTICLES.sub(" ", _PUNCTUATION.sub("", text.lower())).split())
+def normalize(text: str, rules: str = "1.1") -> tuple[str, ...]:
+    """The words that are compared: lower case, with no punctuation (for SQuAD, ASCII only) and no articles."""
+    text = _PUNCTUATION.sub("", text.lower())
+    if rules not in _MLQA_ARTICLES:
+        return tuple(_ARTICLES.sub(" ", text).split())
+    text = "".join(character for character in text if not unicodedata.category(character).startswith("P"))
+    if articles := _MLQA_ARTICLES[rules]:
+        text = articles.sub(" ", text)
+    return tuple(_CHINESE_WORDS.findall(text) if rules == "mlqa-zh" else text.split())
 
 
 def score(prediction: str | None, golds: Sequence[str], rules: str = "1.1") -> tuple[int, float]:
     """EM and F1 against the best gold. A missing prediction, None, scores nothing."""
     if prediction is None:
         return 0, 0.0
-    predicted = normalize(prediction)
-    wanted = [normalize(gold) for gold in dict.fromkeys(golds)]
+    predicted = normalize(prediction, rules)
+    wanted = [normalize(gold, rules) for gold in dict.fromkeys(golds)]
     if rules == "2.0" or not wanted:
         wanted = [gold for gold in wanted if gold]
         if not wanted:

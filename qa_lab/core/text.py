@@ -15,11 +15,38 @@ _TOKEN = regex.compile(rf"{_WORD}|(?!\s)\X|\S", regex.V1)
 _WORDS = regex.compile(rf"{_WORD}|{_UNSPACED}\p{{M}}*", regex.V1)
 _ASCII_WORDS = re.compile(r"\d+(?:[.,]\d+)+|[A-Za-z0-9]+")  # the same on ASCII, and several times faster
 
-_ABBREVIATION = r"\p{Lu}|Mr|Mrs|Ms|Dr|Prof|St|Mt|Ft|Jr|Sr|Rev|Gen|Col|Lt|Capt|Gov|Sen|No|Vol|vs?|ca?|e\.g|i\.e|al"
+_JOINED = regex.compile(  # Korean has spaces, but writes a noun and its particle as one word
+    rf"(?<={_LETTER}\p{{M}}*)(?!\p{{Hangul}})[{_LETTER}\p{{M}}]|(?<=\d)[.,]\d|(?<=\d[.,])\d", regex.V1
+)
+_HAS_UNSPACED = regex.compile(rf"{_UNSPACED}{{2}}")
+
+_NEVER_LAST = (
+    r"Mr|Mrs|Ms|Messrs|Dr|Prof|St|Mt|Ft|Rev|Gen|Col|Lt|Maj|Sgt|Adm|Capt|Gov|Sen|Rep|Pres|Hon|Fr|Hr|Sra|Mme"
+    r"|vs?|ca?|cf|e\.g|i\.e|z|d\.\s?h|u\.\s?a|bzw|sog|vgl|ggf|inkl|evtl|Mio|Mrd"
+)
+_BEFORE_NUMBER = (
+    r"(?i:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|O[ck]t|Nov|De[cz]|Nos?|Nr|Vols?|Figs?|Abb|Eq|Sec|Ch|Art|Abs|Op|Tab"
+    r"|pp?|[bdr]|approx|est|Rs|Tel)"
+)
+_SOMETIMES_LAST = r"\p{Lu}|Jr|Sr|al|Inc|Ltd|Corp|Co|Bros|Ave|Dept|Univ|[ap]\.m"
+_OPENER = r"The|An?|He|She|It|Its|They|We|His|Her|Their|This|These|That|There|Then|In|On|At|But|However|After|When"
+_NO_INITIAL = (  # a capital that names a thing, and so can end a sentence
+    r"\b(?i:war|part|act|phase|type|class|group|plan|grade|level|vitamin|hepatitis|appendix|exhibit|weltkrieg) \p{Lu}"
+    r"|\b(?:Elizabeth|Mary|Charles|James|Henry|Edward|George|William|Richard|Louis|Philip|Napoleon|Leo) [IVX]|°[CF]"
+)
+_GERMAN_ORDINAL = (
+    r"(?<=\b(?:[Aa]m|[Ii]m|[Vv]om|[Zz]u[mr]|[Bb]eim|[Ii]ns|[Dd](?:e[mnrs]|ie|as)|(?:[Ss]ein|[Ii]hr)e[mnrs]?) \d{1,3})\."
+    r"|(?<=\b\d{1,2})\.\s+(?:Januar|Februar|März|April|Mai|Ju[nl]i|August|(?:Septem|Okto|Novem|Dezem)ber|Jahrhunderts?)\b"
+)
+_MID_SENTENCE_STOP = (
+    rf"(?<=\b(?:{_NEVER_LAST}))\.|(?<=\b{_BEFORE_NUMBER})\.\s*\p{{Sc}}?\d"
+    rf"|(?<=\b(?:{_SOMETIMES_LAST}))(?<!{_NO_INITIAL})\.(?!\s+(?:{_OPENER})[\s,])"
+    rf"|{_GERMAN_ORDINAL}|(?<=(?:^|\n) *\d{{1,2}})\."  # the last is a list item's number
+)
 _CLOSERS = r"""[\p{Pe}\p{Pf}"']*"""
 _STOP = re.compile(r"[.!?。！？؟۔।॥\n]")  # a quick search for where the full rule is worth trying
 _SENTENCE_END = regex.compile(
-    rf"(?:\.(?<!\b(?:{_ABBREVIATION})\.)|[!?]){_CLOSERS}(?:\[[^\]]{{1,20}}\])*\s++(?!\p{{Ll}})"
+    rf"(?!{_MID_SENTENCE_STOP})[.!?]{_CLOSERS}(?:\[[^\]]{{1,20}}\])*\s++(?!\p{{Ll}})"
     rf"|[。！？؟۔।॥]+{_CLOSERS}\s*|\n\s*\n\s*"
 )
 
@@ -60,19 +87,18 @@ def occurrences(text: str, part: str) -> list[int]:
 
 
 def whole_occurrences(text: str, part: str) -> list[int]:
-    """Like `occurrences`, but `red` is found inside `bored` only if it never stands alone."""
-    found = occurrences(text, part)
-    if len(found) < 2:
-        return found
-    whole = [at for at in found if not (_inside_word(text, at) or _inside_word(text, at + len(part)))]
-    return whole or found
+    """The occurrences that split no word or number: `red` is not in `bored`, nor `5` in `1950` or `3.5`."""
+    return [start for start in occurrences(text, part) if is_whole(text, (start, start + len(part)))]
 
 
-_JOINED = regex.compile(rf"(?<=[{_LETTER}\p{{M}}])[{_LETTER}\p{{M}}]", regex.V1)
+def is_whole(text: str, span: Span) -> bool:
+    """Whether the span begins and ends outside a word. In a script without spaces, any place will do."""
+    return not (_JOINED.match(text, span[0]) or _JOINED.match(text, span[1]))
 
 
-def _inside_word(text: str, position: int) -> bool:
-    return _JOINED.match(text, position) is not None
+def is_unspaced(text: str) -> bool:
+    """Whether some of the text is in a script that puts no space between words."""
+    return not text.isascii() and _HAS_UNSPACED.search(text) is not None
 
 
 def stem(word: str) -> str:

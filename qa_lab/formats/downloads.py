@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from qa_lab.core.folders import bundled, cache_folder
+from qa_lab.core.folders import bundled, cache_folder, to_read
 from qa_lab.core.messages import InputError
 
 SQUAD_URL = "https://rajpurkar.github.io/SQuAD-explorer/dataset/"
@@ -19,7 +19,7 @@ def dataset_path(name: str) -> Path:
         return bundled("data") / "starter.json"
     if name in SQUAD_FILES:
         return _download(*SQUAD_FILES[name])
-    path = Path(name).expanduser()
+    path = to_read(name)
     if not path.exists():
         raise InputError(
             f"Expected a dataset file, or one of starter, {', '.join(SQUAD_FILES)}. There is no file {name}"

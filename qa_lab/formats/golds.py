@@ -1,6 +1,5 @@
 """Gold answers in their many spellings, and where they are in the passage."""
 
-import ast
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -10,23 +9,27 @@ import numpy as np
 
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Span
-from qa_lab.core.text import whole_occurrences
+from qa_lab.core.text import is_whole, whole_occurrences
 from qa_lab.formats.columns import as_number, as_text, is_blank
+from qa_lab.formats.printed import unprint
 
 NOT_FOUND = -1
 Gold = tuple[str, int | None]
+_TEXT_FIELDS = ("text", "answer", "answer_text", "value")
+_START_FIELDS = ("answer_start", "start", "start_offset", "startOffset")
 
 
 def read_golds(answers: Any, starts: Any, context: str) -> list[Gold]:
-    """Texts and claimed offsets, from a text, a list of texts, SQuAD's objects or Hugging Face's parallel lists."""
+    """Texts and claimed offsets, from a text, a list of texts or of objects, or Hugging Face's parallel lists."""
     if isinstance(answers, str) and answers not in context:
-        answers = _unprint(answers)
+        _refuse_unquoted_list(answers, context)
+        answers = unprint(answers, "answer")
     if isinstance(answers, dict):
-        answers, starts = _text_of(answers), answers.get("answer_start")
+        answers, starts = _text_and_start(answers, context)
     golds = []
-    for answer, start in zip_longest(_listed(answers), _listed(_unprint(starts))):
+    for answer, start in zip_longest(_listed(answers), _listed(unprint(starts, "answer_start"))):
         if isinstance(answer, dict):
-            answer, start = _text_of(answer), answer.get("answer_start")
+            answer, start = _text_and_start(answer, context)
         text = as_text(answer, "answer")
         offset = start if type(start) is int else as_number(start, "answer_start")
         if stripped := text.strip():
@@ -35,12 +38,13 @@ def read_golds(answers: Any, starts: Any, context: str) -> list[Gold]:
 
 
 def locate(text: str, claimed: int | None, context: str) -> int:
-    """The claimed offset if it is right, else the nearest occurrence, else NOT_FOUND."""
+    """The claimed offset if it is right, else the nearest occurrence as whole words, else NOT_FOUND."""
     if claimed is not None and claimed >= 0 and context[claimed : claimed + len(text)].lower() == text.lower():
         return claimed
-    found = whole_occurrences(context, text) or [
-        match.start() for match in re.finditer(rf"(?<!\w){re.escape(text)}(?!\w)", context, re.IGNORECASE)
-    ]
+    found = whole_occurrences(context, text)
+    if context and not found:
+        in_any_case = re.finditer(re.escape(text), context, re.IGNORECASE)
+        found = [match.start() for match in in_any_case if is_whole(context, match.span())]
     return min(found, key=lambda start: abs(start - (claimed or 0)), default=NOT_FOUND)
 
 
@@ -50,23 +54,23 @@ def gold_spans(answers: Sequence[str], starts: Sequence[int]) -> list[Span]:
     return list(dict.fromkeys(spans))
 
 
-def _text_of(answer: dict[str, Any]) -> Any:
-    if "text" not in answer:
-        raise InputError(f"expected the answer to have a text field. Received: {', '.join(map(str, answer))}")
-    return answer["text"]
+def _text_and_start(answer: dict[str, Any], context: str) -> tuple[Any, Any]:
+    start = next((answer[name] for name in _START_FIELDS if name in answer), None)
+    if names := [name for name in _TEXT_FIELDS if name in answer]:
+        return answer[names[0]], start
+    if isinstance(start, int) and isinstance(answer.get("end"), int) and (marked := context[start : answer["end"]]):
+        return marked, start
+    raise InputError(f"expected the answer to have a text field. Received: {', '.join(map(str, answer))}")
+
+
+def _refuse_unquoted_list(cell: str, context: str) -> None:
+    """In `[Oslo, Norway]` there is no telling one answer from two."""
+    bracketed = re.fullmatch(r"\s*\[([^\W\d][^\[\]]*)\]\s*", cell)
+    if bracketed and "(" not in cell and ("," in cell or bracketed[1] in context):
+        raise InputError(f'the answer {cell[:60]} looks like a list with no quotation marks. Write it as ["a", "b"].')
 
 
 def _listed(value: Any) -> list[Any]:
     if isinstance(value, (list, tuple, np.ndarray)):
         return list(value)
     return [] if is_blank(value) else [value]
-
-
-def _unprint(cell: Any) -> Any:
-    """A list or dict that was printed into a cell, as JSON or by pandas' `to_csv`."""
-    if not (isinstance(cell, str) and re.fullmatch(r"""\s*(\[\s*([-\d"'{].*)?\]|\{\s*["'].*\})\s*""", cell, re.DOTALL)):
-        return cell
-    try:
-        return ast.literal_eval(re.sub(r"array\((\[.*?\])(?:,\s*dtype=[^)]+)?\)", r"\1", cell.strip(), flags=re.DOTALL))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return cell

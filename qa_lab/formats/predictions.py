@@ -1,105 +1,227 @@
-"""Predictions that were made elsewhere: files, dicts and tables."""
+"""Predictions that were made elsewhere: files, dicts, tables, and a dataset's own column."""
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.folders import PathLike
-from qa_lab.core.messages import InputError
-from qa_lab.core.protocol import Answer
-from qa_lab.core.writing import write_atomically
-from qa_lab.formats.columns import Row, Schema, as_number, as_text, is_blank
+from qa_lab.core.folders import PathLike, to_read
+from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.protocol import Answer, Unanswered
+from qa_lab.core.writing import write_file
+from qa_lab.formats.answers import DETAILS
+from qa_lab.formats.answers import as_answer as as_answer
+from qa_lab.formats.columns import (
+    ANSWER_NAMES,
+    CONTEXT_NAMES,
+    GOLD_NAMES,
+    ID_NAMES,
+    PASSAGES_NAMES,
+    PREDICTION_NAMES,
+    QUESTION_NAMES,
+    Row,
+    Schema,
+    as_number,
+    as_text,
+    headers_of,
+    named,
+)
+from qa_lab.formats.datasets import content_hash, prediction_column
+from qa_lab.formats.files import read_bytes
+from qa_lab.formats.layouts import SWAPPED
+from qa_lab.formats.nested import flatten
+from qa_lab.formats.passages import passages_header, passages_in, read_passages
+from qa_lab.formats.printed import unprint
 from qa_lab.formats.tables import read_rows, rows_of, with_roles
 
-SWAPPED = "If this is the dataset, the arguments are swapped: the dataset comes first."
-SCHEMA = Schema(
+SAVED_ANSWERS_FORMAT = 2
+_IDS = (*ID_NAMES, "query_id")
+_ATTACH_SCORES = "Give the predictions themselves, and attach these with no_answer=, or --no-answer."
+_SCORE_NAMES = (*DETAILS["no_answer"], "na_prob", "null_odds")
+
+
+def _advice(headers: list[Any]) -> str:
+    return f"These look like no-answer scores. {_ATTACH_SCORES}" if named(headers, _SCORE_NAMES) else ""
+
+
+_ANY_PREDICTIONS = Schema(  # enough to find a sheet's header
     {
-        "id": ("id", "qid", "question_id"),
-        "prediction": ("prediction", "prediction_text", "predicted_answer"),
-        "start": ("prediction_start", "start"),
-        "confidence": ("confidence", "probability", "score"),
-        "no_answer": ("no_answer", "no_answer_probability"),
+        "id": (*_IDS, *QUESTION_NAMES),
+        "prediction": (*PREDICTION_NAMES, *ANSWER_NAMES, "text", *GOLD_NAMES, *PASSAGES_NAMES),
     },
     required=("id", "prediction"),
-    advice=SWAPPED,
+    advice=_advice,
 )
+_SCORES = Schema({"id": _IDS, "no_answer": (*_SCORE_NAMES, "score")}, required=("id", "no_answer"))
 
 
-def load_predictions(source: Any) -> dict[str, Answer]:
-    if isinstance(source, str | os.PathLike):
-        name, rows = os.fspath(source), read_rows(Path(source).expanduser(), SCHEMA)
-    else:
-        name = "the predictions"
-        rows = [("", dict(source))] if isinstance(source, Mapping | pd.Series) else rows_of(source, name)
+def load_predictions(source: Any, data: pd.DataFrame | None = None) -> dict[str, Answer]:
+    """`data`, the loaded questions, gives ids to predictions that have only their question."""
+    name, rows = _read(source, _ANY_PREDICTIONS, "the predictions")
     if any(isinstance(cells.get(key), list) for _, cells in rows[:2] for key in ("data", "qas")):
-        raise InputError(f"{name} holds questions, not predictions. {SWAPPED}")
-    if len(rows) == 1 and "id" not in SCHEMA.match(islice(rows[0][1], 100)):  # its keys are ids, not headers
-        rows = [(f"id {id_}", {"id": id_, "prediction": value}) for id_, value in rows[0][1].items()]
-    return _answers(with_roles(rows, SCHEMA, name), name)
+        raise InputError(f"{name} holds questions, not predictions. If this is the dataset, {SWAPPED}.")
+    rows = list(flatten(rows, _ANY_PREDICTIONS, name))
+    if _is_by_id(rows):
+        _refuse_scores(rows[0][1], data, name)
+        return _answers(((f"id {id_}", {"id": id_, "prediction": value}) for id_, value in rows[0][1].items()), name)
+    headers = headers_of(rows)
+    if {"model", "content", "prediction"} <= set(headers):
+        return _answers(_saved_answers(rows, name), name)
+    if not rows:
+        return {}
+    _ANY_PREDICTIONS.require(headers, f"{name}, {rows[0][0]}")
+    ranked = passages_header(rows)
+    texts = _prediction_names(headers, name, has_passages=ranked is not None)
+    schema = Schema({"id": _IDS, "prediction": texts, **DETAILS}, required=("prediction",) if texts else ())
+    rows = list(with_roles(rows, schema, name))
+    if not named(headers, _IDS):
+        rows = _with_ids(rows, data)
+    return _answers(rows, name, ranked, unprinted="kind" not in headers)
 
 
-def _answers(rows: Iterable[Row], name: str) -> dict[str, Answer]:
-    answers, places = {}, dict[str, str]()
-    for place, cells in rows:
+def own_predictions(data: pd.DataFrame) -> dict[str, Answer] | None:
+    """The predictions that a loaded dataset carries, with their passages, or None if it has none."""
+    if (header := prediction_column(data)) is None:
+        return None
+    # In a dataset, `start` and `score` are as likely to be the gold's offset and someone's metric.
+    details = Schema(DETAILS, ()).match(column for column in data.columns if column not in ("start", "score"))
+    columns = {"id": "id", "prediction": header, **details, **{name: name for name in named(data, ["alternatives"])}}
+    table = pd.DataFrame({role: data[column] for role, column in columns.items()})
+    name = data.attrs.get("dataset", {}).get("name", "the dataset")
+    rows = rows_of(table.assign(passages=passages_in(data)).reset_index(drop=True), name)
+    return _answers(rows, name, "passages", unprinted="kind" not in data.columns)
+
+
+def load_no_answer_scores(source: Any) -> dict[str, float]:
+    """From the official `na_prob.json`, transformers' `null_odds.json`, a dict or a table."""
+    name, rows = _read(source, _SCORES, "the no-answer scores")
+    if _is_by_id(rows):
+        rows = [(f"id {id_}", {"id": id_, "no_answer": value}) for id_, value in rows[0][1].items()]
+    scores = {}
+    for place, cells in with_roles(rows, _SCORES, name):
         try:
-            if not (id_ := as_text(cells["id"], "id").strip()):
-                raise InputError("the id is empty")
-            if id_ in places:
-                raise InputError(f"duplicate id {id_}, first seen at {places[id_]}")
-            answers[id_], places[id_] = as_answer(id_, cells), place
+            if (number := as_number(cells["no_answer"], "no-answer score")) is not None:
+                scores[as_text(cells["id"], "id").strip()] = number
         except InputError as error:
             raise InputError(f"{name}, {place}: {error}") from error
-    return answers
-
-
-def as_answer(id_: str, cells: Mapping[str, Any]) -> Answer:
-    """From fields whose `prediction` is a text, an object with a text and its details, or a ranked list of those."""
-    prediction = cells["prediction"]
-    if isinstance(prediction, str) and cells.keys() <= {"id", "prediction"}:
-        return Answer(id_, as_text(prediction, "prediction"))
-    first = prediction[0] if isinstance(prediction, list) and prediction else prediction
-    if isinstance(first, Mapping):
-        ranked = [_candidate(fields) for fields in (prediction if isinstance(prediction, list) else [prediction])]
-        best = ranked[0] | {"alternatives": [(other["prediction"], other.get("confidence")) for other in ranked[1:]]}
-        empty = [other.get("confidence") for other in ranked if len(ranked) > 1 and is_blank(other["prediction"])]
-        cells = {**cells, **({"no_answer": empty[0]} if empty else {}), **best}
-    start = as_number(cells.get("start"), "start")
-    alternatives = cells.get("alternatives")
-    try:
-        runners_up = [
-            (as_text(text, "runner-up"), as_number(confidence, "confidence") or 0.0)
-            for text, confidence in (alternatives if isinstance(alternatives, list) else [])
-        ]
-    except (TypeError, ValueError) as error:
-        raise InputError(f"expected alternatives as [text, confidence] pairs ({error})") from error
-    return Answer(
-        id_,
-        as_text(cells["prediction"], "prediction"),
-        None if start is None else int(start),
-        as_number(cells.get("confidence"), "confidence"),
-        runners_up,
-        as_number(cells.get("no_answer"), "no-answer probability"),
-    )
-
-
-def _candidate(fields: Any) -> dict[str, Any]:
-    names = {**SCHEMA.names, "prediction": (*SCHEMA.names["prediction"], "text", "answer")}
-    found = {
-        role: fields[name]
-        for role in names
-        for name in reversed(names[role])
-        if isinstance(fields, Mapping) and name in fields
-    }
-    if "prediction" not in found:
-        raise InputError(f"expected a prediction with a text or answer field. Received: {str(fields)[:80]}")
-    return found
+    return scores
 
 
 def write_predictions(answers: Mapping[str, str], path: PathLike) -> None:
     """The official format, `{id: answer}`."""
-    write_atomically(Path(path), json.dumps(answers, indent=0).encode())
+    content = json.dumps(answers, indent=0).encode()
+    write_file(Path(path).expanduser(), content, kind="an {id: answer} file", may_replace=holds_only_answers)
+
+
+def holds_only_answers(path: Path) -> bool:
+    old = json.loads(read_bytes(path))
+    are_texts = isinstance(old, dict) and all(isinstance(value, str) for value in old.values())
+    return are_texts and not named(old, (*ID_NAMES, *QUESTION_NAMES))  # a JSON Lines file of one row is not one
+
+
+def _read(source: Any, schema: Schema, what: str) -> tuple[str, list[Row]]:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source), read_rows(to_read(source), schema)
+    return what, rows_of(dict(source) if isinstance(source, pd.Series) else source, what)
+
+
+def _is_by_id(rows: list[Row]) -> bool:
+    """Whether this is a single object whose keys are ids, not headers."""
+    return len(rows) == 1 and not named(islice(rows[0][1], 100), _ANY_PREDICTIONS.names["id"])
+
+
+def _refuse_scores(by_id: Mapping[Any, Any], data: pd.DataFrame | None, name: str) -> None:
+    values = list(by_id.values())
+    if not all(isinstance(value, int | float) for value in values) or not any(value % 1 > 0 for value in values):
+        return
+    golds = {} if data is None else dict(zip(data["id"], data["answers"], strict=True))
+    if not any(as_text(value, "prediction") in golds.get(str(id_), ()) for id_, value in by_id.items()):
+        raise InputError(
+            f"{name} has only numbers ({some_of(values, 3)}), which look like no-answer scores, not answers. "
+            f"{_ATTACH_SCORES} If they are answers, give them as text."
+        )
+
+
+def _saved_answers(rows: list[Row], name: str) -> list[Row]:
+    for place, cells in rows:
+        if isinstance(version := cells.get("format"), int) and version > SAVED_ANSWERS_FORMAT:
+            raise InputError(f"{name}, {place}: saved answers in format {version} need a newer qa_lab")
+    answered = {str(cells.get("id")): (place, cells) for place, cells in rows if not cells.get("failed")}
+    return list(with_roles(answered.values(), Schema({"id": _IDS, **DETAILS}, required=("id",)), name))
+
+
+def _prediction_names(headers: list[Any], name: str, *, has_passages: bool) -> tuple[str, ...]:
+    """The names that the predictions' column may have. A retriever's output has none."""
+    if named(headers, PREDICTION_NAMES):
+        return PREDICTION_NAMES
+    # Beside its question, an `answer` is the gold, unless something shows that it is a system's.
+    is_systems = not named(headers, QUESTION_NAMES) or named(headers, (*GOLD_NAMES, "answers", *DETAILS["confidence"]))
+    names = ("answer", "answer_text", "text") if named(headers, QUESTION_NAMES) else (*ANSWER_NAMES, "text")
+    if is_systems and named(headers, names):
+        return names
+    if has_passages and not named(headers, ["answer"]):
+        return ()
+    raise InputError(
+        f"{name} has no column of predictions, only {some_of(headers, 10)}. If one of those holds them, "
+        f"call it prediction. If this is the dataset, {SWAPPED}."
+    )
+
+
+def _with_ids(rows: list[Row], data: pd.DataFrame | None) -> list[Row]:
+    """Each row takes the id of the same question in the data. Repeats of a question are paired in order."""
+    headers = headers_of(rows)
+    asked, passages = named(headers, QUESTION_NAMES)[0], named(headers, CONTEXT_NAMES)
+    ids: dict[tuple[str, str], list[str]] = {}
+    for id_, context, question in [] if data is None else data[["id", "context", "question"]].to_numpy():
+        for key in {(context, question.strip()), ("", question.strip())}:
+            ids.setdefault(key, []).append(id_)
+    seen, identified = Counter[tuple[str, str]](), []
+    for place, cells in rows:
+        context = cells.get(passages[0]) if passages else ""
+        context, question = context if isinstance(context, str) else "", as_text(cells.get(asked), "question")
+        key = (context, question.strip()) if (context, question.strip()) in ids else ("", question.strip())
+        seen[key] += 1
+        made = content_hash(context, question) + (f"-{seen[key]}" if seen[key] > 1 else "")
+        identified.append((place, cells | {"id": next(iter(ids.get(key, [])[seen[key] - 1 :]), made)}))
+    return identified
+
+
+def _answers(rows: Iterable[Row], name: str, ranked: Any = "passages", *, unprinted: bool = False) -> dict[str, Answer]:
+    """`ranked` is the column of passages. With `unprinted`, a prediction may be a list that was printed into a cell."""
+    answers, places, blank = {}, dict[str, str](), []
+    for place, cells in rows:
+        try:
+            if not (id_ := as_text(cells.get("id"), "id").strip()):
+                raise InputError("the id is empty")
+            if id_ in places:
+                raise InputError(f"duplicate id {id_}, first seen at {places[id_]}")
+            places[id_], prediction = place, cells.get("prediction")
+            fields = cells | {"prediction": _as_ranked(prediction) if unprinted else prediction}
+            answer = as_answer(id_, fields | {"passages": read_passages(cells.get(ranked), ranked)})
+        except InputError as error:
+            raise InputError(f"{name}, {place}: {error}") from error
+        if isinstance(prediction, float) and prediction != prediction:
+            blank.append(id_)
+        if not isinstance(answer, Unanswered) or answer.passages is not None:
+            answers[id_] = answer
+    if blank:
+        notice(
+            f"{name}: read NaN, which pandas gives for a blank cell, as an empty answer to "
+            f"{counted(len(blank), 'question')} ({some_of(blank)}). If those are missing, drop their rows."
+        )
+    return answers
+
+
+def _as_ranked(prediction: Any) -> Any:
+    """A printed list of answers, or an object with a text. Any other text, however odd, is the system's own."""
+    with suppress(InputError):
+        value = unprint(prediction, "prediction")
+        if isinstance(value, list | dict) and not isinstance(as_answer("", {"prediction": value}), Unanswered):
+            return value
+    return prediction

@@ -1,8 +1,7 @@
 """Any supported file or in-memory table as rows. The format is told from the content, not the name."""
 
-import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +9,10 @@ import pandas as pd
 
 from qa_lab.core.messages import InputError
 from qa_lab.formats.columns import Row, Schema, is_blank
-from qa_lab.formats.files import decode, parse_json, read_bytes, require_within_size
-from qa_lab.formats.sheets import read_delimited, read_excel
+from qa_lab.formats.excel import read_excel
+from qa_lab.formats.files import decode, parse_json, read_bytes
+from qa_lab.formats.parquet import read_parquet
+from qa_lab.formats.sheets import read_delimited
 
 _JSON_OPENING = re.compile(
     r'\s*(\{\s*("|\}|$)|\[\s*([\[{"\]]|$))'
@@ -22,7 +23,7 @@ def read_rows(path: Path, schema: Schema) -> list[Row]:
     """`schema` helps to find a sheet's header. A file that is one JSON object is one row."""
     content = read_bytes(path)
     if content.startswith(b"PAR1"):
-        return _read_parquet(content, path)
+        return rows_of(read_parquet(content, path), str(path))
     if content.startswith(b"PK\x03\x04"):
         return read_excel(content, path, schema)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
@@ -39,14 +40,16 @@ def read_rows(path: Path, schema: Schema) -> list[Row]:
 
 
 def rows_of(table: Any, source: str) -> list[Row]:
-    """The rows of a DataFrame, a `datasets.Dataset` or a list of dicts."""
+    """The rows of a DataFrame, a `datasets.Dataset` or a list of dicts. A dict is one row, as in a file."""
     if isinstance(table, pd.DataFrame):
         if table.index.name is not None and table.index.name not in table.columns:
             table = table.reset_index()
         columns = [column.tolist() for _, column in table.items()]
         names = list(table.columns)
         table = (dict(zip(names, cells, strict=True)) for cells in zip(*columns, strict=True))
-    elif isinstance(table, dict | bytes) or not isinstance(table, Iterable):
+    elif isinstance(table, Mapping):
+        table = [dict(table)]
+    elif isinstance(table, bytes) or not isinstance(table, Iterable):
         raise InputError(
             f"Expected {source} to be a path, a DataFrame or a list of rows. Received: {type(table).__name__}"
         )
@@ -63,7 +66,8 @@ def with_roles(rows: Iterable[Row], schema: Schema, source: object) -> Iterator[
         if headers not in renamings:
             found = schema.require(headers, f"{source}, {place}")
             role_of = {header: role for role, header in found.items()}
-            renamings[headers] = tuple(role_of.get(name, f"data_{name}" if name in found else name) for name in headers)
+            taken = {*found, *schema.chosen}
+            renamings[headers] = tuple(role_of.get(name, f"data_{name}" if name in taken else name) for name in headers)
         renamed = renamings[headers]
         yield place, cells if renamed == headers else dict(zip(renamed, cells.values(), strict=True))
 
@@ -77,18 +81,3 @@ def _objects(values: Iterable[tuple[str, Any]], source: object) -> list[Row]:
             )
         rows.append((place, value))
     return rows
-
-
-def _read_parquet(content: bytes, path: Path) -> list[Row]:
-    import pyarrow.parquet
-
-    try:
-        file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
-        groups = (file.metadata.row_group(index) for index in range(file.num_row_groups))
-        require_within_size(path, sum(group.total_byte_size for group in groups))
-        size = 0
-        for batch in file.iter_batches(256):  # repeated cells are stored once, so the declared size is only a floor
-            require_within_size(path, size := size + batch.nbytes)
-        return rows_of(file.read().to_pylist(), str(path))
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"{path} is a truncated or damaged Parquet file ({error})") from error

@@ -143,7 +143,7 @@ BROKEN = {
     "truncated or damaged gzip": gzip.compress(CLEAN)[:-12],
     "not a readable .xlsx": SAME_CONTENT["excel"][:900],
     "damaged Parquet": SAME_CONTENT["parquet"][:200],
-    "expected a column for context. Received: 'id', 'body'": CLEAN.replace(b"context", b"body"),
+    "expected a column for question. Received: 'id', 'context', 'ask'": CLEAN.replace(b"question", b"ask"),
     "two columns are called question": CLEAN.replace(b"year", b"Question"),
     "arguments are swapped": b'{"q1": "Oslo"}',
     "is empty": b"",
@@ -231,7 +231,7 @@ visible = st.text(min_size=1).filter(str.strip)
 
 @given(st.text(), visible.map(str.strip), st.text(), visible, st.sampled_from(",;\t"), st.none() | st.integers(-3, 60))
 def test_any_text_survives_a_sheet_and_its_offset_is_right(home, before, answer, after, asked, delimiter, start):
-    context = before + answer + after
+    context = f"{before} {answer} {after}"
     row = load(
         home,
         sheet(

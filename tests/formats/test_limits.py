@@ -50,7 +50,7 @@ def huge_parquet(path):
         (huge_parquet, "over the limit of 1,024 MB"),
         (lambda path: path.write_text("[" * 101 + "]" * 101), "nested more than 100 levels"),
         (lambda path: path.write_text("[" * 10**6), "nested more than 100 levels"),
-        (lambda path: path.write_text(json.dumps([question("word " * 10_001, "word")])), "limit of 50,000"),
+        (lambda path: path.write_text(json.dumps([question("word " * 400_001, "word")])), "limit of 2,000,000"),
     ],
 )
 def test_input_past_a_limit_is_refused_under_a_memory_cap(home, write, cause):

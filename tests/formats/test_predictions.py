@@ -43,7 +43,7 @@ def test_an_n_best_list_gives_confidence_runners_up_and_a_no_answer_score():
         ("id,prediction\nq,a\nq,b", "line 3: duplicate id q"),
         ('{"data": []}', "arguments are swapped"),
         ("id,context,question,answer\nq,a,b,a", "arguments are swapped"),
-        ('{"q": ["a", "b"]}', "id q: expected the prediction to be text"),
+        ('{"q": [["a"], "b"]}', "id q: expected the prediction to be text"),
         ("id,prediction,confidence\nq,a,high", "line 2: expected the confidence to be a plain number"),
         ('{"other": "a"}', "no id in common"),
     ],

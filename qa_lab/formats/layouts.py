@@ -1,0 +1,157 @@
+"""Which of a dataset's columns is which, in people's own sheets and in the files of retrieval tools."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.formats.columns import (
+    ANSWER_NAMES,
+    CONTEXT_NAMES,
+    GOLD_NAMES,
+    ID_NAMES,
+    PREDICTION_NAMES,
+    QUESTION_NAMES,
+    Row,
+    Schema,
+    headers_of,
+    is_blank,
+    named,
+    plain_name,
+)
+from qa_lab.formats.passages import marked_as_right, passages_header, read_passages
+from qa_lab.formats.tables import with_roles
+
+SWAPPED = "the arguments are swapped: the dataset comes first"
+_RAGAS_GOLDS = ("ground_truth", "ground_truths")  # beside one of these, older Ragas' `answer` is the prediction
+_DEEPEVAL_GOLDS = ("expected_output", "expectedoutput")  # beside one of these, `context` is a list, and optional
+
+
+def _advice(headers: list[Any]) -> str:
+    has_answers = named(headers, PREDICTION_NAMES) or (named(headers, ANSWER_NAMES) and named(headers, ["score"]))
+    if has_answers and not named(headers, (*QUESTION_NAMES, *CONTEXT_NAMES, *GOLD_NAMES)):
+        return f"These look like predictions, so {SWAPPED}."
+    return 'Name other columns with columns={"question": "Asked"}, or --column question=Asked.'
+
+
+SCHEMA = Schema(
+    {
+        "id": ID_NAMES,
+        "title": ("title",),
+        "context": CONTEXT_NAMES,
+        "question": QUESTION_NAMES,
+        "answers": (*ANSWER_NAMES, *GOLD_NAMES),
+        "answer_starts": ("answer_starts", "answer_start"),
+        "prediction": (),  # these two are renamed only if the user chooses a column
+        "passages": (),
+    },
+    required=("question", "answers"),
+    advice=_advice,
+)
+
+
+def in_our_layout(rows: list[Row], schema: Schema, source: str, *, loaded_before: bool) -> list[Row]:
+    """The rows with the columns renamed to their roles, and ranked passages under `passages`.
+
+    A row has a `context` only if it should have a passage.
+    """
+    rows = [(place, cells) for place, cells in rows if not all(map(is_blank, cells.values()))]
+    headers = headers_of(rows)
+    if not loaded_before:
+        schema = schema.choosing(_gold_choice(headers, schema, source))
+        rows = _with_unmarked_rows(rows, schema.match(headers).get("answers"), source)
+    if named(headers, ["query", "query_id", "question", *ID_NAMES]) == ["query", "query_id"]:  # RAGChecker's
+        schema = replace(schema, chosen={"id": "query_id", **schema.chosen})
+    gold_header = plain_name(schema.match(headers).get("answers"))
+    rows = list(with_roles(rows, schema, source))
+
+    has_passages = any("context" in cells for _, cells in rows)
+    if has_passages and gold_header in _DEEPEVAL_GOLDS:
+        rows = _with_right_passages(rows, "context", source)
+    elif has_passages:
+        rows = [(place, cells if "context" in cells else cells | {"context": None}) for place, cells in rows]
+    elif references := named(headers, ["reference_contexts"]):
+        rows = _with_right_passages(rows, references[0], source)
+    ranked = (
+        ("passages" if schema.chosen["passages"] else None) if "passages" in schema.chosen else passages_header(rows)
+    )
+    if ranked is not None:
+        return _with_ranked_passages(rows, ranked, source)
+    if not (
+        loaded_before or has_passages or "context" in schema.chosen or any("context" in cells for _, cells in rows)
+    ):
+        notice(
+            f"{source} has no passage column, so its questions have no passages. If one of {some_of(headers, 10)} "
+            'holds them, name it with columns={"context": "Body"}, or --column context=Body.'
+        )
+    return rows
+
+
+def _gold_choice(headers: list[Any], schema: Schema, source: str) -> Mapping[str, str]:
+    """Where two columns could be the gold, a wrong guess would score a system against itself."""
+    taken = set(map(plain_name, schema.chosen.values()))
+    candidates = [header for header in named(headers, SCHEMA.names["answers"]) if plain_name(header) not in taken]
+    candidates = candidates[:1] + [name for name in candidates[1:] if plain_name(name) not in ("answer_1", "answer1")]
+    if "answers" in schema.chosen or len(candidates) < 2:
+        return {}
+    first, second = map(plain_name, candidates[:2])
+    if first == "answer" and second in _RAGAS_GOLDS and "context" not in schema.match(headers):
+        notice(f"{source}: as in Ragas, {candidates[1]} is read as the gold, and {candidates[0]} as the prediction")
+        return {"answers": candidates[1]}
+    rivals = named(candidates[1:], GOLD_NAMES) or candidates[1:]
+    how = f'columns={{"answers": "{rivals[0]}"}}, or --column answers={rivals[0]}'
+    # `reference` is as often a citation, and `answers` is the usual name for the whole list of golds.
+    if plain_name(rivals[0]) == "reference" or (first == "answers" and plain_name(rivals[0]) in ANSWER_NAMES):
+        notice(f"{source}: {candidates[0]} is read as the gold, not {rivals[0]}. To change that, pass {how}.")
+        return {}
+    raise InputError(f"{source}: {candidates[0]} and {rivals[0]} could each be the gold. Choose one, as in {how}.")
+
+
+def _with_unmarked_rows(rows: list[Row], gold_header: Any, source: str) -> list[Row]:
+    """Annotation tools leave the answer's field out where nothing was marked."""
+    usual = set(headers_of(row for row in rows if gold_header in row[1]))
+    unmarked = {place: None for place, cells in rows if gold_header not in cells and usual.issuperset(cells)}
+    if not unmarked:
+        return rows
+    notice(f"{source}: no {gold_header} field in {counted(len(unmarked), 'row')} ({some_of(unmarked)}): unanswerable")
+    return [(place, cells | {gold_header: None} if place in unmarked else cells) for place, cells in rows]
+
+
+def _with_right_passages(rows: list[Row], header: Any, source: str) -> list[Row]:
+    """The passages that should have been retrieved become the question's own passage."""
+    return [
+        (place, _as_context(_read(cells, header, f"{source}, {place}") or []) | _without(cells, header))
+        for place, cells in rows
+    ]
+
+
+def _with_ranked_passages(rows: list[Row], header: Any, source: str) -> list[Row]:
+    ranked = [_read(cells, header, f"{source}, {place}") for place, cells in rows]
+    right = [marked_as_right(cells.get(header)) for _, cells in rows]
+    # A file that lists only the right passages is a dataset in a retriever's layout.
+    is_retrieval = not any(right) or any(len(all_ or ()) > len(some) for all_, some in zip(ranked, right, strict=True))
+    completed = []
+    for (place, cells), passages, right_passages in zip(rows, ranked, right, strict=True):
+        cells = _as_context(right_passages) | _without(cells, header)
+        if is_retrieval:
+            cells = {"data_passages" if name == "passages" else name: cell for name, cell in cells.items()}
+            cells["passages"] = passages
+        completed.append((place, cells))
+    return completed
+
+
+def _read(cells: dict[str, Any], header: Any, place: str) -> list[Any] | None:
+    try:
+        return read_passages(cells.get(header), header)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
+
+
+def _as_context(passages: list[Any]) -> dict[str, str]:
+    if not passages:
+        return {}
+    return {"title": passages[0]["title"], "context": "\n\n".join(passage["text"] for passage in passages)}
+
+
+def _without(cells: dict[str, Any], header: Any) -> dict[str, Any]:
+    return {name: cell for name, cell in cells.items() if name != header}
