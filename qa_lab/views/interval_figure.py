@@ -16,7 +16,7 @@ from qa_lab.views.figures import BLUE, GREEN, ORANGE, InlineFigure, literal
 # Seven colours and six shapes, so that a pair repeats only after 42 systems.
 COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 SHAPES = "os^vPX"
-VALUE_NAMES = {"em": "exact match", "f1": "F1", "n": "count"}
+VALUE_NAMES = {"em": "exact match", "f1": "F1", "judged": "judged right", "n": "count"}
 _OURS = "qa-intervals"
 
 
@@ -59,6 +59,10 @@ def plot_intervals(
         artist.remove()  # to be drawn again, with room beside it for the new dots
     _draw(ax, earlier + series)
     return ax.figure  # type: ignore[return-value]
+
+
+def as_percent(share: float, _position: int) -> str:
+    return f"{100 * share:.3g}%"
 
 
 def _value_to_draw(table: pd.DataFrame, value: str | None) -> str:
@@ -125,7 +129,7 @@ def _label_scale(ax: Axes, series: list[_Series], values: list[str]) -> None:
     if "n" in values:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     are_shares = "n" not in values and not any(one.table[one.value].abs().max() > 1 for one in series)
-    ax.xaxis.set_major_formatter((lambda share, _: f"{100 * share:.3g}%") if are_shares else ScalarFormatter())
+    ax.xaxis.set_major_formatter(as_percent if are_shares else ScalarFormatter())
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(left=False)
     ax.grid(axis="x", alpha=0.3)
