@@ -28,3 +28,11 @@ def judge_scores(rows: pd.DataFrame, forest: trees.Forest | None = None) -> pd.S
     losses = rows[rows["em"] == 0]
     scores = pd.Series([verdict.score for verdict in built_in.decide(cases(losses), forest)], losses.index)
     return scores.reindex(rows.index, fill_value=1.0)
+
+
+def agreement(rows: pd.DataFrame, accepts: pd.Series, by: str | list[str] = "source") -> pd.DataFrame:
+    """How often a judge's verdicts equal the people's, and Cohen's kappa, which discounts agreement by chance."""
+    verdicts = rows.assign(accepts=accepts, agrees=lambda rows: rows["accepts"] == rows["accepted"])
+    shares = verdicts.groupby(by)[["accepted", "accepts", "agrees"]].mean()
+    chance = shares["accepted"] * shares["accepts"] + (1 - shares["accepted"]) * (1 - shares["accepts"])
+    return pd.DataFrame({"agreement": shares["agrees"], "kappa": (shares["agrees"] - chance) / (1 - chance)})

@@ -12,21 +12,31 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
-from benchmarks.judge_data import FOLDS, cases, judge_scores, judgements
+from benchmarks.judge_data import agreement, cases, judge_scores, judgements
 from qa_lab.results.judging import trees
 from qa_lab.results.judging.evidence import evidence
 from qa_lab.results.judging.matching import compare
+from qa_lab.results.judging.verdict import ACCEPT_FROM
 
 SETTINGS = {
-    "max_iter": 150,
-    "learning_rate": 0.06,
-    "max_depth": 5,
+    "max_iter": 250,
+    "learning_rate": 0.08,
+    "max_depth": 3,
     "l2_regularization": 5,
     "max_features": 0.3,
     "max_bins": 63,
     "early_stopping": False,
     "random_state": 0,
 }
+# More of the gold never counts against an answer, nor a rival number for it. That keeps quirks of the data out.
+HELPS = (
+    "found found_new found_exactly found_letters found_count found_head found_head_noun found_beyond_question "
+    "found_first found_last in_gold in_any_gold found_in_any_gold likeness part_likeness contains contained in_period"
+)
+HURTS = "missing_count negation doubt years_others months_others numbers_others units_others"
+DIRECTIONS = dict.fromkeys(HELPS.split(), 1) | dict.fromkeys(HURTS.split(), -1)
+# Two sources are lopsided, 15% and 83% accepted. Weighting their rejections makes it matter less which a row is from.
+REJECTION_WEIGHTS = {"efficientqa": 0.5, "squad-spans": 2.0}
 
 
 def measured(rows: pd.DataFrame) -> pd.DataFrame:
@@ -37,7 +47,10 @@ def measured(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def fit(features: pd.DataFrame, rows: pd.DataFrame) -> trees.Forest:
-    model = HistGradientBoostingClassifier(**SETTINGS).fit(features, rows.loc[features.index, "accepted"])
+    rows = rows.loc[features.index]
+    weights = np.where(rows["accepted"], 1.0, rows["source"].map(REJECTION_WEIGHTS).fillna(1.0))
+    model = HistGradientBoostingClassifier(**SETTINGS, monotonic_cst=DIRECTIONS)
+    model.fit(features, rows["accepted"], sample_weight=weights)
     # scikit-learn has no public way to read these trees, so the copy is checked against its predictions.
     copied = [as_tree(predictor.nodes) for (predictor,) in model._predictors]
     forest = trees.Forest(list(features.columns), round(model._baseline_prediction.item(), 4), copied)
@@ -54,14 +67,23 @@ def as_tree(nodes: np.ndarray, at: int = 0) -> trees.Tree:
     return [int(node["feature_idx"]), threshold, as_tree(nodes, node["left"]), as_tree(nodes, node["right"])]
 
 
+def cross_validated(features: pd.DataFrame, rows: pd.DataFrame, by: str) -> pd.Series:
+    """Each row's score from trees that were fitted without its fold, or its source."""
+    parts = (part for _, part in rows.groupby(by))
+    return pd.concat(judge_scores(part, fit(features.drop(part.index, errors="ignore"), rows)) for part in parts)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cross-validate", action="store_true")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--cross-validate", choices=("fold", "source"))
+    by = parser.parse_args().cross_validate
     rows = judgements().query("not held_out")
     features = measured(rows)
-    forest = fit(features, rows)
+    if by:
+        print(agreement(rows, cross_validated(features, rows, by) >= ACCEPT_FROM).round(3))
+        return
     about = {"format": trees.FORMAT, "recipe": "python -m benchmarks.judge_fit", "answers": len(features)}
-    trees.FILE.write_text(json.dumps(about | forest._asdict(), separators=(",", ":")) + "\n")
+    trees.FILE.write_text(json.dumps(about | fit(features, rows)._asdict(), separators=(",", ":")) + "\n")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,8 @@
 """The measurements that the built-in judge weighs. None depends on the casing or punctuation of the question."""
 
+from collections.abc import Iterator
+from itertools import takewhile
+
 from rapidfuzz import fuzz
 
 from qa_lab.results.judging.matching import Comparison, Match, Prediction
@@ -7,6 +10,8 @@ from qa_lab.results.judging.terms import FILLERS, MARKS, MONTHS, NEGATIONS, UNIT
 
 Evidence = dict[str, float]
 ABSENT = -1.0
+_BOUNDS = frozenset("more less fewer over under least most before after until".split())
+_PHRASE_ENDS = frozenset(", ( of in on at to for by from with as that which who".split())
 _DOUBTS = frozenset("sorry unclear unknown unable information context specify specific however unfortunately".split())
 
 
@@ -26,7 +31,12 @@ def _coverage(prediction: Prediction, match: Match) -> Evidence:
     """How much of the gold is in the prediction?"""
     gold, found = match.gold, match.found
     names = [key for key, word in zip(gold.keys, gold.words, strict=True) if word[0].isupper() and key in match.new]
+    from_first = gold.keys[gold.keys.index(gold.content[0]) :]
+    head = [key for key in takewhile(lambda key: key not in _PHRASE_ENDS, from_first) if key in gold.content]
     return {
+        "found_head": match.share_found(head),
+        "found_head_noun": match.share_found(head[-1:]),
+        "found_beyond_question": sum(prediction.keys.count(form) > prediction.question.keys.count(form) for form in found.values()) / len(gold.content),
         "found": match.share_found(gold.content),
         "found_new": match.share_found(match.new),
         "found_exactly": sum(key in prediction.said for key in match.new) / len(match.new),
@@ -47,6 +57,7 @@ def _additions(prediction: Prediction, match: Match, any_forms: set[str]) -> Evi
     """What does the prediction say, beyond the question and the golds?"""
     forms = set(match.found.values())
     new, content = prediction.new, prediction.content
+    added = set(new) - any_forms
     return {
         "terms": len(content),
         "echo": 1 - len(new) / max(len(content), 1),
@@ -55,6 +66,8 @@ def _additions(prediction: Prediction, match: Match, any_forms: set[str]) -> Evi
         "found_in_any_gold": len(any_forms - prediction.asked),
         "added": sum(key not in any_forms for key in new),
         "negation": not NEGATIONS.isdisjoint(prediction.said - prediction.asked - forms),
+        "added_names": sum(word[0].isupper() and key in added for key, word in zip(prediction.keys[1:], prediction.words[1:], strict=True)),
+        "is_sentence": not {"is", "was", "are", "were", "has", "had"}.isdisjoint(prediction.said),
         "doubt": not _DOUBTS.isdisjoint(new),
     }
 
@@ -84,6 +97,10 @@ def _place(prediction: Prediction, match: Match) -> Evidence:
         "sentences_before": keys[:first].count("."),
         "spread": max(last - first + 1 - len(match.gold.keys), 0),
         "replaced": _replaced(keys, match, places, known),
+        "terms_after": sum(key not in known for key in keys[last + 1 :]),
+        "listed": sum(key in (",", "and", "or") for key in keys[max(first - 2, 0) : first] + keys[last + 1 : last + 4]),
+        "joined": not {"and", "or"}.isdisjoint(keys[max(first - 2, 0) : first] + keys[last + 1 : last + 3]),
+        "qualified": last + 1 < len(keys) and keys[last + 1] in _PHRASE_ENDS,
         "extended_before": first > 0 and keys[first - 1] not in known,
         "extended_after": last + 1 < len(keys) and keys[last + 1] not in known,
     }
@@ -113,13 +130,25 @@ def _quantities(prediction: Prediction, match: Match) -> Evidence:
     others = [float(key) for key in offered if is_number(key)][:20]
     gaps = [abs(a - b) / (100 if is_year(f"{a:.0f}") else max(abs(a), abs(b), 1e-9)) for a in missing for b in others]
     measured["number_gap"] = min(gaps, default=ABSENT)
-    measured["in_period"] = any(_within(a, b) or _within(b, a) for a in match.missing for b in offered[:20])
+    measured["in_period"] = _in_period(match.missing, prediction.keys) or _in_period(offered[:20], match.gold.keys)
+    measured["bound_differs"] = _BOUNDS.isdisjoint(match.gold.keys) != _BOUNDS.isdisjoint(prediction.new)
     return measured
 
 
-def _within(year: str, period: str) -> bool:
-    """Is 1994 in the 1990s?"""
-    return period.endswith("0s") and is_year(year) and year.startswith(period[:-1].rstrip("0"))
+def _in_period(keys: list[str], text: list[str]) -> bool:
+    """Is one of these numbers inside a decade, century or range that the text names?"""
+    numbers = [float(key) for key in keys if is_number(key)]
+    return bool(numbers) and any(low <= number <= high for low, high in _periods(text) for number in numbers)
+
+
+def _periods(keys: list[str]) -> Iterator[tuple[float, float]]:
+    for key, following, third in zip(keys, [*keys[1:], ""], [*keys[2:], ".", "."], strict=False):
+        if key.endswith("0s") and key[:-1].isdecimal():
+            yield int(key[:-1]), int(key[:-1]) + (99 if key.endswith("00s") else 9)
+        elif is_number(key) and following == "century":
+            yield 100 * float(key) - 100, 100 * float(key)
+        elif is_number(key) and following in ("to", "and") and is_number(third):
+            yield float(key), float(third)
 
 
 def _question(prediction: Prediction) -> Evidence:

@@ -6,7 +6,7 @@ Too few of these are in the people's judgements for the trees to learn them, so 
 import regex
 
 from qa_lab.results.judging.matching import Comparison
-from qa_lab.results.judging.terms import FILLERS, MARKS, NEGATIONS, UNITS, is_number, terms
+from qa_lab.results.judging.terms import FILLERS, MARKS, NEGATIONS, UNITS, is_number, is_year, terms
 from qa_lab.results.judging.verdict import Case
 
 OUT_OF_DEPTH = "out of its depth"
@@ -40,7 +40,7 @@ def objection(case: Case, comparison: Comparison) -> str | None:
         return f"“{comparison.closest.text}” is only one of several guesses"
     if _chooses_another(comparison):
         return f"the question offers “{comparison.closest.text}”, but it puts another choice first"
-    return _other_quantity(comparison)
+    return _other_year(comparison) or _other_quantity(comparison)
 
 
 def _echoes_passage(case: Case, comparison: Comparison) -> bool:
@@ -52,8 +52,7 @@ def _echoes_passage(case: Case, comparison: Comparison) -> bool:
 
 
 def _echoes_question(comparison: Comparison) -> bool:
-    prediction = comparison.prediction
-    return not prediction.new and set(prediction.question.content) <= prediction.said and len(prediction.said) > 3
+    return sorted(comparison.prediction.content) == sorted(comparison.prediction.question.content)
 
 
 def _denies(comparison: Comparison) -> bool:
@@ -62,27 +61,28 @@ def _denies(comparison: Comparison) -> bool:
     if NEGATIONS.isdisjoint(prediction.said) or not NEGATIONS.isdisjoint([*match.gold.keys, *prediction.asked]):
         return False
     passed_over = (FILLERS - MARKS) | prediction.asked - MARKS
-    mentions = comparison.mentions()
-    return bool(mentions) and all(
-        _neighbour(prediction.keys, start, -1, passed_over) in NEGATIONS - {"no"} for start, _ in mentions
+    return not match.missing and all(
+        _neighbour(prediction.keys, start, -1, passed_over) in NEGATIONS - {"no"} for start, _ in comparison.mentions()
     )
 
 
 def _guesses(comparison: Comparison) -> bool:
-    """The gold is mentioned once, as one of three or more alternatives, or of two that it hedges between."""
-    prediction, keys = comparison.prediction, comparison.prediction.keys
-    if "or" not in prediction.said or "or" in comparison.closest.gold.keys or len(found := comparison.mentions()) != 1:
+    """The answer is one sentence, which joins the gold by `or` to rival names or numbers, or hedges between them."""
+    prediction, gold = comparison.prediction, comparison.closest.gold
+    keys, mentions = prediction.keys, comparison.mentions()
+    if "or" not in keys or "or" in gold.keys or len(mentions) != 1 or "." in keys[:-1]:
         return False
-    start, end = found[0]
-    opens = max((at + 1 for at in range(start) if keys[at] in ".;:!?()\n"), default=0)
-    closes = next((at for at in range(end, len(keys)) if keys[at] in ".;:!?()\n"), len(keys))
-    sentence = keys[opens:closes]
-    around = {_neighbour(keys, at, step, {"the", "a", "in", *_HEDGES}) for at, step in ((start, -1), (end - 1, 1))}
-    if "or" not in sentence or not around & {"or", ","} or {"known", "called"}.intersection(sentence):
+    (start, end), passed_over = mentions[0], {"the", "a", "in", *_HEDGES}
+    beside = {_neighbour(keys, start, -1, passed_over), _neighbour(keys, end - 1, 1, passed_over)}
+    last_or = len(keys) - 1 - keys[::-1].index("or")
+    if "or" not in beside and not ("," in beside and end <= last_or):
         return False
-    others = [key for key in sentence if key not in FILLERS | prediction.asked | comparison.forms_of_any_gold]
-    bare_list = "," in sentence and len(sentence) <= 4 * (sentence.count(",") + 2)
-    return bool(others) and (bare_list or not _HEDGES.isdisjoint(sentence))
+    known = FILLERS | prediction.asked | comparison.forms_of_any_gold
+    rivals = [word for key, word in zip(keys, prediction.words, strict=True) if key not in known]
+    if not _HEDGES.isdisjoint(keys):
+        return bool(rivals)
+    renames = keys[last_or - 1] == "," and keys.count(",") == 1  # the Bulla Aurea, or Golden Bull
+    return bool(rivals) and not renames and not any(word[0].islower() for word in rivals if word != "answer")
 
 
 def _chooses_another(comparison: Comparison) -> bool:
@@ -93,6 +93,15 @@ def _chooses_another(comparison: Comparison) -> bool:
         return False
     choices = {_neighbour(question, question.index("or"), step, FILLERS) for step in (-1, 1)}
     return not choices.isdisjoint(gold) and prediction.content[0] in choices.difference(gold)
+
+
+def _other_year(comparison: Comparison) -> str | None:
+    """The gold and the answer each name one year, and they differ."""
+    wanted = set(filter(is_year, comparison.closest.new))
+    offered = set(filter(is_year, comparison.prediction.new))
+    if len(wanted) == len(offered) == 1 and offered.isdisjoint(comparison.forms_of_any_gold):
+        return f"the years differ: {offered.pop()}, not {wanted.pop()}"
+    return None
 
 
 def _other_quantity(comparison: Comparison) -> str | None:

@@ -37,7 +37,15 @@ _ORDINALS = (
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 _ROMAN = "II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX".split()
 _SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+# Only those that don't begin like their country, as `Canadian` does.
+_NATIONALITIES = dict(
+    pair.split(":")
+    for pair in "english:england british:britain french:france spanish:spain greek:greece irish:ireland welsh:wales "
+    "scottish:scotland polish:poland dutch:netherlands swiss:switzerland danish:denmark finnish:finland "
+    "chinese:china turkish:turkey norwegian:norway italian:italy roman:rome".split()
+)
 _SPELLINGS = {
+    **{nationality: country.removesuffix("s") for nationality, country in _NATIONALITIES.items()},
     **{word: str(value) for words in (_CARDINALS, _ORDINALS) for value, word in enumerate(words.split())},
     **{word: str(10 * value) for value, word in enumerate(_TENS, 2)},
     **{spelling: spellings[0] for spellings in _UNITS for spelling in spellings},
@@ -56,7 +64,7 @@ _TOKEN = re.compile(
 _NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:st|nd|rd|th)?")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
 _FOOTNOTE = re.compile(r"(?<=.)\[\^?[0-9]{1,2}\^?\]")
-_SHORT_RANGE = re.compile(r"\b(1[0-9]|20)([0-9]{2}) ?[-–] ?([0-9]{2})\b(?!-)")
+_SHORT_RANGE = re.compile(r"\b(1[0-9]|20)([0-9]{2}) ?(?:–|--?) ?([0-9]{2})\b(?!-)")
 _ISO_DATE = re.compile(r"\b([0-9]{4})-(0[1-9]|1[0-2])-([0-9]{2})\b")
 
 
