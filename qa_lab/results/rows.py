@@ -8,6 +8,7 @@ import pandas as pd
 
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.results import roles
+from qa_lab.results.stored_columns import as_pairs
 
 NEEDED = ("id", "context", "question", "model", "em", "kind")
 _LISTS = ("answers", "answer_starts", "alternatives", "passages")
@@ -69,7 +70,9 @@ def _restored(column: pd.Series, name: str) -> pd.Series | None:
                 f"The {name} column holds text in place of lists, as it does after a trip through CSV. "
                 "Save the table with qa.save_results, and read it with qa.load_results."
             )
-        return column.map(_as_list) if np.ndarray in types else None
+        if name == "alternatives" and any(map(_holds_objects, column.tolist())):
+            return column.astype(object).map(as_pairs)
+        return column.astype(object).map(_as_list) if np.ndarray in types or column.dtype != object else None
     if name in _TEXTS and column.hasnans:
         return column.fillna("")
     if getattr(column.dtype, "na_value", None) is pd.NA:
@@ -78,7 +81,9 @@ def _restored(column: pd.Series, name: str) -> pd.Series | None:
 
 
 def _as_list(cell: Any) -> Any:
-    """Parquet gives an array for a list, and keeps a runner-up as an object with two fields."""
-    if not isinstance(cell, np.ndarray):
-        return cell
-    return [tuple(item.values()) if isinstance(item, dict) and "confidence" in item else item for item in cell.tolist()]
+    return cell.tolist() if isinstance(cell, np.ndarray) else cell
+
+
+def _holds_objects(alternatives: Any) -> bool:
+    """Parquet keeps a runner-up as an object with two fields, since it has no pairs."""
+    return isinstance(alternatives, list | np.ndarray) and len(alternatives) > 0 and isinstance(alternatives[0], dict)

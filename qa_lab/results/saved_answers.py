@@ -1,0 +1,105 @@
+"""A JSON Lines file of a running system's answers, appended to as they come, to resume from."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qa_lab.core.messages import InputError, counted, notice
+from qa_lab.core.protocol import Answer, Example, Unanswered
+from qa_lab.core.writing import writing_to
+from qa_lab.formats.datasets import content_hash
+from qa_lab.formats.predictions import as_answer
+
+FORMAT_VERSION = 2  # format 1's lines have no `format`, `identity`, `passages`, `extras` or `failed`
+_OPENING = b'{"format": 2, "identity": '
+
+
+@dataclass(frozen=True)
+class SavedAnswers:
+    path: Path
+    name: str
+    identity: str | None  # of the model's weights and options, where that can be known
+    examples: Mapping[str, Example]
+
+    def resume(self) -> dict[str, Answer]:
+        """The answers to reuse. Failed questions are left out, so that they are asked again."""
+        with writing_to(self.path):
+            content = self.path.read_bytes() if self.path.exists() else b""
+            whole = _without_half_line(content)
+            try:
+                lines = [self._checked(json.loads(line)) for line in whole.splitlines() if line.strip()]
+                lines = [line for line in lines if line["id"] in self.examples and not line.get("failed")]
+                answers = {line["id"]: as_answer(line["id"], line) for line in lines}
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
+                raise InputError(
+                    f"{self.path} doesn't hold saved answers of {self.name} on this data ({error}), "
+                    "so it was left as it is. Choose another file."
+                ) from error
+            with self.path.open("ab") as file:
+                os.truncate(self.path, len(whole))
+                file.write(b"\n" if whole and not whole.endswith(b"\n") else b"")
+        if answers:
+            certain = self.identity and all(line.get("identity") for line in lines)
+            doubt = "" if certain else " There is no telling whether the model has changed: if it has, delete the file."
+            notice(f"Reusing {counted(len(answers), 'answer')} from {self.path.name}.{doubt}")
+        return answers
+
+    def append(self, answers: Iterable[Answer]) -> None:
+        with writing_to(self.path), self.path.open("a", encoding="utf-8") as file:
+            file.writelines(json.dumps(self._line(answer), default=_plain) + "\n" for answer in answers)
+
+    def _line(self, answer: Answer) -> dict[str, Any]:
+        example = self.examples[answer.id]
+        line = {
+            "format": FORMAT_VERSION,
+            "identity": self.identity,
+            "model": self.name,
+            "id": answer.id,
+            "content": content_hash(example.context, example.question),
+            "prediction": None if isinstance(answer, Unanswered) else answer.text,
+            "start": answer.start,
+            "confidence": answer.confidence,
+            "alternatives": answer.alternatives,
+            "no_answer": answer.no_answer,
+        }
+        if answer.passages is not None:
+            line["passages"] = answer.passages
+        if answer.extras:
+            line["extras"] = dict(answer.extras)
+        if isinstance(answer, Unanswered) and ("error" in answer.extras or answer.passages is None):
+            line["failed"] = True
+        return line
+
+    def _checked(self, line: dict[str, Any]) -> dict[str, Any]:
+        if not {"id", "model", "content", "prediction"} <= line.keys() or "uid" in line:
+            raise ValueError("it is another kind of file")
+        if line.get("format", 1) > FORMAT_VERSION:
+            raise ValueError(f"it has format {line['format']}, from a newer qa_lab")
+        if line["model"] != self.name:
+            raise ValueError(f"they are {line['model']}'s")
+        if self.identity and line.get("identity") not in (None, self.identity):
+            raise ValueError("they came from other weights or options")
+        example = self.examples.get(line["id"])
+        if example and line["content"] != content_hash(example.context, example.question):
+            raise ValueError(f"question {example.id} has changed")
+        return line
+
+
+def _without_half_line(content: bytes) -> bytes:
+    """A kill can leave half a line at the end. Alone in a file, it counts as one only if it begins as ours do."""
+    before, _, last = content.rpartition(b"\n")
+    try:
+        json.loads(last)
+    except ValueError:
+        if before or _OPENING.startswith(last[: len(_OPENING)]):
+            return content.removesuffix(last)
+    return content
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else str(value)

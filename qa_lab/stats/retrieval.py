@@ -1,0 +1,132 @@
+"""For a system that retrieves: how good is the retriever, and which step loses the points?"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from qa_lab.core.folders import PathLike
+from qa_lab.core.intervals import difference_interval, score_interval
+from qa_lab.core.messages import InputError, counted, notice
+from qa_lab.formats.datasets import examples_of
+from qa_lab.results import roles
+from qa_lab.results.judging import judge
+from qa_lab.results.reading import text_read
+from qa_lab.results.rows import as_rows, one_system
+from qa_lab.results.running import as_model, run
+from qa_lab.results.stages import STAGES, depths, traceable
+from qa_lab.results.table import results_table
+from qa_lab.stats.slices import per_system, say_if_judged, share_table, with_bounds
+
+PERFECT_RETRIEVER = "gain from a perfect retriever"
+
+
+def retrieval_scores(results: pd.DataFrame) -> pd.DataFrame:
+    """Recall at each k, and mean reciprocal rank, with 95% intervals.
+
+    On a table from `blame`, a last row gives what a perfect retriever would add to the share of right answers.
+    """
+    return per_system(_retrieving(results), _retrieval_scores)
+
+
+def stage_shares(results: pd.DataFrame) -> pd.DataFrame:
+    """Each stage's count and share of a system's losses, with a 95% interval."""
+    results = _retrieving(results)
+    say_if_judged(results)
+    return per_system(results, lambda rows: share_table(roles.losses(rows), "stage", STAGES))
+
+
+def blame(
+    results: pd.DataFrame,
+    reader: Any,
+    *,
+    using: Callable[..., Any] | None = None,
+    save: PathLike | None = None,
+    workers: int = 1,
+) -> pd.DataFrame:
+    """Ask the reader again, with the right passage alone. A `misread` loss that it then gets right is `distracted`.
+
+    Right answers are asked again too, since a perfect retriever would lose the lucky ones. If the table was judged
+    by a function of your own, give that as `using`. `save` and `workers` are as for `evaluate`.
+    """
+    results, reader = one_system(_retrieving(results), "qa.blame"), as_model(reader)
+    if results["kind"].eq("missing").all():
+        raise InputError("These results have no answers to blame. Get some with qa.evaluate(results, reader).")
+    records = results.to_dict("records")
+    passages = [_right_passage(row) for row in records]
+    known = np.array([bool(passage) for passage in passages])
+    is_new = known & [passage != text_read(row) for passage, row in zip(passages, records, strict=True)]
+    again = _answered_again(results.assign(context=passages)[is_new], reader, save, workers)
+    if roles.is_judged(results) and len(again):
+        notice(f"Judging the new answers with {'the built-in judge' if using is None else 'your judge'}")
+        again = judge(again, using=using, workers=workers)
+
+    predictions, right = results["prediction"].to_numpy(object, copy=True), roles.is_right(results).astype(float)
+    predictions[is_new], right[is_new] = again["prediction"].tolist(), roles.is_right(again)
+    predictions[~known], right[~known] = "", np.nan
+    stages = results["stage"].replace("distracted", "misread")
+    blamed = results.assign(
+        stage=stages.mask(stages.eq("misread") & (right == 1), "distracted"),
+        alone_prediction=predictions.tolist(),
+        alone_correct=right,
+    )
+    if gain := _gain(blamed):
+        points, low, high = (100 * figure for figure in gain)
+        notice(f"A perfect retriever would add {points:.1f} points (95% interval {low:.1f} to {high:.1f})")
+    else:
+        notice(
+            f"The right passage is not known for {counted(int((~known).sum()), 'question')}, so there is no telling "
+            "what a perfect retriever would add. That needs a dataset with a passage column."
+        )
+    return blamed
+
+
+def _retrieving(results: pd.DataFrame) -> pd.DataFrame:
+    results = as_rows(results)
+    if not roles.retrieves(results):
+        raise InputError("These results have no retrieved passages. A prediction gives them under the key passages.")
+    if len(others := results["model"][results["stage"].isna()].unique()):
+        notice(f"Left out {', '.join(map(str, others))}, with no retrieved passages")
+    return results[results["stage"].notna()]
+
+
+def _retrieval_scores(rows: pd.DataFrame) -> pd.DataFrame:
+    scored = rows[traceable(rows)]
+    if len(scored) < len(rows):
+        notice(
+            f"Left {counted(len(rows) - len(scored), 'question')} out of recall, as unanswerable, "
+            "or with a gold that can't be looked for in a passage"
+        )
+    if silent := int((depths(scored) < 0).sum()):
+        notice(f"Counted as missed: {counted(silent, 'question')} for which the system gave no list of passages")
+    ranks, groups = scored["gold_rank"].fillna(np.inf).to_numpy(float), roles.groups(scored)
+    values = {f"recall@{k}": 1.0 * (ranks <= k) for k in range(1, max(depths(rows).max(), 1) + 1)} | {"mrr": 1 / ranks}
+    table = {measure: (len(scored), *score_interval(each, groups)) for measure, each in values.items()}
+    if gain := _gain(rows):
+        table[PERFECT_RETRIEVER] = (len(rows), *gain)
+    return pd.DataFrame(list(table.values()), pd.Index(table, name="measure"), ["n", *with_bounds("score")])
+
+
+def _gain(rows: pd.DataFrame) -> tuple[float, float, float] | None:
+    """Only if every row was asked again: those whose right passage is known are not a fair sample."""
+    if "alone_correct" not in roles.outcome_columns(rows) or rows["alone_correct"].hasnans:
+        return None
+    return difference_interval(rows["alone_correct"].to_numpy(float) - roles.is_right(rows), roles.groups(rows))
+
+
+def _right_passage(row: dict[str, Any]) -> str:
+    """The dataset's, or else the retrieved one that holds the gold, or else nothing."""
+    if row["context"] or pd.isna(row["gold_rank"]):
+        return row["context"]
+    return row["passages"][int(row["gold_rank"]) - 1]["text"]
+
+
+def _answered_again(rows: pd.DataFrame, reader: Any, save: PathLike | None, workers: int) -> pd.DataFrame:
+    answers = run(reader, examples_of(rows), reader.name, save, workers=workers)
+    if any(answer.passages is not None for answer in answers.values()):
+        raise InputError(
+            f"Expected the reader alone, which answers from the passage that it is given. "
+            f"Received: {reader.name}, which fetches its own."
+        )
+    return results_table(rows, answers, reader.name)

@@ -1,0 +1,43 @@
+import pytest
+
+import qa_lab as qa
+from qa_lab.core.folders import to_read
+from qa_lab.core.writing import write_file
+
+
+def write(path, content=b"ours: new"):
+    write_file(path, content, kind="one of ours", may_replace=lambda path: path.read_text().startswith("ours"))
+
+
+def test_only_a_file_of_the_same_kind_is_replaced(home):
+    for name, content in {"ours": b"ours: old", "empty": b"", "theirs": b"notes", "binary": b"\xff\xfe"}.items():
+        (home / name).write_bytes(content)
+        if name in ("ours", "empty"):
+            write(home / name)
+            assert (home / name).read_bytes() == b"ours: new"
+        else:
+            with pytest.raises(qa.InputError, match=f"{name} exists and is not one of ours"):
+                write(home / name)
+            assert (home / name).read_bytes() == content
+
+
+def test_an_unwritable_path_is_an_input_error(home):
+    (home / "file").write_text("x")
+    with pytest.raises(qa.InputError, match="can't be written"):
+        write(home / "file/inside")
+    with pytest.raises(qa.InputError, match="exists and is not"):
+        write(home)
+
+
+def test_what_a_kill_left_is_cleared_away(home):
+    (home / ".a[1].html.0123.partial").write_text("half")
+    write(home / "a[1].html")
+    assert [path.name for path in home.iterdir()] == ["a[1].html"]
+
+
+def test_a_name_is_found_in_the_working_folder_or_under_home(home, tmp_path_factory, monkeypatch, capsys):
+    monkeypatch.chdir(working := tmp_path_factory.mktemp("working"))
+    (home / "a.json").write_text("saved")
+    assert to_read("a.json").read_text() == "saved"
+    (working / "a.json").write_text("here")
+    assert to_read("a.json").read_text() == "here" and "another a.json under QA_LAB_HOME" in capsys.readouterr().err

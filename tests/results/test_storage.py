@@ -1,0 +1,102 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import qa_lab as qa
+from qa_lab.results.rows import as_rows
+from tests.helpers import MARKUP, question
+
+EXTENSIONS = pytest.mark.parametrize("extension", ["parquet", "jsonl"])
+
+
+@pytest.fixture(scope="module")
+def rich(starter):
+    def system(question, context):
+        if question == starter["question"][3]:
+            return None
+        passages = [{"text": "Other.", "title": "T", "id": "007", "score": 1.5}, context]
+        return qa.Answer("", context[:9], 8, 0.25, [("NA", 0.1)], None, passages, {"usage": {"tokens": 3}})
+
+    return qa.judge(qa.evaluate(starter.head(4), system))
+
+
+@EXTENSIONS
+def test_a_table_comes_back_equal(rich, extension):
+    own = {
+        "day": pd.to_datetime(["2020-01-01", None, "2021-05-06", "2021-05-07"]),
+        "zoned": pd.date_range("2020-01-01", periods=4, tz="Europe/Oslo"),
+        "date": [date(2020, 1, 2), None, date(2020, 1, 3), None],
+        "took": pd.to_timedelta([1, 2, None, 4], unit="s"),
+        "band": pd.cut([0.1, 0.5, 0.9, np.nan], [0, 0.3, 1]),
+        "level": pd.Categorical(["hard", "easy", None, "hard"], ["easy", "medium", "hard"], ordered=True),
+        "count": pd.array([1, None, 3, 4], "Int64"),
+        "text": ["007", "NA", MARKUP + "\u2028", None],
+        "mixed": [1, "1", None, [1.5]],
+        "far": [np.inf, 1 / 3, np.nan, 0],
+    }
+    table = rich.assign(**own)
+    table[2024] = True
+    stacked = pd.concat([table, qa.evaluate(rich, {id_: "x" for id_ in rich["id"]})])
+    for each in (table, table[::-2], table.head(0), stacked, qa.compare(rich, rich).rows):
+        qa.save_results(each, f"r.{extension}")
+        pd.testing.assert_frame_equal(qa.load_results(f"r.{extension}"), each, check_exact=True)
+
+
+@EXTENSIONS
+def test_saved_results_serve_as_the_system_or_as_everything(rich, starter, extension):
+    qa.save_results(rich, name := f"r.{extension}")
+    pd.testing.assert_frame_equal(qa.evaluate(starter.head(4), qa.load_system(name)), rich, check_like=True)
+    pd.testing.assert_frame_equal(qa.evaluate(name), rich, check_like=True)
+
+
+def test_saved_verdicts_are_not_applied_to_other_golds_or_questions(rich, starter):
+    assert "judge_correct" not in qa.evaluate(starter.head(4).assign(answers=[["x"]] * 4), rich)
+    with pytest.raises(qa.InputError, match="on other data"):
+        qa.evaluate(starter.head(4).assign(question="Why?"), rich)
+
+
+@EXTENSIONS
+def test_only_saved_results_are_replaced_or_loaded(rich, home, extension):
+    path = home / f"data.{extension}"
+    data = pd.DataFrame([question("A fox.", "fox")])
+    data.to_parquet(path) if extension == "parquet" else data.to_json(path, orient="records", lines=True)
+    before = path.read_bytes()
+    with pytest.raises(qa.InputError, match=f"data.{extension} exists and is not"):
+        qa.save_results(rich, path)
+    with pytest.raises(qa.InputError, match="is not one"):
+        qa.load_results(path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text.replace('"format": 1', '"format": 2'), "newer qa_lab"),
+        (lambda text: "".join(text.splitlines(keepends=True)[:2]), "2 rows, and was saved with 4"),
+    ],
+)
+def test_a_newer_or_shortened_file_is_refused(rich, damage, cause):
+    path = qa.save_results(rich, "r.jsonl")
+    path.write_text(damage(path.read_text()))
+    with pytest.raises(qa.InputError, match=cause):
+        qa.load_results(path)
+
+
+def test_a_table_that_came_through_pandas_works_or_names_the_cause(results, rich, home):
+    results.to_parquet(home / "plain.parquet")
+    through = [
+        (results, pd.read_parquet(home / "plain.parquet")),
+        (results, pd.read_parquet(home / "plain.parquet", dtype_backend="pyarrow")),
+        (results, results.convert_dtypes()),
+        (rich, rich.convert_dtypes()),
+        (rich, pd.read_parquet(qa.save_results(rich, "rich.parquet"))),
+    ]
+    for original, changed in through:
+        assert qa.show(changed)._repr_html_() == qa.show(original)._repr_html_()
+        assert as_rows(changed)["alternatives"].tolist() == original["alternatives"].tolist()
+        pd.testing.assert_frame_equal(qa.scores(changed, "answer_type"), qa.scores(original, "answer_type"))
+    results.to_csv(home / "r.csv")
+    with pytest.raises(qa.InputError, match=r"through CSV.*qa\.save_results"):
+        qa.show(pd.read_csv(home / "r.csv"))
