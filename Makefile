@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PYTEST := $(BIN)/pytest -ra --numprocesses 2 --dist loadgroup
 
 .PHONY: lab test test-full lint notebooks bench
 
@@ -13,14 +14,14 @@ $(INSTALLED): pyproject.toml
 # Without the ./, Jupyter takes "workspace" for one of its own commands.
 lab: $(INSTALLED)
 	$(BIN)/qa-lab new workspace
-	$(BIN)/jupyter lab ./workspace $(LAB_OPTIONS)
+	$(BIN)/jupyter lab ./workspace --LabApp.default_url=/lab/tree/00_start.ipynb $(LAB_OPTIONS)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -m "not slow" -ra
+	$(PYTEST) -m "not slow"
 
 test-full: $(INSTALLED)
 	$(BIN)/pip install --quiet -e ".[dev,torch,dask]"
-	$(BIN)/pytest -ra
+	$(PYTEST)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -33,5 +34,7 @@ notebooks: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.tables
+	$(BIN)/python -m benchmarks.retrieval size
+	$(BIN)/python -m benchmarks.judge_speed
 	$(BIN)/python -m benchmarks.models
 	$(BIN)/python -m benchmarks.widgets

@@ -1,7 +1,6 @@
 """How fast predictions become a results table, and how that grows."""
 
 import json
-import resource
 import statistics
 import sys
 from functools import partial
@@ -9,7 +8,7 @@ from functools import partial
 import pandas as pd
 
 import qa_lab as qa
-from benchmarks.common import heading, real_data, seconds
+from benchmarks.common import heading, peak_memory, real_data, seconds
 
 if __name__ == "__main__":
     heading("Results table")
@@ -28,5 +27,4 @@ if __name__ == "__main__":
         large.append(seconds(partial(evaluate, copies, answers)))
     once, tenfold = statistics.median(small), statistics.median(large)
     print(f"{len(dev):,} rows in memory: {once:.2f} s; {len(copies):,} rows: {tenfold:.1f} s ({tenfold / once:.1f}×)")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(f"peak memory: {peak / 1e9:.2f} GB; TensorFlow imported: {'tensorflow' in sys.modules}")
+    print(f"peak memory: {peak_memory() / 1e9:.2f} GB; TensorFlow imported: {'tensorflow' in sys.modules}")

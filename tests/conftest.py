@@ -12,6 +12,15 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Workers take the longest tests first. The browser tests stay with one worker, which starts one server."""
+    items.sort(key=lambda item: (item.path.name != "test_install.py", item.path.parent.name != "notebooks"))
+    for item in items:
+        if item.path.parent.name == "browser":
+            item.add_marker(pytest.mark.xdist_group("browser"))
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """No test touches the user's own tags, runs or cache."""

@@ -18,13 +18,14 @@ def notebook_environment(home):
     return environment | {"QA_LAB_HOME": str(home)}
 
 
+def execute(notebook, home):
+    client = NotebookClient(notebook, timeout=600, store_widget_state=False, record_timing=False, coalesce_streams=True)
+    return client.execute(cwd=home, env=notebook_environment(home))
+
+
 def refresh(path):
-    notebook = nbformat.read(path, as_version=4)
     with tempfile.TemporaryDirectory() as home:
-        client = NotebookClient(
-            notebook, timeout=600, store_widget_state=False, record_timing=False, coalesce_streams=True
-        )
-        client.execute(cwd=home, env=notebook_environment(home))
+        notebook = execute(nbformat.read(path, as_version=4), home)
     for cell in notebook.cells:
         if "nbval-ignore-output" in cell.metadata.get("tags", []):
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]  # progress bars

@@ -1,14 +1,23 @@
+import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 
+import qa_lab as qa
 from qa_lab.models.vectors import load_vectors
-from tests.notebooks.refresh import FOLDER, notebook_environment
+from tests.notebooks.refresh import FOLDER, execute, notebook_environment
 
-NOTEBOOKS = sorted(FOLDER.glob("*.ipynb"))
+NOTEBOOKS = sorted(set(FOLDER.glob("*.ipynb")) - {FOLDER / "00_start.ipynb"})
+RELEASED = sorted((Path(__file__).parents[1] / "released/notebooks").glob("*.ipynb"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def word_vectors():
+    load_vectors("minilm", 1)  # on a new machine, the download's progress bar would be an unexpected output
 
 
 def nbval(path, home):
@@ -17,35 +26,81 @@ def nbval(path, home):
     return subprocess.run(command, capture_output=True, text=True, env=environment)
 
 
-@pytest.fixture(scope="module", autouse=True)
-def runs(request, tmp_path_factory):
-    """The selected notebooks run two at a time, since each leaves a core mostly idle."""
-    load_vectors("minilm", 1)  # on a new machine, the download's progress bar would be an unexpected output
-    selected = {item.callspec.id for item in request.session.items if hasattr(item, "callspec")}
-    with ThreadPoolExecutor(2) as pool:
-        yield {
-            path: pool.submit(nbval, path, tmp_path_factory.mktemp("home"))
-            for path in NOTEBOOKS
-            if path.stem in selected
-        }
+def with_settings(number, settings):
+    notebook = nbformat.read(next(FOLDER.glob(f"{number}_*.ipynb")), 4)
+    next(cell for cell in notebook.cells if cell.cell_type == "code").source += f"\n{settings}"
+    return notebook
+
+
+def printed(notebook):
+    outputs = (output for cell in notebook.cells for output in cell.get("outputs", []))
+    return "\n".join(output.get("text") or output.get("data", {}).get("text/plain", "") for output in outputs)
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_gives_its_saved_outputs(path, runs):
-    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+def test_a_notebook_gives_its_saved_outputs(path, home):
+    notebook = nbformat.read(path, 4)
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert all(cell.execution_count for cell in cells), "nbval doesn't compare a cell that was never run"
     compared = [output for cell in cells if "tags" not in cell.metadata for output in cell.outputs]
     assert sum("image/png" not in output.get("data", {}) for output in compared) >= 3
-    assert path.stat().st_size < 1e6
-    finished = runs[path].result()
+    assert path.stat().st_size < 1e6 and notebook.metadata.qa_lab.edition >= 2
+    finished = nbval(path, home)
     assert finished.returncode == 0, finished.stdout[-5000:]
 
 
 def test_a_changed_result_fails(home):
-    notebook = nbformat.read(FOLDER / "02_sample_losses.ipynb", 4)
-    settings = next(cell for cell in notebook.cells if cell.cell_type == "code")
-    settings.source = settings.source.replace("SEED = 0", "SEED = 1")
-    nbformat.write(notebook, home / "changed.ipynb")
+    nbformat.write(with_settings("02", "MODEL = lambda question, context: context[:9]"), home / "changed.ipynb")
     finished = nbval(home / "changed.ipynb", home)
     assert finished.returncode == 1 and "Cell outputs differ" in finished.stdout
     assert "execution caused an exception" not in finished.stdout
+
+
+def test_the_start_page_leads_to_every_notebook():
+    page = "".join(cell.source for cell in nbformat.read(FOLDER / "00_start.ipynb", 4).cells)
+    assert [path.name for path in NOTEBOOKS if f"]({path.name})" not in page] == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
+def test_a_released_notebook_still_runs(path, home):
+    notebook = execute(nbformat.read(path, 4), home)
+    assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
+
+
+@pytest.fixture
+def own_files(home, results, starter):
+    """A sheet with an unusual header, one without passages, and two systems' predictions of different sorts."""
+    sheet = starter[["id", "context", "question"]].assign(answer=starter["answers"].str[0])
+    sheet.rename(columns={"context": "Body"}).to_csv(home / "sheet.csv", index=False)
+    sheet.drop(columns="context").to_csv(home / "open.csv", index=False)
+    results[["id", "prediction"]].to_csv(home / "my_preds.csv", index=False)
+    written = pd.Series(("It is " + sheet["answer"].where(sheet.index % 3 > 0, "unclear")).tolist(), sheet["id"])
+    (home / "written.json").write_text(json.dumps(written.to_dict()))
+    qa.save_results(qa.judge(qa.evaluate(home / "open.csv", home / "written.json")), "judged.parquet")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", ["02", "03", "04", "05", "06", "08"])
+@pytest.mark.parametrize(
+    ("data", "first", "second", "name"),
+    [
+        ('"sheet.csv"; COLUMNS = {"context": "Body"}', "my_preds.csv", "written.json", "my_preds"),
+        ('"open.csv"', "judged.parquet", "judged.parquet", "written"),
+    ],
+    ids=["predictions", "judged results without passages"],
+)
+def test_the_settings_cell_alone_selects_the_data_and_the_system(own_files, home, number, data, first, second, name):
+    notebook = with_settings(number, f"DATA = {data}\nMODEL, MODELS = {first!r}, {[first, second]!r}")
+    notebook.cells.append(nbformat.v4.new_code_cell("import sys; assert 'tensorflow' not in sys.modules"))
+    text = printed(execute(notebook, home))
+    assert number in ("02", "03") or "Skipped" in text
+    assert number in ("03", "05") or name in text
+    assert number != "08" or f"Why {name} fails" in (home / "report.html").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_training_for_one_epoch_names_a_folder_that_loads(home):
+    text = printed(execute(with_settings("01", "EPOCHS = 1"), home))
+    folder = text.partition('set MODEL = "')[2].partition('"')[0]
+    assert len(qa.load_system(folder).record["history"]) == 1
