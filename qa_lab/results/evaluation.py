@@ -150,7 +150,8 @@ def _consumed(data: pd.DataFrame, model: Any) -> list[str]:
 
 def _with_verdicts(results: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:
     """A judge's verdicts, and what `blame` found, hold for as long as the golds and predictions are the same."""
-    kept = [name for name in (*roles.VERDICT, *roles.BLAME) if name in roles.outcome_columns(saved)]
+    scores = (*roles.VERDICT, *roles.BLAME, *roles.OTHER_TOOLS_SCORES)
+    kept = [name for name in roles.outcome_columns(saved) if name in scores]
     if not kept:
         return results
     saved = saved.drop_duplicates("id").set_index("id").reindex(results["id"]).reset_index()

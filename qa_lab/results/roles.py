@@ -42,6 +42,20 @@ OUTCOMES = (
 )
 VERDICT = ("judge_score", "judge_correct", "judge_reason")
 RETRIEVAL = ("passages", "gold_rank", "rank_inferred", "stage", "unsupported")
+# Scores that Ragas, DeepEval and Haystack save beside a system's answers.
+OTHER_TOOLS_SCORES = (
+    "answer_correctness",
+    "answer_relevancy",
+    "answer_similarity",
+    "context_precision",
+    "context_recall",
+    "context_relevance",
+    "context_relevancy",
+    "factual_correctness",
+    "faithfulness",
+    "sas",
+    "semantic_similarity",
+)
 BLAME = ("alone_prediction", "alone_correct")  # the reader's answer from the right passage alone
 SUSPICION = ("suspicion", "suspect_reason")
 PROBED = ("probe", "flipped")
@@ -97,11 +111,13 @@ def outcome_columns(rows: pd.DataFrame) -> list[str]:
     names = [*OUTCOMES]
     for family in (VERDICT, RETRIEVAL, BLAME, SUSPICION, PROBED):
         names += family if _has(rows, family) else ()
+    if _has(rows, RETRIEVAL):
+        names += OTHER_TOOLS_SCORES
     if "before_kind" in rows.columns:
         names += ["outcome", *(f"before_{name}" for name in PAIRED)]
     if EXTRA_OUTCOMES in rows.columns:
         names += [EXTRA_OUTCOMES, *returned_columns(rows)]
-    return [name for name in names if name in rows.columns]
+    return [name for name in dict.fromkeys(names) if name in rows.columns]
 
 
 def returned_columns(rows: pd.DataFrame) -> list[str]:

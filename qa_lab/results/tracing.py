@@ -14,7 +14,7 @@ from qa_lab.results.reading import passage_spans
 
 SURROUNDINGS = 40  # characters around a gold that show a chunk to be part of the right passage
 CUT_SURROUNDINGS = 10  # enough, where a chunk shares all that it could before one text or the other ends
-SENTENCE_WORDS = 10
+NAME_WORDS, SENTENCE_WORDS = 5, 10
 _VERBS = {"is", "are", "was", "were", "has", "have", "had", "can", "will"}
 
 
@@ -53,14 +53,11 @@ def is_traceable(context: str, golds: Sequence[str]) -> bool:
 
 def _is_written(gold: str) -> bool:
     tokens = gold.split()
-    is_sentence = len(tokens) > 2 and gold[0].isupper() and gold.endswith((".", "!", "?"))
-    return (
-        len(tokens) > SENTENCE_WORDS
-        or _is_yes_or_no(gold)
-        or gold.endswith("。")
-        or (len(tokens) > 3 and not _VERBS.isdisjoint(tokens))
-        or (is_sentence and any(token.islower() and token not in STOP_WORDS for token in tokens))
-    )
+    if len(tokens) > SENTENCE_WORDS or _is_yes_or_no(gold) or gold.endswith("。"):
+        return True
+    if len(tokens) > 2 and gold[0].isupper() and gold.endswith((".", "!", "?")):  # unless it is a name, as in `Jr.`
+        return len(tokens) > NAME_WORDS or any(token.islower() and token not in STOP_WORDS for token in tokens)
+    return len(tokens) > 3 and not _VERBS.isdisjoint(tokens)
 
 
 def _by_text(texts: Sequence[str], golds: Sequence[str]) -> Iterator[tuple[int, Span]]:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
+from qa_lab.results import roles
 from qa_lab.results.reading import as_read, text_read
 from tests.helpers import question
 
@@ -163,4 +164,5 @@ def test_real_tools_results_need_one_argument(real_data):
     haystack = qa.evaluate(real_data / "retrieval/haystack-results.csv")
     assert len(haystack) == 107 and set(haystack["passages"].map(len)) == {3}
     assert "not_retrieved" not in set(haystack["stage"])  # its golds are written sentences
+    assert roles.own_columns(haystack) == []  # its other columns score the answer, so are not fair to slice by
     assert qa.evaluate(real_data / "retrieval/ragchecker-inputs.json")["stage"].tolist() == ["unknown"] * 2
