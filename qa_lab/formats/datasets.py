@@ -17,7 +17,7 @@ from qa_lab.core.protocol import Example
 from qa_lab.core.text import is_unspaced
 from qa_lab.formats.columns import PREDICTION_NAMES, Row, Schema, as_text, headers_of, is_blank, named, plain_name
 from qa_lab.formats.downloads import dataset_path
-from qa_lab.formats.extras import typed
+from qa_lab.formats.extras import typed, typed_predictions
 from qa_lab.formats.golds import NOT_FOUND, Gold, locate, read_golds
 from qa_lab.formats.layouts import SCHEMA, SWAPPED, in_our_layout
 from qa_lab.formats.nested import flatten
@@ -131,8 +131,8 @@ class _Checker:
         if "context" not in cells:
             return ""
         if self.loaded_before and is_blank(cells["context"]):  # fine, unless a gold's offset shows that it had one
-            golds = read_golds(cells["answers"], cells["answer_starts"], "")
-            if not self.has_passages or all(start == NOT_FOUND for _, start in golds):
+            golds = read_golds(cells["answers"], cells.get("answer_starts"), "")
+            if not self.has_passages or all(start in (None, NOT_FOUND) for _, start in golds):
                 return ""
         return _checked_text(cells["context"], "passage")
 
@@ -168,10 +168,10 @@ def _further_answers(headers: tuple[str, ...]) -> list[str]:
 def _as_frame(questions: list[dict[str, Any]], name: str, *, retype: bool) -> pd.DataFrame:
     data = pd.DataFrame(questions)
     extras = [column for column in data if column not in COLUMNS]
-    predictions = prediction_column(data)
     for column in extras:
-        if column == predictions:  # as they came, since pandas would make a null look like a blank cell
-            data[column] = pd.Series([cells.get(column) for cells in questions], dtype=object)
+        if column == prediction_column(data):
+            cells = [question.get(column) for question in questions]
+            data[column] = typed_predictions(data[column], cells, name, retype=retype)
         elif retype:
             data[column] = typed(data[column], data["answers"].tolist(), name)
     return data[COLUMNS + extras]

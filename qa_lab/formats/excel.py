@@ -27,7 +27,9 @@ def read_excel(content: bytes, path: Path, schema: Schema) -> list[Row]:
         with zipfile.ZipFile(io.BytesIO(content)) as archive, warnings.catch_warnings(action="ignore"):
             require_within_size(path, sum(member.file_size for member in archive.infolist()))
             book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            sheets = {sheet.title: list(_lines(sheet)) for sheet in book.worksheets}
+            # A program that can't calculate, such as XlsxWriter, stores 0 and asks Excel to do it on opening.
+            no_values = ("", "0") if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") else ("",)
+            sheets = {sheet.title: list(_lines(sheet, no_values)) for sheet in book.worksheets}
     except InputError:
         raise
     except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
@@ -44,13 +46,13 @@ def read_excel(content: bytes, path: Path, schema: Schema) -> list[Row]:
     return under_header(sheets[fitting[0]] if fitting else max(sheets.values(), key=len), path, schema, ragged=True)
 
 
-def _lines(sheet: Any) -> Iterator[Line]:
+def _lines(sheet: Any, no_values: tuple[str, ...]) -> Iterator[Line]:
     sheet.reset_dimensions()  # the size that a file declares is often wrong
     top = sheet.iter_rows(max_row=_WIDTH_FROM_ROWS, values_only=True)
     used = sorted({column for row in top for column, value in enumerate(row, start=1) if value is not None})
     if not used:
         return
-    merged_down_to, uncalculated = _what_streaming_omits(sheet)
+    merged_down_to, uncalculated = _what_streaming_omits(sheet, no_values)
     carried: dict[int, tuple[int, Any]] = {}  # for a column, the last row of its merged cell, and the value
     for number, row in enumerate(sheet.iter_rows(max_col=used[-1]), start=1):
         cells = {column: uncalculated.get((number, column)) or _as_shown(row[column - 1]) for column in used}
@@ -61,7 +63,7 @@ def _lines(sheet: Any) -> Iterator[Line]:
         yield f"sheet {sheet.title}, row {number}", list(cells.values())
 
 
-def _what_streaming_omits(sheet: Any) -> tuple[dict[Place, int], dict[Place, Doubtful]]:
+def _what_streaming_omits(sheet: Any, no_values: tuple[str, ...]) -> tuple[dict[Place, int], dict[Place, Doubtful]]:
     """The last row of each merged cell, and the formulas that have no stored value."""
     from openpyxl.utils.cell import coordinate_to_tuple
 
@@ -72,7 +74,7 @@ def _what_streaming_omits(sheet: Any) -> tuple[dict[Place, int], dict[Place, Dou
             if tag == "mergeCell":
                 corners = [coordinate_to_tuple(corner) for corner in element.attrib["ref"].split(":")]
                 merged_down_to[corners[0]] = corners[-1][0]
-            elif tag == "c" and _lacks_its_value(element):
+            elif tag == "c" and _lacks_its_value(element, no_values):
                 uncalculated[coordinate_to_tuple(element.attrib["r"])] = Doubtful(
                     f"the formula in cell {element.attrib['r']} has no stored value. Save the file again in Excel."
                 )
@@ -81,9 +83,9 @@ def _what_streaming_omits(sheet: Any) -> tuple[dict[Place, int], dict[Place, Dou
     return merged_down_to, uncalculated
 
 
-def _lacks_its_value(cell: Any) -> bool:
-    is_empty_text = cell.get("t") in ("str", "inlineStr")
-    return len(cell) > 0 and cell.find("{*}f") is not None and not cell.findtext("{*}v") and not is_empty_text
+def _lacks_its_value(cell: Any, no_values: tuple[str, ...]) -> bool:
+    gave_text = cell.get("t") in ("str", "inlineStr")  # which may rightly be empty
+    return cell.find("{*}f") is not None and cell.findtext("{*}v", "") in no_values and not gave_text
 
 
 def _as_shown(cell: Any) -> Any:

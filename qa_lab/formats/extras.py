@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.messages import counted, notice, some_of
-from qa_lab.formats.columns import Doubtful, is_blank
+from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.formats.columns import Doubtful, as_text, is_blank
 
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e-\d\d)?")
 _NO_VALUE = re.compile(r"n\.?/?a\.?|nan|null|none|unknown|missing|tb[adc]|[-–—?.]+|#[A-Z/0]+[!?]?", re.IGNORECASE)
@@ -37,6 +37,18 @@ def typed(column: pd.Series, golds: Sequence[Sequence[str]], source: str) -> pd.
         )
     kept: list[Any] = [text if text in numbers else None for text in texts]
     return pd.to_numeric(pd.Series(kept, column.index, object, column.name))
+
+
+def typed_predictions(column: pd.Series, cells: list[Any], source: str, *, retype: bool) -> pd.Series:
+    """A column that may be a system's answers becomes numbers only if each of them reads back as the same text."""
+    if doubtful := [cell for cell in cells if isinstance(cell, Doubtful)]:
+        raise InputError(f"{source}: the {column.name} can't be read: {doubtful[0].cause}")
+    if any(cell is None for cell in cells):  # pandas would make a null look like a blank cell
+        return pd.Series(cells, column.index, object)
+    are_plain = (
+        isinstance(cell, str) and _NUMBER.fullmatch(cell) and cell == as_text(float(cell), "") for cell in cells
+    )
+    return pd.to_numeric(column) if retype and all(are_plain) else column
 
 
 def _are_versions(numbers: set[str], padded: set[str]) -> bool:

@@ -92,11 +92,17 @@ def _gold_choice(headers: list[Any], schema: Schema, source: str) -> Mapping[str
     taken = set(map(plain_name, schema.chosen.values()))
     candidates = [header for header in named(headers, SCHEMA.names["answers"]) if plain_name(header) not in taken]
     candidates = candidates[:1] + [name for name in candidates[1:] if plain_name(name) not in ("answer_1", "answer1")]
-    if "answers" in schema.chosen or len(candidates) < 2:
+    if "answers" in schema.chosen:
+        return {}
+    if candidates == ["answer"] and "contexts" in headers and "context" not in schema.match(headers):
+        notice(
+            f"{source}: answer is read as the gold. If it is the prediction, as in Ragas, add a ground_truth column."
+        )
+    if len(candidates) < 2:
         return {}
     first, second = map(plain_name, candidates[:2])
     if first == "answer" and second in _RAGAS_GOLDS and "context" not in schema.match(headers):
-        notice(f"{source}: as in Ragas, {candidates[1]} is read as the gold, and {candidates[0]} as the prediction")
+        notice(f"{source}: as in Ragas, {candidates[1]} is read as the gold, not {candidates[0]}")
         return {"answers": candidates[1]}
     rivals = named(candidates[1:], GOLD_NAMES) or candidates[1:]
     how = f'columns={{"answers": "{rivals[0]}"}}, or --column answers={rivals[0]}'

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -19,7 +18,6 @@ from qa_lab.formats.answers import DETAILS
 from qa_lab.formats.answers import as_answer as as_answer
 from qa_lab.formats.columns import (
     ANSWER_NAMES,
-    CONTEXT_NAMES,
     GOLD_NAMES,
     ID_NAMES,
     PASSAGES_NAMES,
@@ -32,9 +30,10 @@ from qa_lab.formats.columns import (
     headers_of,
     named,
 )
-from qa_lab.formats.datasets import content_hash, prediction_column
+from qa_lab.formats.datasets import prediction_column
 from qa_lab.formats.files import read_bytes
 from qa_lab.formats.layouts import SWAPPED
+from qa_lab.formats.matching import with_ids
 from qa_lab.formats.nested import flatten
 from qa_lab.formats.passages import passages_header, passages_in, read_passages
 from qa_lab.formats.printed import unprint
@@ -77,11 +76,13 @@ def load_predictions(source: Any, data: pd.DataFrame | None = None) -> dict[str,
         return {}
     _ANY_PREDICTIONS.require(headers, f"{name}, {rows[0][0]}")
     ranked = passages_header(rows)
+    if ranked is None and (unread := named(headers, PASSAGES_NAMES)):
+        notice(f"{name}: ignored {unread[0]}. Expected lists of passages, as texts or as objects with a text field.")
     texts = _prediction_names(headers, name, has_passages=ranked is not None)
     schema = Schema({"id": _IDS, "prediction": texts, **DETAILS}, required=("prediction",) if texts else ())
     rows = list(with_roles(rows, schema, name))
     if not named(headers, _IDS):
-        rows = _with_ids(rows, data)
+        rows = with_ids(rows, data, name)
     return _answers(rows, name, ranked, unprinted="kind" not in headers)
 
 
@@ -94,6 +95,8 @@ def own_predictions(data: pd.DataFrame) -> dict[str, Answer] | None:
     columns = {"id": "id", "prediction": header, **details, **{name: name for name in named(data, ["alternatives"])}}
     table = pd.DataFrame({role: data[column] for role, column in columns.items()})
     name = data.attrs.get("dataset", {}).get("name", "the dataset")
+    if header == "answer":
+        notice(f"{name}: the column answer is scored as the predictions")
     rows = rows_of(table.assign(passages=passages_in(data)).reset_index(drop=True), name)
     return _answers(rows, name, "passages", unprinted="kind" not in data.columns)
 
@@ -171,25 +174,6 @@ def _prediction_names(headers: list[Any], name: str, *, has_passages: bool) -> t
         f"{name} has no column of predictions, only {some_of(headers, 10)}. If one of those holds them, "
         f"call it prediction. If this is the dataset, {SWAPPED}."
     )
-
-
-def _with_ids(rows: list[Row], data: pd.DataFrame | None) -> list[Row]:
-    """Each row takes the id of the same question in the data. Repeats of a question are paired in order."""
-    headers = headers_of(rows)
-    asked, passages = named(headers, QUESTION_NAMES)[0], named(headers, CONTEXT_NAMES)
-    ids: dict[tuple[str, str], list[str]] = {}
-    for id_, context, question in [] if data is None else data[["id", "context", "question"]].to_numpy():
-        for key in {(context, question.strip()), ("", question.strip())}:
-            ids.setdefault(key, []).append(id_)
-    seen, identified = Counter[tuple[str, str]](), []
-    for place, cells in rows:
-        context = cells.get(passages[0]) if passages else ""
-        context, question = context if isinstance(context, str) else "", as_text(cells.get(asked), "question")
-        key = (context, question.strip()) if (context, question.strip()) in ids else ("", question.strip())
-        seen[key] += 1
-        made = content_hash(context, question) + (f"-{seen[key]}" if seen[key] > 1 else "")
-        identified.append((place, cells | {"id": next(iter(ids.get(key, [])[seen[key] - 1 :]), made)}))
-    return identified
 
 
 def _answers(rows: Iterable[Row], name: str, ranked: Any = "passages", *, unprinted: bool = False) -> dict[str, Answer]:

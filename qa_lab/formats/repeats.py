@@ -13,14 +13,18 @@ def content_hash(context: str, question: str) -> str:
     return hashlib.sha256(json.dumps([context, question]).encode()).hexdigest()[:16]
 
 
+def made_id(context: str, question: str, seen: Counter[str]) -> str:
+    """An id that survives reordering. `seen` counts those made so far, so that a repeat gets a number."""
+    seen[id_ := content_hash(context, question)] += 1
+    return f"{id_}-{seen[id_]}" if seen[id_] > 1 else id_
+
+
 def one_row_each(rows: list[Row], source: str) -> list[dict[str, Any]]:
     """The questions, with distinct ids. Rows that give several golds for one question are joined."""
     first_seen: dict[str, Row] = {}
-    hashes, joined, copies = Counter[str](), list[str](), list[str]()
+    seen, joined, copies = Counter[str](), list[str](), list[str]()
     for place, cells in rows:
-        if not cells["id"]:
-            hashes[id_ := content_hash(cells["context"], cells["question"])] += 1
-            cells["id"] = id_ + (f"-{hashes[id_]}" if hashes[id_] > 1 else "")
+        cells["id"] = cells["id"] or made_id(cells["context"], cells["question"], seen)
         first_place, first = first_seen.setdefault(cells["id"], (place, cells))
         if first is cells:
             continue

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa_lab.core.metrics import score
-from qa_lab.core.text import sentences, tokenize
+from qa_lab.core.text import sentences, tokenize, whole_occurrences
 
 
 @pytest.mark.parametrize(
@@ -36,6 +36,12 @@ def test_tokens_keep_every_visible_character_and_sentences_tile_the_text(text):
         ["他来了。", "她走了。"],
         ["أين هو؟ ", "هو هنا."],
         ["One.\r\n", "Two cats."],
+        ["Sie wurde am 3. Mai 1990 eröffnet. ", "Im 19. Jahrhundert gab es z. B. Fähren bzw. Boote."],
+        ["Er kam Montag, 3. Mai. ", "He scored 3. ", "Nora scored 4."],
+        ["Ola sold it on Jan. 5 for approx. $40 (see Fig. 2, p. 7). ", "He met Jan. ", "Jan said No. ", "No. 5 won."],
+        ["Ola served in World War I. ", "Nora took vitamin C. ", "Eva met Charles V. ", "Ida met John F. Kennedy."],
+        ["It was 30 °C. ", "Acme Inc. Chairman Berg left the U.S. ", "He joined Bolt Ltd. ", "It failed."],
+        ["Steps:\n1. Open it. ", "Close it."],
     ],
 )
 def test_sentences(parts):
@@ -57,7 +63,37 @@ def test_sentences(parts):
         ("", [], "2.0", (1, 1)),
         ("fox", [], "2.0", (0, 0)),
         (None, [], "2.0", (0, 0)),
+        ("位于长江南岸", ["长江南岸"], "1.1", (0, 0)),
+        ("位于长江南岸", ["长江南岸"], "mlqa-zh", (0, 0.8)),
+        ("《1957 年》。", ["1957年"], "mlqa-zh", (1, 1)),
+        ("Mannschaft aus Kiel", ["die Mannschaft aus Kiel"], "1.1", (0, 6 / 7)),
+        ("„Mannschaft“ aus Kiel", ["die Mannschaft aus Kiel"], "mlqa-de", (1, 1)),
+        ("the Mannschaft", ["Mannschaft"], "mlqa-de", (0, 2 / 3)),
+        ("¿unos gatos?", ["los gatos"], "mlqa-es", (1, 1)),
+        ("القاهرة", ["قاهرة"], "mlqa-ar", (1, 1)),
+        ("chiếc xe", ["xe"], "mlqa-vi", (1, 1)),
+        ("दिल्ली।", ["दिल्ली"], "mlqa-hi", (1, 1)),
+        ("1914-18", ["the 1914–18"], "mlqa-en", (1, 1)),
+        ("", [], "mlqa-de", (1, 1)),
     ],
 )
 def test_official_rules(prediction, golds, rules, expected):
     assert score(prediction, golds, rules) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "part", "starts"),
+    [
+        ("Norway", "No", []),
+        ("bored, red", "red", [7]),
+        ("1950, 3.5, 5,000 and 5.", "5", [21]),
+        ("Built 1854–55.", "1854", [6]),
+        ("Ada's $5", "Ada", [0]),
+        ("cafe\u0301", "cafe", []),
+        ("位于长江南岸", "长江", [2]),
+        ("ปี2008", "2008", [2]),
+        ("서울에서", "서울", [0]),
+    ],
+)
+def test_whole_occurrences(text, part, starts):
+    assert whole_occurrences(text, part) == starts

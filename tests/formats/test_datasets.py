@@ -1,16 +1,15 @@
-import csv
 import datetime
 import gzip
 import io
 import json
 
-import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import qa_lab as qa
+from tests.formats.files import load, sheet, workbook
 from tests.helpers import question
 
 HEADER = ["id", "context", "question", "answer", "year"]
@@ -35,24 +34,6 @@ HF_ROWS = [
     }
     for id_, context, asked, answer, year in ROWS
 ]
-
-
-def sheet(rows, **dialect):
-    text = io.StringIO()
-    csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows(rows)
-    return text.getvalue().encode()
-
-
-def workbook(*sheets, formats=()):
-    book, content = openpyxl.Workbook(), io.BytesIO()
-    for rows in sheets:
-        page = book.create_sheet()
-        for row in rows:
-            page.append(row)
-    for cell, number_format in formats:
-        page[cell].number_format = number_format
-    book.save(content)
-    return content.getvalue()
 
 
 def squad(version="1.1"):
@@ -117,11 +98,6 @@ SAME_CONTENT = {
     "printed dicts": pd.read_parquet(io.BytesIO(pd.DataFrame(HF_ROWS).to_parquet())).to_csv(index=False).encode(),
     "mrqa": mrqa(),
 }
-
-
-def load(home, content, **options):
-    (home / "data.txt").write_bytes(content)
-    return qa.load_dataset(home / "data.txt", **options)
 
 
 @pytest.mark.parametrize("name", SAME_CONTENT)

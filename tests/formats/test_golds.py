@@ -1,0 +1,146 @@
+import pytest
+
+import qa_lab as qa
+from tests.formats.files import FERRY, load, sheet
+from tests.helpers import question
+
+HEADER = ["id", "context", "question", "answer"]
+SPAN = {"start": 47, "end": 53, "text": "Bergen", "labels": ["Answer"]}
+
+
+def golds(data):
+    return [list(zip(row.answers, row.answer_starts, strict=True)) for row in data.itertuples()]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        '["at noon", "noon"]',
+        "['at noon', 'noon']",
+        "['at noon' 'noon']",
+        "['at noon'\n \"noon\"]",
+        "('at noon', 'noon')",
+        "array(['at noon', 'noon'], dtype='<U7')",
+        "[np.str_('at noon'), np.str_('noon')]",
+        "{'text': array(['at noon', 'noon'], dtype=object), 'answer_start': array([24, 27], dtype=int32)}",
+        "[{'text': 'at noon', 'answer_start': np.int64(24)}\n {'text': 'noon', 'answer_start': nan}]",
+        '[{"text": "at noon", "start": null, "checked": true}, {"start": 27, "end": 31}]',
+    ],
+)
+def test_a_printed_list_gives_its_golds(home, cell):
+    assert golds(load(home, sheet([HEADER, ["q", FERRY, "When?", cell]]))) == [[("at noon", 24), ("noon", 27)]]
+
+
+def test_printed_offsets_and_escapes(home):
+    rows = [[*HEADER, "answer_start"], ["q", "😀 you, 😀 you", "Who?", r'["\ud83d\ude00 you", "you"]', "[ 7  9]"]]
+    assert golds(load(home, sheet(rows))) == [[("😀 you", 7), ("you", 9)]]
+
+
+@pytest.mark.parametrize("cell", ["['at noon', 'no", "['a' ... 'z']", "{'text': noon}", "[at noon, noon]", "[noon]"])
+def test_an_unreadable_list_is_never_a_gold(home, cell):
+    with pytest.raises(qa.InputError, match=r"id q.*looks like a list"):
+        load(home, sheet([HEADER, ["q", FERRY, "When?", cell]]))
+
+
+@pytest.mark.parametrize("text", ["[1] is the source", "(roughly) six", '("Help!")', "{x | x > 0}", "[MASK]"])
+def test_other_brackets_are_text(text):
+    assert qa.load_dataset([{"question": "What?", "answer": text}])["answers"][0] == [text]
+
+
+@pytest.mark.parametrize(
+    ("context", "gold", "claimed", "start"),
+    [("In Norway", "No", None, -1), ("In 1950", "5", 0, -1), ("In Norway", "No", 3, 3), ("Norway? no", "No", None, 8)],
+)
+def test_a_gold_is_inside_a_word_only_by_its_own_offset(context, gold, claimed, start):
+    assert qa.load_dataset([question(context, gold, claimed)])["answer_starts"][0] == [start]
+
+
+@pytest.mark.parametrize(
+    ("header", "answerable", "unanswerable"),
+    [("is_impossible", "False", "True"), ("Unanswerable", "", "x"), ("impossible", 0, 1), ("answerable", "yes", "no")],
+)
+def test_a_flag_makes_a_question_unanswerable(home, header, answerable, unanswerable):
+    rows = [[*HEADER, header], ["a", FERRY, "When?", "noon", answerable], ["b", FERRY, "Who?", "noon", unanswerable]]
+    data = load(home, sheet(rows))
+    assert (data["answers"].tolist(), set(data["rules"])) == ([["noon"], []], {"2.0"})
+
+
+@pytest.mark.parametrize("marker", ["ANSWERNOTFOUND", "CANNOTANSWER", "No Answer Present.", "[NO ANSWER]", "unknown"])
+def test_a_marker_is_no_gold(capsys, marker):
+    assert qa.load_dataset([question("Soft. ANSWERNOTFOUND CANNOTANSWER", marker)])["answers"][0] == []
+    assert f"read {marker} as no answer" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("context", "answers"), [("Its age is unknown.", ["unknown"]), ("Old.", ["old", "unknown"])])
+def test_a_real_answer_is_no_marker(context, answers):
+    assert qa.load_dataset([question(context, answers)])["answers"][0] == answers
+
+
+@pytest.mark.parametrize("rival", ["gold_answer", "Ground Truth", "expected_answer", "answer_text"])
+def test_two_possible_golds_must_be_chosen_between(home, rival):
+    content = sheet([[*HEADER, rival], ["q", FERRY, "When?", "six", "noon"]])
+    with pytest.raises(qa.InputError, match=r"answer and \w+ could each be the gold.*columns="):
+        load(home, content)
+    assert qa.load_dataset(load(home, content, columns={"answers": rival}))["answers"][0] == ["noon"]
+    assert qa.load_dataset(load(home, content, columns={"answers": "answer"}))["answers"][0] == ["six"]
+
+
+def test_a_reference_beside_an_answer_stays_the_users_own(home, capsys):
+    data = load(home, sheet([[*HEADER, "reference"], ["q", FERRY, "When?", "noon", "p. 4"]]))
+    assert data.loc[0, ["answers", "reference"]].tolist() == [["noon"], "p. 4"]
+    assert "answer is read as the gold, not reference" in capsys.readouterr().err
+
+
+def test_label_studio_min(home, capsys):
+    tasks = [
+        {"id": 1, "text": FERRY, "question": "Where to?", "answer": [SPAN]},
+        {"id": 2, "text": FERRY, "question": "Who?"},
+    ]
+    assert golds(load(home, tasks, columns={"context": "text"})) == [[("Bergen", 47)], []]
+    assert "no answer field in 1 row (item 2)" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("columns", [None, {"context": "text"}])
+def test_label_studio_in_full(home, columns):
+    annotations = [{"result": [{"value": SPAN}]}, {"was_cancelled": True, "result": [{"value": {"text": "six"}}]}]
+    task = {"id": 1, "data": {"text": FERRY, "question": "Where to?"}, "annotations": annotations}
+    assert golds(load(home, [task], columns=columns)) == [[("Bergen", 47)]]
+
+
+def test_a_misspelt_field_is_not_taken_for_no_answer():
+    with pytest.raises(qa.InputError, match=r"row 2: expected a column for answers.*anwser"):
+        qa.load_dataset([{"question": "A?", "answer": "a"}, {"question": "B?", "anwser": "b"}])
+
+
+def test_a_row_for_each_gold_is_one_question():
+    rows = [question(FERRY, "at noon", 24), question(FERRY, "noon", 27), question(FERRY, "noon", 27)]
+    assert golds(qa.load_dataset(rows)) == [[("at noon", 24), ("noon", 27), ("noon", 27)]]
+
+
+def test_one_id_on_two_passages_says_how_to_go_on():
+    rows = [question(FERRY, "Bergen"), question("To Oslo.", "Oslo")]
+    with pytest.raises(qa.InputError, match=r'duplicate id q.*columns={"id": ""}'):
+        qa.load_dataset(rows)
+    data = qa.load_dataset(rows, columns={"id": ""})
+    assert data["id"].nunique() == 2 and data["data_id"].tolist() == ["q", "q"]
+
+
+def test_a_stack_of_results_is_named():
+    with pytest.raises(qa.InputError, match="several systems' answers"):
+        qa.load_dataset([question(FERRY, "noon", model=name) for name in "ab"])
+
+
+def test_a_whole_document_is_scored():
+    document = "Filler sentence here. " * 5_000 + "It costs ten crowns."
+    assert qa.evaluate([question(document, "ten crowns")], {"q": "ten crowns"})["em"][0] == 1
+
+
+def test_rules_can_be_chosen_and_are_suggested_for_chinese(capsys):
+    rows = [question("桥位于长江南岸。", "长江南岸", question="桥在哪里？")]
+    assert qa.evaluate(rows, {"q": "位于长江南岸"})["f1"][0] == 0
+    assert "all or nothing" in capsys.readouterr().err
+    for data in (qa.load_dataset(rows, rules="mlqa-zh"), [rows[0] | {"rules": "mlqa-zh"}]):
+        assert qa.evaluate(data, {"q": "位于长江南岸"})["f1"][0] == pytest.approx(0.8)
+    assert "all or nothing" not in capsys.readouterr().err
+    with pytest.raises(qa.InputError, match="mlqa-de"):
+        qa.load_dataset(rows, rules="german")

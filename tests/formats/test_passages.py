@@ -1,0 +1,153 @@
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+import qa_lab as qa
+from qa_lab.formats.passages import passages_in
+from qa_lab.formats.predictions import as_answer, load_predictions, own_predictions
+from tests.formats.files import FERRY, load, sheet
+from tests.helpers import question
+
+ASKED, TEXTS = "When does it leave?", ["Buses run daily.", FERRY]
+OLD_RAGAS = {"question": ASKED, "contexts": TEXTS, "answer": "six", "ground_truth": "noon"}
+RAGAS = {"user_input": ASKED, "retrieved_contexts": TEXTS, "response": "six", "reference": "noon"}
+HAYSTACK = {"questions": ASKED, "contexts": TEXTS, "true_answers": "noon", "predicted_answers": "six"}
+DEEPEVAL = {"input": ASKED, "actualOutput": "six", "expectedOutput": "noon", "context": None, "retrievalContext": TEXTS}
+RAGCHECKER = {"query_id": "0", "query": ASKED, "gt_answer": "noon", "response": "six"}
+TOOLS = {
+    "ragas": [RAGAS],
+    "ragas as csv": pd.DataFrame([RAGAS]).to_csv().encode(),
+    "ragas as parquet": pd.DataFrame([RAGAS]).to_parquet(),
+    "ragas through to_json": pd.DataFrame([RAGAS]).to_json().encode(),
+    "old ragas": [OLD_RAGAS],
+    "old ragas by column": {name: [cell] for name, cell in OLD_RAGAS.items()},
+    "haystack": pd.DataFrame([HAYSTACK]).to_csv(index=False).encode(),
+    "deepeval": {"testCases": [DEEPEVAL]},
+    "deepeval as csv": sheet(
+        [
+            ["input", "actual_output", "expected_output", "retrieval_context", "context"],
+            [ASKED, "six", "noon", "|".join(TEXTS), ""],
+        ]
+    ),
+    "ragchecker": {"results": [RAGCHECKER | {"retrieved_context": [{"doc_id": "7", "text": text} for text in TEXTS]}]},
+}
+
+
+def texts(passages):
+    return [passage["text"] for passage in passages]
+
+
+@pytest.mark.parametrize("tool", TOOLS)
+def test_a_tools_results_hold_questions_golds_predictions_and_passages(home, tool):
+    data = qa.load_dataset(load(home, TOOLS[tool]))
+    assert data.loc[0, ["context", "question", "answers"]].tolist() == ["", ASKED, ["noon"]]
+    for answers in (own_predictions(data), load_predictions(home / "data.txt", data)):
+        answer = answers[data["id"][0]]
+        assert (answer.text, texts(answer.passages)) == ("six", TEXTS)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        [
+            {
+                "id": 4,
+                "question": ASKED,
+                "answers": ["noon"],
+                "ctxs": [{"id": 9, "title": "F", "text": FERRY, "score": "8.5"}],
+            }
+        ],
+        {
+            "4": {
+                "question": ASKED,
+                "answers": ["noon"],
+                "contexts": [{"docid": "9", "text": f'"F"\n{FERRY}', "score": 8.5}],
+            }
+        },
+    ],
+    ids=["dpr", "pyserini"],
+)
+def test_a_retrievers_output(home, content):
+    data = load(home, content)
+    assert passages_in(data) == [[{"text": FERRY, "title": "F", "id": "9", "score": 8.5}]]
+    assert (data["id"][0], data["context"][0], own_predictions(data)) == ("4", "", None)
+
+
+def test_the_right_passage_becomes_the_context():
+    right, wrong = {"title": "F", "text": FERRY, "isgold": True}, {"text": "No.", "isgold": False}
+    oracle = qa.load_dataset([{"question": ASKED, "answers": ["noon"], "ctxs": [right]}])
+    assert (oracle["title"][0], oracle["context"][0], passages_in(oracle)) == ("F", FERRY, None)
+    rows = [{"question": ASKED, "answers": ["noon"], "ctxs": found} for found in ([wrong, right], [wrong], [])]
+    ranked = qa.load_dataset(qa.load_dataset(rows))
+    assert ranked["context"].tolist() == [FERRY, "", ""] and list(map(len, passages_in(ranked))) == [2, 1, 0]
+    for row in (RAGAS | {"reference_contexts": [FERRY]}, DEEPEVAL | {"context": [FERRY]}):
+        assert qa.load_dataset([row]).loc[0, ["context", "answer_starts"]].tolist() == [FERRY, [27]]
+
+
+def test_a_users_own_columns_keep_their_names_and_types(home):
+    own = {"passages": 3, "contexts": "travel", "response": 4, "input": "typed", "query_id": 12}
+    data = load(home, sheet([["context", "question", "answer", *own], [FERRY, ASKED, "noon", *own.values()]]))
+    assert data.loc[0, list(own)].to_dict() == own and passages_in(data) is None
+
+
+def test_questions_need_no_passage(capsys):
+    data = qa.load_dataset([{"question": ASKED, "answer": "noon", "body": FERRY}])
+    assert data.loc[0, ["context", "answer_starts"]].tolist() == ["", [-1]]
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "no passage column" in line and "body" in line
+    assert qa.load_dataset(data).equals(data) and not capsys.readouterr().err
+
+
+def test_loaded_questions_may_mix_but_not_lose_a_passage():
+    with_passages = qa.load_dataset([question(FERRY, "noon", id=id_) for id_ in "ab"])
+    mixed = pd.concat([with_passages, qa.load_dataset([{"question": ASKED, "answer": "noon"}])])
+    assert qa.load_dataset(mixed)["context"].tolist() == [FERRY, FERRY, ""]
+    for lost in (
+        with_passages.assign(context=[FERRY, ""]),
+        [question(FERRY, "noon"), {"question": "A?", "answer": "a"}],
+    ):
+        with pytest.raises(qa.InputError, match=r"row 2.*the passage is empty"):
+            qa.load_dataset(lost)
+
+
+def test_other_columns_can_be_chosen():
+    row = {"question": ASKED, "answer": "noon", "Said": "six", "Docs": TEXTS}
+    (answer,) = own_predictions(qa.load_dataset([row], columns={"prediction": "said", "passages": "docs"})).values()
+    assert (answer.text, texts(answer.passages)) == ("six", TEXTS)
+
+
+@pytest.mark.parametrize(
+    "passage",
+    [
+        {"content": FERRY, "meta": {"title": "F"}, "score": 2.0},
+        (SimpleNamespace(page_content=FERRY, metadata={"title": "F"}), 2.0),
+    ],
+)
+def test_what_a_function_returns(passage):
+    answer = as_answer("q", {"prediction": {"answer": "noon", "passages": [passage], "end": 4, "seconds": 0.2}})
+    assert answer.passages == [{"text": FERRY, "title": "F", "id": "", "score": 2.0}]
+    assert (answer.text, answer.extras) == ("noon", {"seconds": 0.2})
+
+
+def test_a_passage_with_no_text_is_named(home, capsys):
+    with pytest.raises(qa.InputError, match=r"item 1: expected a passage .* text field"):
+        load(home, [RAGAS | {"retrieved_contexts": [{"doc_id": 3}]}])
+    assert load_predictions([{"id": "q", "prediction": "a", "passages": [3]}])["q"].passages is None
+    assert "ignored passages. Expected lists of passages" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.real_data
+@pytest.mark.parametrize(
+    ("name", "questions", "with_context", "ranked"),
+    [
+        ("nq-open-oracle.jsonl.gz", 2655, 2655, False),
+        ("haystack-results.csv", 107, 0, True),
+        ("ragchecker-inputs.json", 2, 0, True),
+    ],
+)
+def test_real_files(real_data, name, questions, with_context, ranked):
+    data = qa.load_dataset(real_data / "retrieval" / name)
+    assert (len(data), data["context"].ne("").sum(), passages_in(data) is not None) == (questions, with_context, ranked)
+    assert len(own_predictions(data) or ()) == questions * ranked
