@@ -55,17 +55,26 @@ class Sample(NamedTuple):
         return remarks
 
 
-def random_sample(losses: pd.DataFrame, judged: Sequence[bool] | Array, seed: int) -> Sample:
+def random_sample(
+    losses: pd.DataFrame, judged: Sequence[bool] | Array, seed: int, hidden: Array | None = None
+) -> Sample:
     """The judged rows that make up the start of the seed's order, allowing for a few that were skipped.
 
     The sample ends where the judged rows lead the skipped ones by the most. So it goes on past a gap only if as
     many rows were judged after it, and isn't drawn out by tags that were chosen in some other way.
+
+    `hidden` marks rows that another sample of the same seed leaves out, as `sample_losses` does those that a judge
+    accepts. Where only that sample was tagged, they weren't skipped by chance, so this one ends there.
     """
     order = shuffled(losses[["id"]].reset_index(drop=True), seed).index.to_numpy()
     done = np.asarray(judged, bool)[order]
     tagged, passed = np.cumsum(done), np.cumsum(~done)
     ends = np.flatnonzero(done & (passed <= np.maximum(MOST_SKIPPED * (tagged + passed), 1)))
     length = max(ends, key=lambda end: (tagged[end] - passed[end], end), default=-1) + 1
+    if hidden is not None:
+        places = np.flatnonzero(hidden[order][:length])
+        never_reached = places[places > max(places[done[places]], default=-1)]
+        length = never_reached[0] if len(never_reached) > 1 else length
     if done[:length].sum() < min(FEWEST_AMONG_OTHERS, done[length:].sum()):
         length = 0
     inside = np.arange(len(order)) < length

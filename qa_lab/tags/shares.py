@@ -140,7 +140,8 @@ def agreement(losses: pd.DataFrame, tags: TagStore, first: str, second: str) -> 
     if both.empty:
         raise InputError(
             f"None of these losses is tagged by both {first} and {second}. "
-            f"{_under_other_names(keys, state, (first, second))}The store has tags by {some_of(state.people) or 'nobody'}."
+            f"{_under_other_names(keys, state, (first, second))}"
+            f"The store has tags by {some_of(state.people) or 'nobody'}."
         )
     return agreement_between(both, "first_category", "second_category")
 

@@ -1,38 +1,27 @@
 import csv
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
 import tempfile
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import qa_lab as qa
+from qa_lab.tags.database import address
+from qa_lab.tags.events import losses_of
 from qa_lab.tags.shares import tags_needed
 from tests.helpers import python
+from tests.tags.tagging import categories_of, tag_all
 
 ROW = {"id": "0012", "context": "a fox", "question": "Who?", "model": "m", "prediction": "a"}
 PRELUDE = f"import os, sys, qa_lab as qa; row = {ROW}; TagStore = qa.TagStore\n"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses POSIX permissions and limits")
-
-
-@pytest.fixture
-def tags():
-    return qa.TagStore("tags.db")
-
-
-@pytest.fixture
-def losses(results):
-    return qa.sample_losses(results)
-
-
-def tag_all(tags, losses, categories, by="ada"):
-    for (_, row), category in zip(losses.iterrows(), categories, strict=False):
-        tags.tag(row, category, by=by)
 
 
 def test_the_latest_tag_is_current_and_history_keeps_the_rest(tags):
@@ -83,7 +72,81 @@ def test_two_people(tags, losses):
     assert tags.import_file("bo.csv") == 12
     kappa, n, disagreements = qa.agreement(losses, tags, "ada", "bo")
     assert (kappa, n, disagreements["id"].tolist()) == (pytest.approx(0.8), 10, [losses["id"].iloc[4]])
-    assert qa.Tagger(disagreements, tags, by="ada")._panel.state["others"] == [["bo", "focus", ""]]
+    assert disagreements[["first_category", "second_category"]].iloc[0].tolist() == ["boundary", "focus"]
+
+
+def test_a_tag_and_its_note_can_each_be_written_alone(tags):
+    tags.note(ROW, "not sure")
+    assert tags.to_frame()[["category", "note"]].iloc[0].tolist() == ["", "not sure"] and "0 tags" in repr(tags)
+    qa.TagStore("tags.db").tag(ROW, "boundary", note=None)
+    assert tags.to_frame()["note"].tolist() == ["not sure"]
+    tags.note(ROW, "sure")
+    assert tags.to_frame()[["category", "note"]].iloc[0].tolist() == ["boundary", "sure"]
+
+
+def test_a_check_never_replaces_a_category_or_enters_its_shares(tags, losses):
+    tags.tag(losses.iloc[0], "boundary", by="ada")
+    for at, right in [(0, True), (1, False), (2, True), (2, None)]:
+        tags.check(losses.iloc[at], right, by="ada")
+    checks = qa.TagStore("tags.db").state().checks
+    assert [checks[loss]["ada"].category for loss in losses_of(losses.head(3))] == ["right", "wrong", ""]
+    assert qa.category_shares(losses, tags)["n"].sum() == 1 and categories_of(tags, "ada") == ["boundary"]
+    assert "right" not in tags.categories
+    with pytest.raises(qa.InputError, match="Received: 'no'"):
+        tags.check(losses.iloc[0], "no")
+
+
+def test_adding_an_existing_name_in_any_case_erases_nothing_and_makes_no_twin(tags):
+    before = tags.categories
+    for name in ("boundary", " Boundary "):
+        tags.add_category(name)
+    assert tags.categories == before
+    tags.add_category("BOUNDARY", "Reworded")
+    tags.rename_category("knowledge", "Attention")
+    assert list(tags.categories) == [name for name in before if name != "knowledge"]
+    assert tags.categories["boundary"] == "Reworded"
+
+
+@pytest.mark.parametrize(
+    ("new", "later"), [("attention", "attention"), ("edges", "boundary"), ("Boundary", "boundary")]
+)
+def test_a_rename_or_merge_can_be_undone(tags, losses, new, later):
+    before = list(tags.categories.items())
+    tag_all(tags, losses, ["boundary", "attention"])
+    tags.rename_category("boundary", new, by="ada")
+    tags.tag(losses.iloc[2], new, by="ada")
+    with pytest.raises(qa.InputError, match="no rename or merge by bo"):
+        tags.undo_rename(by="bo")
+    tags.undo_rename(by="ada")
+    tags.export("x.csv")
+    qa.TagStore("copy.db").import_file("x.csv")
+    for store in (tags, qa.TagStore("tags.db"), qa.TagStore("copy.db")):
+        assert categories_of(store, "ada") == ["boundary", "attention", later] and not store.state().renames
+        assert list(store.categories.items()) == before
+
+
+def test_a_backup_restored_over_an_open_store_is_what_it_shows(tags, losses, home):
+    tags.tag(losses.iloc[0], "boundary", by="ada")
+    shutil.copy(tags.path, home / "backup.db")
+    tags.tag(losses.iloc[1], "attention", by="ada")
+    assert categories_of(tags, "ada") == ["boundary", "attention"]
+    shutil.copy(home / "backup.db", tags.path)
+    qa.TagStore("tags.db").tag(losses.iloc[2], "knowledge", by="ada")
+    assert categories_of(tags, "ada") == ["boundary", "knowledge"]
+
+
+def test_windows_paths_make_uris_with_no_host():
+    assert address(PureWindowsPath(r"\\server\share\my tags.db")) == "file:////server/share/my%20tags.db"
+    assert address(PureWindowsPath(r"C:\tags.db")) == "file:///C:/tags.db"
+
+
+def test_a_store_and_its_export_stay_in_format_1_until_they_need_more(tags, home):
+    for version, act in enumerate([lambda: tags.tag(ROW, "boundary"), lambda: tags.check(ROW, True)], start=1):
+        act()
+        tags.export("x.jsonl")
+        with closing(sqlite3.connect(tags.path)) as connection:
+            assert connection.execute("PRAGMA user_version").fetchone() == (version,)
+        assert (home / "x.jsonl").read_text().endswith(f'"format": {version}}}\n')
 
 
 text = st.text() | st.sampled_from(["=1+1", "'=1+1", "''-x", " @a", "007", "NA", "'", "a\r\nb", " "])

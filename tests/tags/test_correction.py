@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import qa_lab as qa
+from qa_lab.tags.estimator import estimate, more_tags
+from tests.tags.tagging import tag_all
+
+
+@pytest.fixture(scope="module")
+def judged(results):
+    """A judge that accepts every other loss. `truth` also accepts one in eight that it rejects."""
+    at = np.arange(len(results))
+    accepted = (results["em"] == 1) | (at % 2 == 0)
+    verdicts = {"judge_score": 1.0 * accepted, "judge_correct": accepted, "judge_reason": ""}
+    return results.assign(**verdicts, truth=accepted | (at % 16 == 1))
+
+
+def check_all(tags, rows):
+    for _, row in rows.iterrows():
+        tags.check(row, row["truth"], by="ada")
+
+
+def test_with_every_loss_checked_it_is_the_persons_own_score(tags, judged):
+    rows = judged.head(20)
+    check_all(tags, rows.query("em == 0"))
+    found = qa.corrected_score(rows, tags).loc["guess"]
+    assert (found.score, found.judged) == (rows["truth"].mean(), rows["judge_correct"].mean())
+    disagreements = qa.judge_agreement(rows, tags).disagreements
+    assert disagreements["id"].tolist() and set(disagreements["id"]) == set(rows.query("truth != judge_correct")["id"])
+    assert found.agreement == 1 - len(disagreements) / found.n
+
+
+def test_a_judge_narrows_the_interval_and_none_is_needed(tags, judged, results):
+    sample = qa.sample_to_check(judged, n=30)
+    check_all(tags, sample)
+    helped, alone = (qa.corrected_score(rows, tags).iloc[0] for rows in (judged, results))
+    assert alone.score == pytest.approx(alone.em + (1 - alone.em) * sample["truth"].mean()) and "judged" not in alone
+    assert alone.score_low < helped.score_low < judged["truth"].mean() < helped.score_high
+
+
+def test_only_a_random_sample_counts(tags, judged, capsys):
+    assert qa.corrected_score(judged, tags)["score"].isna().all() and "sample_to_check" in capsys.readouterr().err
+    order = qa.sample_to_check(judged, n=60)
+    check_all(tags, order.head(15).drop(order.index[4]))
+    before = qa.corrected_score(judged, tags)
+    tag_all(tags, order.tail(5), ["acceptable"] * 5)
+    assert qa.corrected_score(judged, tags).equals(before) and before[["n", "skipped"]].iloc[0].tolist() == [14, 1]
+    assert "no interval: 5 tags" in capsys.readouterr().err
+
+
+def test_tags_on_only_what_the_judge_rejects_are_no_sample_of_all_the_losses(tags, judged):
+    order = qa.sample_to_check(judged, n=30)
+    strict = judged.assign(judge_correct=(judged["em"] == 1) | judged.index.isin(order.index[2::7]))
+    tag_all(tags, qa.sample_losses(strict, n=20), ["attention"] * 20)
+    assert qa.corrected_score(strict, tags)["n"].tolist() == [0]
+
+
+def test_categories_count_and_the_later_judgement_wins(tags, judged, capsys):
+    rows = judged.query("em == 0").head(3)
+    tags.check(rows.iloc[0], False, by="ada")
+    tag_all(tags, rows, ["acceptable", "boundary", "boundary"])
+    tags.check(rows.iloc[1], True, by="ada")
+    tags.rename_category("acceptable", "fair")
+    assert qa.corrected_score(rows, tags)["score"].tolist() == [pytest.approx(2 / 3)]
+    tags.rename_category("fair", "boundary")
+    qa.corrected_score(rows, tags)
+    assert "Only checks count" in capsys.readouterr().err
+
+
+def test_each_system_has_its_own_row(tags, judged):
+    check_all(tags, qa.sample_to_check(judged, n=5))
+    table = qa.corrected_score(pd.concat([judged, judged.assign(model="other")]), tags)
+    assert table["n"].to_dict() == {"guess": 5, "other": 0} and table.columns.name == "checked by ada"
+
+
+def simulated(random, n, judge_errs, per_passage=1, rows=600):
+    right = (random.random(rows // per_passage) < 0.8).repeat(per_passage)
+    judge = right ^ (random.random(rows) < judge_errs)
+    sample = random.choice(rows, n, replace=False)
+    return estimate(np.zeros(rows, bool), 1.0 * judge, np.arange(rows) // per_passage, sample, 1.0 * right[sample])
+
+
+@pytest.mark.parametrize(("n", "judge_errs", "per_passage"), [(25, 0.05, 1), (100, 0.5, 1), (200, 0.05, 10)])
+def test_the_interval_covers_the_truth(n, judge_errs, per_passage):
+    random = np.random.default_rng(0)
+    found = [simulated(random, n, judge_errs, per_passage) for _ in range(600)]
+    assert np.mean([each.low <= 0.8 <= each.high for each in found]) >= 0.93
+    assert np.mean([each.score for each in found]) == pytest.approx(0.8, abs=0.01)
+
+
+def test_the_tags_asked_for_reach_about_the_margin():
+    random = np.random.default_rng(0)
+    first = simulated(random, 100, 0.2, rows=5000)
+    later = simulated(random, 100 + more_tags(first, 100, 5000, 0.03), 0.2, rows=5000)
+    assert (later.high - later.low) / 2 == pytest.approx(0.03, abs=0.005)
+    assert more_tags(first, 100, 5000, 0.2) == 0 and np.isnan(more_tags(first, 100, 5000, 0.005))
