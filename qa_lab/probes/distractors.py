@@ -9,22 +9,26 @@ from typing import Any
 import pandas as pd
 
 from qa_lab.core.metrics import normalize
+from qa_lab.core.protocol import Span
+from qa_lab.probes import english
+from qa_lab.probes.false_answers import PLACES, FalseAnswers, other_number
 from qa_lab.probes.statements import state
-from qa_lab.results.features import MONTHS, STOP_WORDS, answer_type, question_type
+from qa_lab.results.features import MONTHS, STOP_WORDS
 
-_NAME = re.compile(r"(?<=[ (\"])[A-Z][^\W\d_]+(?:[ -](?:of )?[A-Z][^\W\d_]+)*")
-PLACES = ["Lisbon", "Quito", "Nairobi", "Hobart", "Tallinn", "Osaka", "Calgary", "Valencia"]
-_STOCK_ANSWERS = {
-    "name": ["Magellan", "Vermeer", "Copernicus", "Sibelius"],
-    "phrase": ["copper wire", "barley", "a wooden frame", "tidal currents"],
-    "clause": ["a shortage of timber in the northern towns", "the steady fall in the price of wool"],
-    "date": ["1847", "March 1923"],
-    "number": ["37", "eleven"],
-}
-_OPPOSITES = """first:last largest:smallest most:least highest:lowest before:after north:south east:west early:late
-longest:shortest oldest:newest major:minor begin:end start:stop increase:decrease more:less main:secondary high:low
-large:small win:lose won:lost northern:southern eastern:western common:rare modern:ancient public:private old:new
-second:fifth third:sixth two:nine three:eight four:seven"""
+_NAME = re.compile(r"(?<=[ (\"])[A-Z][^\W\d_]+(?:[ -](?:of |de |von |van |[A-Z]\. )?[A-Z][^\W\d_]+)*+(?![-\w])")
+_NUMBER = re.compile(r"\b\d+(?:[.,]\d+)*(?:st|nd|rd|th|s)?\b")
+_ENDS_A_NOUN = "|".join(sorted(english.PREPOSITIONS | english.AUXILIARIES))
+# Only where it ends its phrase is a word sure to be a noun.
+_NOUN = re.compile(
+    r"\b(?:(?:the|an?|its|their|his|her) (?:[a-z]+(?:al|ic|ive|ous) )?|(?:of|in|for|on|with|by|from|do|are) (?=\w+s\b))"
+    rf"([a-z]{{4,}})(?= (?:{_ENDS_A_NOUN})\b| [a-z]+ed\b|,|\W*$)"
+)
+_FRAMING_NOUNS = {"name", "term", "type", "kind", "sort", "example", "word", "part", "form", "number", "order", "same"}
+_OPPOSITES = """first:last largest:smallest highest:lowest before:after north:south east:west early:late
+longest:shortest oldest:newest major:minor increase:decrease main:secondary high:low large:small win:lose won:lost
+northern:southern eastern:western common:rare modern:ancient public:private old:new second:fifth third:sixth two:nine
+three:eight four:seven best:worst good:bad higher:lower larger:smaller increased:decreased primary:secondary
+internal:external positive:negative strong:weak long:short male:female"""
 _OPPOSITE_OF = {one: other for pair in _OPPOSITES.split() for one, other in (pair.split(":"), pair.split(":")[::-1])}
 ATTEMPTS = 12
 
@@ -35,35 +39,60 @@ def names_in(question: str) -> list[re.Match[str]]:
 
 
 def _name_shape(name: re.Match[str]) -> tuple[bool, ...]:
-    """Names of one shape tend to be of one sort: `the Rhine`, `Ada Lovelace's`, `in Peru`."""
+    """Names of one shape tend to be of one sort: `the Rhine`, `Ada Lovelace's`, `in Peru`, `Roman roads`."""
     before, after = name.string[: name.start()], name.string[name.end() :]
-    return " " in name[0], name[0].isupper(), before.endswith("the "), before.endswith("in "), after.startswith("'s")
+    is_adjective = bool(re.search("(an|ish|ese|ic)$", name[0]))
+    following = next(iter(re.findall(r"^ ([a-z]+)", after)), "of")
+    qualifies = following not in STOP_WORDS and following not in english.PAST and not english.is_past(following)
+    surroundings = before.lower().endswith("the "), before.endswith("in "), after.startswith("'"), qualifies
+    return " " in name[0], name[0].isupper(), name[0].endswith("s"), is_adjective, *surroundings
+
+
+def _nouns_in(question: str) -> list[re.Match[str]]:
+    unfit = STOP_WORDS | english.PRONOUNS | english.DETERMINERS | _FRAMING_NOUNS | _OPPOSITE_OF.keys()
+    return [
+        found
+        for found in _NOUN.finditer(question)
+        if not {found[1], found[1].removesuffix("s")} & unfit and not re.search("(ing|ed|ly|est|al|ic)$", found[1])
+    ]
 
 
 class Distractors:
-    """Names and false answers come from the other questions in `data`, so a model can't learn them by heart."""
+    """Names, nouns and false answers come from the other questions in `data`, so a model can't learn them by heart."""
 
     def __init__(self, data: pd.DataFrame) -> None:
-        self.answers: dict[tuple[str, str], list[str]] = defaultdict(list)
+        self.answers = FalseAnswers(data)
         self.names: dict[tuple[bool, ...], list[str]] = defaultdict(list)
-        for question, golds in zip(data["question"].tolist(), data["answers"].tolist(), strict=True):
+        self.nouns: dict[bool, list[str]] = defaultdict(list)  # the singular and the plural
+        for question in data["question"].tolist():
             for name in names_in(question):
                 self.names[_name_shape(name)].append(name[0])
-            if golds and len(golds[0]) < 60:
-                for asked in dict.fromkeys([question_type(question), _asked_for(question)]):
-                    self.answers[asked, answer_type(golds[0])].append(golds[0].rstrip(".,"))
+            for noun in _nouns_in(question):
+                self.nouns[english.is_plural(noun[1])].append(noun[1])
 
     def write(self, row: Mapping[str, Any], random: Random) -> str | None:
-        """None if the question has nothing to change, or every attempt would give away a gold."""
+        """A distractor for this row, or None, for a reason that `why_none` gives."""
+        if not (row["context"] and state(row["question"], "X")):
+            return None
         golds = [f" {' '.join(normalize(gold))} " for gold in row["answers"]]
         for _ in range(ATTEMPTS):
-            question, answer = self._alter(row, random), self._false_answer(row, random)
-            sentence = question and answer and state(question, answer)
-            if not answer or sentence == state(row["question"], answer):
-                continue  # the change was in the words that the answer replaced, so this would answer the question
-            if sentence and not any(gold in f" {' '.join(normalize(sentence))} " for gold in golds):
-                return sentence
+            question, answer = self._alter(row, random), self.answers.choose(row, random)
+            if not (question and answer and (sentence := state(question, answer))):
+                continue
+            # If the change was in the words that the answer replaced, the sentence would answer the question.
+            is_changed = sentence != state(row["question"], answer)
+            if is_changed and not any(gold in f" {' '.join(normalize(sentence))} " for gold in golds):
+                return _with_articles_mended(sentence)
         return None
+
+    def why_none(self, row: Mapping[str, Any]) -> str:
+        if not row["context"]:
+            return "there is no passage to add it to"
+        if not state(row["question"], "X"):
+            return "the rules, which are for English, can't turn this question into a statement with confidence"
+        if not self._alter(row, Random(0)):
+            return "the question has no name, number or noun to change, so the sentence would answer it"
+        return "no false answer fits the question without giving away a gold"
 
     def other_name(self, old: re.Match[str], row: Mapping[str, Any], random: Random) -> str:
         names = self.names[_name_shape(old)]
@@ -71,46 +100,40 @@ class Distractors:
         return next((name for name in tried if name not in row["context"] + row["question"]), "Zanzibar")
 
     def _alter(self, row: Mapping[str, Any], random: Random) -> str | None:
-        """The question with one or two of its names and numbers changed, or failing that a word reversed."""
+        """The question with one or two of its names and numbers changed, or else a word reversed or a noun replaced."""
         question = row["question"].strip()
-        names = names_in(question)
-        numbers = list(re.finditer(r"\d+", question))
-        opposites = [found for found in re.finditer(r"\b[a-z]+\b", question) if found[0] in _OPPOSITE_OF]
-        if not (targets := names + numbers or opposites[:1]):
+        particulars = {name.span(): self._other_particular(name, row, random) for name in names_in(question)}
+        particulars |= {found.span(): other_number(found[0], random) for found in _NUMBER.finditer(question)}
+        words = re.finditer(r"(?<![-\w])(?<![Hh]ow )[a-z]+(?![-\w])", question)
+        opposites = {word.span(): _OPPOSITE_OF[word[0]] for word in words if word[0] in _OPPOSITE_OF}
+        nouns = {noun.span(1): self._other_noun(noun[1], random) for noun in _nouns_in(question)}
+        nouns = {span: noun for span, noun in nouns.items() if noun not in row["context"] + question}
+        options = (found for found in (particulars, opposites, nouns) if found and _shows(question, found))
+        if not (changes := next(options, None)):
             return None
-        for found in sorted(random.sample(targets, min(len(targets), 2)), key=lambda found: -found.start()):
-            if found in numbers:
-                replacement = _other_number(found[0], random)
-            elif re.fullmatch(MONTHS, found[0]):
-                replacement = random.choice([month for month in MONTHS.split("|") if month != found[0]])
-            else:
-                replacement = _OPPOSITE_OF.get(found[0]) or self.other_name(found, row, random)
-            question = question[: found.start()] + replacement + question[found.end() :]
-        return question
+        chosen = random.sample(list(changes), min(len(changes), 2 if changes is particulars else 1))
+        return _replaced(question, {span: changes[span] for span in chosen})
 
-    def _false_answer(self, row: Mapping[str, Any], random: Random) -> str | None:
-        asked = question_type(row["question"])
-        gold = row["answers"][0] if row["answers"] else {"when": "1900", "how many": "40"}.get(asked, "Name")
-        wanted = answer_type(gold)
-        if wanted in ("date", "number") and re.search(r"\d", gold):
-            answer = re.sub(r"\d+", lambda found: _other_number(found[0], random), gold, count=1 + (wanted == "date"))
-        else:
-            stock = PLACES if wanted == "name" and asked == "where" else _STOCK_ANSWERS[wanted]
-            alike = self.answers.get((_asked_for(row["question"]), wanted), [])
-            answer = random.choice(alike if len(alike) > len(stock) else self.answers[asked, wanted] + stock)
-        shared = set(normalize(answer)) & {word for gold in row["answers"] for word in normalize(gold)} - STOP_WORDS
-        return None if answer in row["context"] or (shared and not re.search(r"\d", gold)) else answer
+    def _other_noun(self, noun: str, random: Random) -> str:
+        return random.choice(self.nouns[english.is_plural(noun)] or [noun])
+
+    def _other_particular(self, name: re.Match[str], row: Mapping[str, Any], random: Random) -> str:
+        if re.fullmatch(MONTHS, name[0]):
+            return random.choice([month for month in MONTHS.split("|") if month != name[0]])
+        return self.other_name(name, row, random)
 
 
-def _asked_for(question: str) -> str:
-    """`river`, in `Which river ...`: other questions that ask for a river have the best false answers."""
-    noun = re.search(r"\b(?:what|which) ([a-z]+)", question, re.IGNORECASE)
-    return noun[1] if noun and noun[1] not in STOP_WORDS else question_type(question)
+def _shows(question: str, changes: Mapping[Span, str]) -> bool:
+    """Changes to the words that the answer replaces, as in `Which Roman writer`, never reach the statement."""
+    return state(_replaced(question, changes), "X") not in (None, state(question, "X"))
 
 
-def _other_number(digits: str, random: Random) -> str:
-    number = int(digits)
-    step = random.randint(1, 9 if number < 100 else 40)
-    return str(number - step if number > step and random.random() < 0.7 else number + step).zfill(
-        len(digits) * digits.startswith("0")
-    )
+def _replaced(text: str, changes: Mapping[Span, str]) -> str:
+    for start, end in sorted(changes, reverse=True):
+        text = text[:start] + changes[start, end] + text[end:]
+    return text
+
+
+def _with_articles_mended(sentence: str) -> str:
+    sentence = re.sub(r"(\ba|^A) (?=[aeioAEIO](?![uU]|ne\b))", r"\1n ", sentence)
+    return re.sub(r"(\ba|^A)n (?=[b-df-gj-np-tv-zB-DF-GJ-NP-TV-Z][a-z])", r"\1 ", sentence)

@@ -1,5 +1,6 @@
 """Change a question or its passage, and keep its gold answers pointing at the same words."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -10,10 +11,24 @@ from qa_lab.core.text import covering, occurrences, sentences, tokenize
 from qa_lab.formats.golds import NOT_FOUND, locate
 
 Change = tuple[Span, Span]  # in the old text, and in the new
+NEAR_A_CHANGE = 1000  # characters
 
 
 def changes(old: str, new: str) -> list[Change]:
     """The stretches that differ, between the tokens that the two texts share."""
+    start = _far_from_a_change(old, new)
+    end = _far_from_a_change(old[start:][::-1], new[start:][::-1])
+    found = _token_changes(old[start : len(old) - end], new[start : len(new) - end])
+    return [((a + start, b + start), (c + start, d + start)) for (a, b), (c, d) in found]
+
+
+def _far_from_a_change(old: str, new: str) -> int:
+    """How much of a shared start can be passed over, since comparing long texts token by token takes minutes."""
+    shared = bisect_left(range(min(len(old), len(new))), True, key=lambda at: old[: at + 1] != new[: at + 1])
+    return old.rfind(" ", 0, max(shared - NEAR_A_CHANGE, 0)) + 1
+
+
+def _token_changes(old: str, new: str) -> list[Change]:
     old_spans, new_spans = tokenize(old), tokenize(new)
     matcher = SequenceMatcher(
         None, [old[slice(*span)] for span in old_spans], [new[slice(*span)] for span in new_spans], autojunk=False

@@ -9,17 +9,22 @@ import numpy as np
 import pandas as pd
 
 from qa_lab.core.intervals import score_interval
-from qa_lab.core.messages import InputError, counted, require_choice
+from qa_lab.core.messages import InputError, counted, notice, require_choice
 from qa_lab.core.metrics import normalize
+from qa_lab.core.protocol import Model
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
 from qa_lab.probes.edits import edited, follow, gold_destroyed
-from qa_lab.probes.rewrites import POSITIONS, Rewrite, built_in
+from qa_lab.probes.remembering import remembering
+from qa_lab.probes.rewrites import NEED_A_PASSAGE, POSITIONS, Fields, Rewrite, Row, built_in
+from qa_lab.results import roles
 from qa_lab.results.evaluation import evaluate, results_table
-from qa_lab.results.roles import groups
-from qa_lab.results.running import as_model, run
+from qa_lab.results.reading import as_read, text_read
+from qa_lab.results.rows import as_rows
+from qa_lab.results.running import as_model, is_runnable, run
 from qa_lab.results.sampling import draw
 
 DISTRACTED_SHARE = 0.2  # more teaches a model to distrust the right sentence too
+_WITHOUT_PASSAGES = "The probes first_words, typo and lower_case work on the question alone."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -33,7 +38,7 @@ class Probed:
 
     @property
     def summary(self) -> pd.Series:
-        rate = score_interval(self.after["flipped"].to_numpy(float), groups(self.before))
+        rate = score_interval(self.after["flipped"].to_numpy(float), roles.groups(self.before))
         figures = {
             "n": len(self.after),
             "skipped": self.skipped,
@@ -64,15 +69,27 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
     or None to skip the row. Gold offsets follow the change, and a row whose gold it destroys is skipped.
     """
     require_choice("position", position, POSITIONS)
-    model, data = as_model(model), load_dataset(data)
+    if not is_runnable(model):
+        raise InputError(
+            "A probe asks the system new questions, so it needs a model from qa.load_model, or a function(question, "
+            f"context), and can't use predictions that are already made. Received: {type(model).__name__}"
+        )
+    model = as_model(model)
+    data = load_dataset(_as_shown_to(model, data))
     name = probe if isinstance(probe, str) else getattr(probe, "__name__", "probe")
     if isinstance(probe, str):
         require_choice("the probe", probe, rewrites := built_in(data, position))
         probe = rewrites[probe]
-    before = evaluate(data, model)
+        if name in NEED_A_PASSAGE and data["context"].eq("").all():
+            raise InputError(f"The probe {name} needs passages, and these questions have none. {_WITHOUT_PASSAGES}")
+    before = evaluate(data, remembering(model))
+    if roles.retrieves(before):
+        probe = _on_the_question_alone(probe, name)
     # Taking away the model's sentence is meant to take the gold too, whenever the model was right.
     rows = list(_rewritten(before, probe, name, seed, keep_destroyed=name == "without_chosen_sentence"))
     after = pd.DataFrame(rows, columns=before.columns)
+    originals = dict(zip(before["id"], before.get(roles.ORIGINAL_CONTEXT, before["context"]), strict=True))
+    after[roles.ORIGINAL_CONTEXT] = after["id"].map(originals)
     after = results_table(after, run(model, examples_of(after), model.name), model.name).assign(probe=name)
     before = before[before["id"].isin(after["id"])].reset_index(drop=True)
     after["flipped"] = np.fromiter(map(_flipped, before.to_dict("records"), after.to_dict("records")), bool)
@@ -90,6 +107,35 @@ def add_distractors(data: pd.DataFrame, seed: int) -> pd.DataFrame:
     )
     by_id = {row["id"]: row for row in changed}
     return pd.DataFrame([by_id.get(row["id"], row) for row in data.to_dict("records")])
+
+
+def _as_shown_to(model: Model, data: DataSource) -> DataSource:
+    """Given a retrieving system's results, a reader is probed on the passages that were retrieved."""
+    if not (isinstance(data, pd.DataFrame) and roles.retrieves(data)):
+        return data
+    rows = as_rows(data)
+    if any(answer.passages is not None for answer in run(model, examples_of(rows.head(1)), model.name).values()):
+        return rows
+    notice(f"{model.name} is probed on the passages that were retrieved")
+    return as_read(rows)
+
+
+def _on_the_question_alone(rewrite: Rewrite, name: str) -> Rewrite:
+    """A system that retrieves never sees the dataset's passage, so a change to that would seem to do no harm."""
+    refusal = (
+        "rewrites the passage, but this system fetches its own. Probe its reader, with "
+        f"qa.probe(reader, results, ...), where results is the whole system's table. {_WITHOUT_PASSAGES}"
+    )
+    if name in NEED_A_PASSAGE:
+        raise InputError(f"The probe {name} {refusal}")
+
+    def rewrite_question(row: Row, random: Random) -> Fields:
+        fields = rewrite(row, random)
+        if fields and (isinstance(fields, str) or "question" not in fields):
+            raise InputError(f"it {refusal}")
+        return {**fields, "context": row["context"]} if isinstance(fields, Mapping) else None
+
+    return rewrite_question
 
 
 def _rewritten(
@@ -113,7 +159,7 @@ def _rewritten(
             ) from error
         if (
             after
-            and after["context"].strip()
+            and (after["context"].strip() or not row["context"])
             and after["question"].strip()
             and (keep_destroyed or not gold_destroyed(row, after))
         ):
@@ -125,4 +171,4 @@ def _flipped(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
     if normalize(before["prediction"]) == normalize(after["prediction"]):
         return False
     old, new = ((row["prediction_start"], row["prediction_end"]) for row in (before, after))
-    return min(old[0], new[0]) < 0 or follow(old, before["context"], after["context"]) != new
+    return min(old[0], new[0]) < 0 or follow(old, text_read(before), text_read(after)) != new

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from random import Random
 from typing import Any
 
@@ -19,6 +19,7 @@ Row = Mapping[str, Any]
 Fields = dict[str, Any] | None
 Rewrite = Callable[[Row, Random], Fields | str]
 POSITIONS = ("last", "first", "random")
+NEED_A_PASSAGE = ("distractor", "gold_sentence_only", "without_chosen_sentence", "unrelated_sentence", "swap_name")
 FIRST_WORDS = 3
 _UNRELATED = [
     "Bread dough rises faster in a warm kitchen.",
@@ -28,21 +29,21 @@ _UNRELATED = [
 
 
 def built_in(data: pd.DataFrame, position: str) -> dict[str, Rewrite]:
-    distractors = Distractors(data)
+    distractors = cache(lambda: Distractors(data))  # reading a large dataset is slow, and most probes have no need
     return {
-        "distractor": partial(add_sentence, distractors.write, position),
+        "distractor": lambda row, random: add_sentence(distractors().write, position, row, random),
         "gold_sentence_only": gold_sentence_only,
         "without_chosen_sentence": without_chosen_sentence,
         "first_words": first_words,
         "typo": typo,
         "lower_case": lower_case,
         "unrelated_sentence": partial(add_sentence, lambda row, random: random.choice(_UNRELATED), position),
-        "swap_name": partial(swap_name, distractors),
+        "swap_name": lambda row, random: swap_name(distractors(), row, random),
     }
 
 
 def add_sentence(write: Callable[[Row, Random], str | None], position: str, row: Row, random: Random) -> Fields:
-    if (sentence := write(row, random)) is None:
+    if not row["context"] or (sentence := write(row, random)) is None:
         return None
     count = len(sentences(row["context"]))
     before = {"first": 0, "last": count, "random": random.randint(0, count)}[position]

@@ -1,104 +1,127 @@
-"""Turn an English question and an answer into a statement, by rule. No parser, so it is sometimes clumsy."""
+"""Turn an English question and an answer into a statement, by rule. Where the rules are unsure, there is none."""
 
 import re
-from itertools import pairwise
+from typing import NamedTuple
 
-from qa_lab.results.features import QUESTION_WORD, STOP_WORDS
+from qa_lab.probes import english
+from qa_lab.probes.clauses import Words, finite_verb, is_about_subject, uninverted
+from qa_lab.probes.english import AUXILIARIES, DETERMINERS, PREPOSITIONS, SUBORDINATORS
+from qa_lab.results.features import MONTHS
 
-_BE = {"is", "are", "was", "were"}
-_DO = {"do", "does", "did"}
-_AUXILIARIES = _BE | _DO | {"has", "have", "had", "can", "could", "will", "would", "may", "might", "should", "must"}
-_PREPOSITIONS = {"in", "on", "at", "to", "for", "from", "by", "with", "of", "during", "as", "after", "into", "since"}
-_PAST = """beat:beat catch:caught drive:drove eat:ate feel:felt know:knew put:put set:set stand:stood stop:stopped
-become:became begin:began break:broke bring:brought build:built buy:bought choose:chose come:came do:did
-draw:drew fall:fell fight:fought find:found fly:flew get:got give:gave go:went grow:grew have:had hold:held keep:kept
-lead:led leave:left lose:lost make:made meet:met pay:paid rise:rose run:ran say:said see:saw sell:sold send:sent
-sing:sang speak:spoke spend:spent take:took teach:taught think:thought win:won write:wrote"""
-_PAST_OF = dict(pair.split(":") for pair in _PAST.split())
-_PARTICIPLE = re.compile(rf"[a-z]{{2,}}ed|{'|'.join(_PAST_OF.values())}|born|known|written|given|taken|seen|shown|set")
-_ADVERB = re.compile(r"first|also|often|finally|[a-z]{4,}ly")
-_LINK = {"when": "in", "where": "in", "why": "because of", "how": "through"}
+_ASKING = ("what", "which", "who", "whom", "whose", "when", "where", "why", "how")
+_OPENERS = PREPOSITIONS | {"when", "if", "while", "once", "although", "because", "other", "aside", "apart", "instead"}
+_TIMES = re.compile(r"(\w+ )?(and )?(years?|months?|date|day|decade|century|period|era)")
+_MEASURES = ("long", "old", "far", "large", "big", "tall", "high", "wide", "deep", "fast")
+_LINKS = {"where": "in", "why": "because of", "how": "through"}
+_PLURAL_OF = english.BARE | {"is": "are", "was": "were"}
+_SINGULAR_OF = {plural: singular for singular, plural in _PLURAL_OF.items()}
+_TWO_QUESTIONS = re.compile(r"\?|[a-z]{3}[.;:] |n't\b|^(\w+ )?\w+ (and|or) (wh|how)|\band (when|where|why|how|who)\b")
+
+
+class Asked(NamedTuple):
+    """`In 1990, | in | which | city | did Ada live`"""
+
+    lead: Words
+    preposition: Words
+    word: str
+    phrase: Words
+    rest: Words
 
 
 def state(question: str, answer: str) -> str | None:
-    """None if the question has no question word to put the answer in place of."""
-    question = question.strip().rstrip("?. ")
-    if not (asked := QUESTION_WORD.search(question)):
+    """`When was it built?` and `1850` give `It was built in 1850.` The answer should be a noun phrase."""
+    question = re.sub(r"\b([Ww]hat|[Ww]ho|[Ww]here)['’]s\b", r"\1 is", question.strip().rstrip("?. "))
+    if _TWO_QUESTIONS.search(question) or not answer.strip():
         return None
-    lead, word, rest = question[: asked.start()].split(), asked[0].lower(), question[asked.end() :].split()
-    verb_at = next((at for at, token in enumerate(rest) if token in _AUXILIARIES or _PARTICIPLE.fullmatch(token)), None)
-    phrase = rest[:verb_at] if verb_at is not None else []
-    if verb_at is not None:
-        rest = rest[verb_at:]
-    elif lead and word in ("what", "which") and len(rest) <= 2:  # `... is in which country?`
-        rest = []
-    needs_noun = word == "whose" or (word == "how many" and not set(phrase) & set(answer.split()))
-    filler = [answer + "'s" * (word == "whose"), *(phrase if needs_noun else [])]
-    if lead and lead[-1].lower() in _PREPOSITIONS and rest and rest[0] in _AUXILIARIES:
-        filler.insert(0, lead.pop().lower())
-    elif phrase == ["year"] and rest[-1] not in _PREPOSITIONS:
-        filler.insert(0, "in")
-    elif word in _LINK and not phrase and not (rest and rest[-1] in _PREPOSITIONS):
-        filler.insert(0, _LINK[word])
-
-    is_subject = len(rest) < 2 or rest[0] not in _AUXILIARIES or rest[1] in ("be", "been", "not")
-    if is_subject or _PARTICIPLE.fullmatch(rest[1]):
-        tokens = [*lead, *filler, *rest]
-    else:
-        clause, after_verb = _uninvert(rest[0], rest[1:])
-        # An object goes straight after its verb: `photographed X in 1989`.
-        is_object = filler[0] == answer and clause[after_verb:-1] and clause[after_verb] in _PREPOSITIONS
-        at = after_verb if is_object and clause[-1] not in _PREPOSITIONS else len(clause)
-        tokens = [*lead, *clause[:at], *filler, *clause[at:]]
-    sentence = " ".join(tokens)
-    return f"{sentence[0].upper()}{sentence[1:]}."
+    words = question.split()
+    if (at := _question_word(words)) is None:
+        return None
+    fronted = _fronted(words, at)
+    said = _answering(fronted, answer) if fronted else _in_place(words, at, answer)
+    if not said:
+        return None
+    sentence = " ".join(said).rstrip(",")
+    return f"{sentence[0].upper()}{sentence[1:].removesuffix('.')}."
 
 
-def _uninvert(auxiliary: str, clause: list[str]) -> tuple[list[str], int]:
-    """`was | the bridge built` becomes `the bridge was built`. Also gives the position after the verb."""
-    if auxiliary in _DO:
-        verb_at = _bare_verb(clause)
-        return [*clause[:verb_at], _inflect(clause[verb_at], auxiliary), *clause[verb_at + 1 :]], verb_at + 1
-    verbs = (
-        at
-        for at, (previous, token) in enumerate(pairwise(clause), start=1)
-        if (token in ("be", "been") or _PARTICIPLE.fullmatch(token))
-        and previous not in {*_AUXILIARIES, "that", "the", "a"}
-    )
-    verb_at = next(verbs, len(clause) - (clause[-1] in _PREPOSITIONS or auxiliary not in _BE))
-    return [*clause[:verb_at], auxiliary, *clause[verb_at:]], verb_at + 2
+def _question_word(words: Words) -> int | None:
+    """In `When Ada left, who stayed?` and `The man who left is called what?`, it isn't the first."""
+    found = [at for at, word in enumerate(words) if word.lower().rstrip(",") in _ASKING]
+    if not found:
+        return None
+    first = found[0]
+    opens_a_clause = words[first].lower() == "when" and not AUXILIARIES & set(words[first + 1 : first + 2])
+    if first <= 1 and not opens_a_clause:
+        return first
+    after_commas = [at for at in found if at and words[at - 1].endswith(",")]
+    return next((at for at in reversed(found) if words[at].lower() == "what"), (after_commas or found)[-1])
 
 
-def _bare_verb(clause: list[str]) -> int:
-    """A verb we know; else the word after a name; else the last word before a preposition or article."""
-    inner = range(1, len(clause))
-    open_words = [
-        at for at in inner if clause[at].islower() and not (clause[at] in STOP_WORDS or _ADVERB.fullmatch(clause[at]))
-    ]
-    guesses = (
-        [
-            at
-            for at in inner
-            if clause[at] in _PAST_OF and clause[at - 1] not in STOP_WORDS - {"it", "he", "she", "they"}
-        ],
-        [at for at in open_words if not clause[at - 1].islower() and not clause[at - 1].endswith("'s")],
-        [at for at in open_words if at + 1 < len(clause) and clause[at + 1] in STOP_WORDS - {"of", "and"}],
-    )
-    return next((found[0] for found in guesses if found), len(clause) - 1)
+def _fronted(words: Words, at: int) -> Asked | None:
+    """The question's parts, if it asks before its main verb."""
+    lead, word, after = words[:at], words[at].lower(), words[at + 1 :]
+    while lead and lead[-1].lower() in ("approximately", "about", "roughly", "around") and word == "how":
+        lead = lead[:-1]
+    is_governed = lead and lead[-1].lower() in PREPOSITIONS and (len(lead) == 1 or lead[-2].endswith(","))
+    lead, preposition = (lead[:-1], [lead[-1].lower()]) if is_governed else (lead, [])
+    if lead and not (lead[-1].endswith(",") or (lead[0].lower() in _OPENERS and lead[-1] not in PREPOSITIONS)):
+        return None
+    if word == "how" and after and after[0] in ("many", "much", *_MEASURES):
+        word, after = f"how {after[0]}", after[1:]
+    if (verb := finite_verb(after)) is None:
+        return None
+    return Asked(lead, preposition, word, after[:verb], after[verb:])
 
 
-def _inflect(verb: str, auxiliary: str) -> str:
-    if (
-        auxiliary == "do"
-        or not verb.islower()
-        or (verb in STOP_WORDS and verb not in _PAST_OF)
-        or re.search("[^s]s$", verb)
-    ):
-        return verb
-    if auxiliary == "does":
-        return (
-            "has"
-            if verb == "have"
-            else re.sub(r"(?<=[^aeiou])y$", "ie", verb) + "es"[not verb.endswith(("s", "h", "o", "x")) :]
-        )
-    return _PAST_OF.get(verb) or re.sub(r"(?<=[^aeiou])y$", "i", verb).removesuffix("e") + "ed"
+def _answering(asked: Asked, answer: str) -> Words | None:
+    lead, preposition, word, phrase, rest = asked
+    if word in ("who", "whom", "when", "where", "why", "how") and not all(map(english.is_adverb, phrase)):
+        return None
+    if not (filler := _filler(word, phrase, answer)):
+        return None
+    is_time = word == "when" or (word in ("what", "which") and bool(_TIMES.fullmatch(" ".join(phrase))))
+    link = _time_preposition(answer) if is_time else _LINKS.get(word, "for" if word == "how long" else "")
+    if not preposition and word not in ("when", *_LINKS) and is_about_subject(rest):
+        plural = word == "how many" or english.is_plural(" ".join(filler))
+        return [*lead, *filler, (_PLURAL_OF if plural else _SINGULAR_OF).get(rest[0], rest[0]), *rest[1:]]
+    if is_time and preposition in (["in"], ["on"], ["at"]):
+        preposition = [link]
+    clause = uninverted(rest, filler, link=" ".join(preposition) or link, link_is_given=bool(preposition))
+    return clause and [*lead, *clause]
+
+
+def _filler(word: str, phrase: Words, answer: str) -> Words | None:
+    """What takes the place of the question word and its phrase."""
+    if word == "whose":
+        return [f"{answer}'s", *phrase]
+    if word == "how many" or (word == "how much" and phrase[:1] == ["of"]):
+        has_its_noun = re.search(r"[a-z]s$", answer) and word == "how many"
+        return [answer] if has_its_noun else [answer, *phrase]
+    if word.startswith("how ") and phrase and word != "how much":
+        return None
+    if phrase[:1] in (["percentage"], ["percent"], ["proportion"]) and phrase[1:2] == ["of"]:
+        return [answer + "%" * answer[-1].isdigit(), *phrase[1:]]
+    return [answer]
+
+
+def _time_preposition(answer: str) -> str:
+    return "on" if re.search(rf"\b\d\d?(st|nd|rd|th)? ({MONTHS})|({MONTHS}) \d\d?(st|nd|rd|th)?\b", answer) else "in"
+
+
+def _in_place(words: Words, at: int, answer: str) -> Words | None:
+    """`The tower is made of what metal?` needs no reordering."""
+    lead, word, after = words[:at], words[at].lower(), words[at + 1 :]
+    if word == "how" and after[:1] in (["many"], ["much"]):
+        word, after = f"how {after[0]}", after[1:]
+    if not lead or lead[0].lower() in {*AUXILIARIES, "name"} or word in ("how", "why") or lead[-1] in DETERMINERS:
+        return None
+    if word not in ("what", "which", "whose", "how many", "how much") and after and after[0] not in PREPOSITIONS:
+        return None
+    stops = (PREPOSITIONS - {"of"}) | SUBORDINATORS | AUXILIARIES | {"the", "and"}
+    end = next((at for at, token in enumerate(after) if token in stops or (at and english.is_past(token))), len(after))
+    rest = after[end:]
+    if AUXILIARIES & set(rest[:1]) or finite_verb([word.rstrip(",") for word in lead[1:]]) is None:
+        return None
+    link = [] if lead[-1] in PREPOSITIONS else {"when": [_time_preposition(answer)], "where": ["in"]}.get(word, [])
+    filler = _filler(word, after[:end], answer)
+    return filler and [*lead, *link, *filler, *rest]

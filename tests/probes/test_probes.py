@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 import qa_lab as qa
 from qa_lab.core.metrics import normalize
-from qa_lab.probes.edits import edited
-from qa_lab.probes.statements import state
+from qa_lab.probes.edits import changes, edited
+from qa_lab.results.roles import groups
 from tests.helpers import Matcher, question
 
 REX = {"context": "Rex bit Rex. Ann ran home.", "question": "Who?", "answers": ["Rex"], "answer_starts": [8]}
@@ -32,21 +32,9 @@ def test_text_added_around_a_passage_only_shifts_the_gold(before, after):
     assert edited(REX, context=f"{before} {REX['context']} {after}")["answer_starts"] == [len(before) + 9]
 
 
-@pytest.mark.parametrize(
-    ("asked", "statement"),
-    [
-        ("Who built the tower?", "X built the tower."),
-        ("When was the tower built?", "The tower was built in X."),
-        ("In what year did Ada write it?", "Ada wrote it in X."),
-        ("What is the capital of Peru?", "The capital of Peru is X."),
-        ("How many moons does Mars have?", "Mars has X moons."),
-        ("Which moon did Voyager 2 photograph in 1989?", "Voyager 2 photographed X in 1989."),
-        ("The tower is made of what?", "The tower is made of X."),
-        ("Name the tower.", None),
-    ],
-)
-def test_statements(asked, statement):
-    assert state(asked, "X") == statement
+def test_an_edit_is_found_in_a_long_document():
+    old = "Ann ran home. " * 20_000
+    assert changes(f"{old}Rex bit. {old}", f"{old}Max bit. {old}") == [((len(old), len(old) + 3),) * 2]
 
 
 @pytest.mark.parametrize(
@@ -114,3 +102,60 @@ def test_the_adversarial_benchmark_takes_each_questions_worst_variant():
     )
     assert before["id"].tolist() == after["id"].tolist() == ["a", "c"]
     assert benchmark.set_index("id")["f1"].to_dict() == {"a": 1, "b": 1, "c": 0}
+
+
+def test_rewritten_rows_keep_their_passages_group(starter):
+    probed = qa.probe(Matcher(), starter.head(30), "gold_sentence_only")
+    twice = qa.probe(Matcher(), probed.after, "unrelated_sentence").after
+    assert probed.after["context"].nunique() > probed.before["context"].nunique()
+    assert groups(probed.after).tolist() == groups(twice).tolist() == groups(probed.before).tolist()
+
+
+class Counting(Matcher):
+    asked = 0
+
+    def predict(self, examples):
+        self.asked += len(examples)
+        return super().predict(examples)
+
+
+def test_clean_answers_are_reused_only_for_the_same_model_and_text(starter):
+    model, data = Counting(), starter.head(5)
+
+    def clean_questions_asked(rows):
+        model.asked = 0
+        probed = qa.probe(model, rows, "lower_case")
+        assert probed.before["prediction"].equals(qa.evaluate(rows, Matcher())["prediction"])
+        return model.asked - len(probed.after)
+
+    assert [clean_questions_asked(data), clean_questions_asked(data)] == [5, 5]
+    model.identity = "first weights"
+    assert [clean_questions_asked(data), clean_questions_asked(data)] == [5, 0]
+    assert clean_questions_asked(data.assign(context=data["context"] + " Indeed.")) == 5
+    model.identity = "other weights"
+    assert clean_questions_asked(data) == 5
+
+
+def test_with_no_passages_only_the_question_can_be_probed():
+    data = [{"question": "Which northern city is largest?", "answers": ["Oslo"]}]
+    assert qa.probe(lambda question, context: question, data, "typo").after["flipped"].tolist() == [True]
+    with pytest.raises(qa.InputError, match="needs passages"):
+        qa.probe(lambda question, context: question, data, "distractor")
+
+
+def test_predictions_cannot_be_probed(starter):
+    with pytest.raises(qa.InputError, match="predictions that are already made"):
+        qa.probe("predictions.json", starter, "typo")
+
+
+def test_a_retrieving_system_is_probed_on_its_question_and_its_reader_on_what_it_read():
+    def pipeline(question, context):
+        return {"prediction": "Rex", "passages": ["Ann ran to Rex.", "Max slept."]}
+
+    results = qa.evaluate([question("Ann ran to Rex.", "Rex", question="Whom did Annie reach?")], pipeline)
+    assert qa.probe(pipeline, results, "lower_case").after[["stage", "flipped"]].iloc[0].tolist() == ["correct", False]
+    for rewrite in ("unrelated_sentence", lambda row, random: row["context"] + " More."):
+        with pytest.raises(qa.InputError, match="fetches its own"):
+            qa.probe(pipeline, results, rewrite)
+    probed = qa.probe(Matcher(), results, "gold_sentence_only")
+    assert (probed.before["prediction"][0], probed.after["prediction"][0]) == ("slept", "Rex")
