@@ -1,9 +1,14 @@
 from playwright.sync_api import expect
 
 import qa_lab as qa
+from tests.browser.lab import LAPTOP
 from tests.helpers import AWKWARD
 
 SAMPLE = 'results = qa.evaluate("starter", Matcher())\nlosses = qa.sample_losses(results)\n'
+
+
+def saved(path):
+    return qa.TagStore(path).to_frame()[["category", "note"]].to_numpy().tolist()
 
 
 def test_keys_tag_and_the_tags_outlive_a_reload_and_a_restart(run, folder):
@@ -18,28 +23,27 @@ def test_keys_tag_and_the_tags_outlive_a_reload_and_a_restart(run, folder):
     notebook.press(tagger, "n")
     page.keyboard.type("1 odd <b>")
     notebook.press(tagger, "Enter", "4", "m")
-    expect(tagger.locator(".qa-place")).to_have_text("Loss 26 of 50")
+    expect(tagger.locator(".qa-place")).to_have_text("Loss 5 of 50")
     expect(page.locator(".jp-Notebook .jp-CodeCell")).to_have_count(2)
-    saved = qa.TagStore(folder / "keys.db").to_frame()[["category", "note"]].to_numpy().tolist()
-    assert saved == [["boundary", ""], ["attention", ""], ["multi_sentence", "1 odd <b>"]]
+    assert saved(folder / "keys.db") == [["boundary", ""], ["attention", ""], ["multi_sentence", "1 odd <b>"]]
 
     notebook.command("docmanager:save")
     page.reload()
-    expect(tagger.locator(".qa-count")).to_have_text("3 tagged by ada", timeout=60_000)
+    expect(tagger.locator(".qa-count")).to_have_text("3 tagged by ada")
     tagger.get_by_role("button", name="knowledge").click()
     expect(tagger.locator(".qa-count")).to_have_text("4 tagged by ada")
 
     expect(page.get_by_text("This is a still")).to_be_hidden()
     notebook.restart()
+    tagger.get_by_role("button", name="boundary").click()
+    expect(tagger.get_by_role("alert")).to_contain_text("Run All Cells")
+    notebook.command("docmanager:save")
     page.reload()
     notebook.wait_for_kernel()
     expect(page.get_by_text("This is a still")).to_be_visible()
     notebook.run_all()
     expect(tagger.locator(".qa-count")).to_have_text("4 tagged by ada")
-    expect(tagger.locator(".qa-place")).to_have_text("Loss 3 of 50")
-    tagger.locator(".qa-question").click()
-    notebook.press(tagger, "Escape", "b")
-    expect(page.locator(".jp-Notebook .jp-Cell")).to_have_count(3)
+    expect(tagger.locator(".qa-place")).to_have_text("Loss 3 of 25")
 
 
 def test_categories_review_errors_and_two_taggers_on_a_page(run, folder):
@@ -52,9 +56,17 @@ def test_categories_review_errors_and_two_taggers_on_a_page(run, folder):
     notebook.press(tagger, "Enter", "Escape", "1", "7", "7")
     tagger.get_by_label("Category to rename").select_option("<i>dates")
     tagger.get_by_label("New name").fill("knowledge")
-    notebook.press(tagger, "Enter")
+    notebook.press(tagger, "Enter", "Enter")
+    expect(tagger.get_by_role("alertdialog")).to_contain_text("That moves 2 tags")
+    assert "<i>dates" in qa.TagStore(folder / "edit.db").categories
+    tagger.get_by_role("button", name="Merge", exact=True).click()
+    expect(tagger.get_by_role("button", name="Undo merge")).to_be_enabled()
+    expect(tagger.get_by_label("New name")).to_have_value("")
+    tagger.get_by_label("Review").select_option(label="acceptable (0)")
+    expect(tagger.locator(".qa-card")).to_have_count(0)
+    notebook.press(tagger, "1")
     tagger.get_by_label("Review").select_option(label="knowledge (2)")
-    expect(tagger.locator(".qa-place")).to_have_text("Loss 2 of 25")
+    expect(tagger.locator(".qa-place")).to_have_text("1 of 2 in knowledge (loss 2)")
     expect(tagger.locator(".qa-category[aria-pressed=true]")).to_contain_text("67%")
     expect(other.locator(".qa-count")).to_contain_text("0 tagged")
 
@@ -80,3 +92,78 @@ def test_a_long_passage_opens_at_the_answer(run):
         'qa.Tagger(rows, qa.TagStore("long.db"))'
     )
     expect(notebook.page.locator(".qa-tagger .qa-passage ins")).to_be_in_viewport()
+
+
+def test_nothing_is_dropped_while_the_kernel_is_busy_and_no_unseen_loss_is_tagged(run, folder):
+    notebook = run(SAMPLE + 'qa.Tagger(losses, "busy.db")')
+    keyboard, tagger = notebook.page.keyboard, notebook.page.locator(".qa-tagger")
+    tagger.focus()
+    with notebook.busy():
+        keyboard.type("21nodd one\n")
+        tagger.get_by_role("button", name="Skip").click()
+    expect(tagger.locator(".qa-place")).to_have_text("Loss 3 of 25")
+    assert saved(folder / "busy.db") == [["boundary", "odd one"]]
+
+    with notebook.busy():
+        keyboard.type("3nhalf")
+    expect(tagger).to_have_attribute("aria-busy", "false")
+    expect(tagger.locator(".qa-place")).to_have_text("Loss 3 of 25")  # it waits for the note
+    keyboard.type(" typed\n")
+    expect(tagger.locator(".qa-place")).to_have_text("Loss 4 of 25")
+
+    keyboard.type("nnever mind")
+    notebook.press(tagger, "Escape")
+    expect(tagger.get_by_label("Note")).to_have_value("")
+    keyboard.type("nthen a click")
+    tagger.get_by_role("button", name="acceptable").click(delay=300)  # the note's reply comes during the click
+    expect(tagger.locator(".qa-place")).to_have_text("Loss 5 of 25")
+    assert saved(folder / "busy.db")[1:] == [["knowledge", "half typed"], ["acceptable", "then a click"]]
+
+    with notebook.busy():
+        tagger.get_by_label("For a margin of").select_option(label="±5 points")
+        tagger.get_by_label("Review").select_option(label="knowledge (1)")
+    expect(tagger.locator(".qa-place")).to_contain_text("1 of 1 in knowledge")
+    expect(tagger.get_by_label("For a margin of")).to_have_value("0.05")
+
+
+def test_a_note_that_cannot_be_saved_stays_in_its_box(run, folder):
+    notebook = run(SAMPLE + 'qa.Tagger(losses, "broken.db")')
+    tagger = notebook.page.locator(".qa-tagger")
+    tagger.focus()
+    notebook.press(tagger, "1")
+    (folder / "broken.db").write_text("overwritten by something else entirely")
+    notebook.page.keyboard.type("nworth keeping\n")
+    expect(tagger.get_by_role("alert")).to_be_visible()
+    expect(tagger.get_by_label("Note")).to_have_value("worth keeping")
+
+
+def test_the_question_answers_and_keys_fit_a_laptop_with_a_note_or_attention_open(run):
+    notebook = run(SAMPLE + 'qa.Tagger(losses, "laptop.db", model=Matcher(), pool=results)', viewport=LAPTOP)
+    tagger = notebook.page.locator(".qa-tagger")
+    parts = [
+        tagger.locator(part).last for part in (".qa-question", ".qa-answers", ".qa-category", "input[aria-label=Note]")
+    ]
+    tagger.evaluate("root => root.focus({ preventScroll: true })")
+    for keys in (["1", "n"], ["Escape", "a"]):
+        notebook.press(tagger, *keys)
+        for part in parts:
+            expect(part).to_be_in_viewport(ratio=0.99)
+    expect(notebook.page.locator(".qa-attention .qa-passage")).to_be_in_viewport(ratio=0.2)
+
+
+def test_two_keys_check_long_answers_and_the_verdict_follows(run, folder):
+    notebook = run(
+        'data = [{"id": id, "question": f"Where is {id}?", "answers": "Oslo"} for id in "abc"]\n'
+        'answers = dict.fromkeys("abc", "Let me think about that. " * 200 + "It is in Oslo.")\n'
+        'qa.Tagger(qa.sample_to_check(qa.judge(qa.evaluate(data, answers)), n=3), "check.db", by="ada", check=True)',
+        viewport=LAPTOP,
+    )
+    tagger = notebook.page.locator(".qa-tagger")
+    tagger.focus()
+    notebook.press(tagger, "1", "2", "3")
+    expect(tagger.locator(".qa-count")).to_have_text("2 checked by ada")
+    expect(tagger.locator(".qa-written .qa-gold")).to_be_in_viewport()
+    expect(tagger.locator(".qa-verdict")).to_have_count(0)
+    notebook.press(tagger, "ArrowLeft")
+    expect(tagger.locator(".qa-verdict")).to_be_in_viewport()
+    assert qa.TagStore(folder / "check.db").history()["category"].tolist() == ["right", "wrong"]

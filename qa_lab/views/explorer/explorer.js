@@ -1,43 +1,65 @@
-import { fillSelect, h, interval, keyButton, onEnter, percent } from "../panel/dom.js";
+import { fillButtons, fillSelect, h, interval, keyButton, onEnter, percent } from "../panel/dom.js";
 import { createPanel } from "../panel/panel.js";
 
+const sliceContents = ({ label, stage, share, n }) => [
+  h("bdi", {}, label, stage ? h("span.qa-muted", {}, ` (most often ${stage})`) : null),
+  interval(...share),
+  h("b.qa-figure", {}, percent(share[0])),
+  h("span.qa-figure.qa-muted", {}, `n = ${n.toLocaleString()}`),
+];
+
 function renderExplorer({ model, el }) {
+  let state;
   const turn = (step) => () => send("turn", { step });
   const keys = { ArrowLeft: turn(-1), ArrowRight: turn(1) };
   const { root, send, onState } = createPanel(model, el, { name: "qa-explorer", label: "Slice explorer", keys: () => keys });
-  const select = (query) => send("select", { query, losses_only: lossesOnly.checked });
+  const system = h("select", { onchange: () => send("system", { system: system.value }) });
   const column = h("select", { onchange: () => send("group", { column: column.value }) });
-  const query = h("input.qa-grow", { ariaLabel: "Query", spellcheck: false, placeholder: "A pandas query, such as: overlap < 0.3 and answer_type == 'name'" });
+  const query = h("input.qa-grow", { ariaLabel: "Query", spellcheck: false, placeholder: "Click a bar, or type a query: f1 > 0.5 and overlap < 0.3" });
+  const select = (text) => send("select", { query: (query.value = text) });
   onEnter(query, () => select(query.value));
-  const lossesOnly = h("input", { type: "checkbox", onchange: () => select(query.value) });
-  const [bars, summary, range, cards] = [h("div.qa-slices"), h("b.qa-grow.qa-summary", { role: "status" }), h("span.qa-muted.qa-small"), h("div.qa-examples", { tabIndex: 0 })];
+  const lossesOnly = h("input", { type: "checkbox", onchange: () => send("filter", { losses_only: lossesOnly.checked }) });
+  const [systems, measure, worstHeading] = [h("label", {}, "System", system), h("span"), h("span.qa-muted.qa-small")];
+  const [bars, worst] = [h("div.qa-slices"), h("div.qa-slices.qa-worst")];
+  const noWorst = h("p.qa-muted.qa-small", {}, "No slice scores below the rest by more than chance would explain.");
+  const [summary, remarks, range, below] = [h("b.qa-summary", { role: "status" }), h("div.qa-muted.qa-small"), h("span.qa-muted.qa-small"), h("div.qa-muted.qa-small")];
+  const cards = h("div.qa-examples", { tabIndex: 0 });
   const [previous, next] = [keyButton("←", "Previous", keys.ArrowLeft), keyButton("→", "Next", keys.ArrowRight)];
   const open = Object.entries({ tagger: "Tag these", attention: "See their attention" }).map(([view, label]) => [view, keyButton("", label, () => send("open", { view }))]);
   root.append(
-    h("div.qa-bar", {}, h("label", {}, "Exact match by", column), h("span.qa-grow"), h("span.qa-muted.qa-small", {}, "Click a bar to read its examples")),
-    bars,
-    h("div.qa-bar", {}, query, h("label", {}, lossesOnly, "Losses only")),
-    h("div.qa-bar", {}, summary, range, previous, next),
+    h("div.qa-sides", {},
+      h("div", {}, h("div.qa-bar", {}, systems, h("label", {}, measure, column)), bars),
+      h("div", {}, h("div.qa-bar", {}, worstHeading), worst, noWorst)),
+    h("div.qa-bar", {}, query, h("label", {}, lossesOnly, "Losses only"), open.map(([, button]) => button)),
+    h("div.qa-bar", {}, h("div.qa-grow", {}, summary, remarks), range, previous, next),
     cards,
-    h("div.qa-bar", {}, open.map(([, button]) => button)),
+    below,
   );
 
-  onState((state) => {
-    fillSelect(column, state.columns.map((name) => [name, name]), state.column);
-    const focused = [...bars.children].indexOf(document.activeElement);
-    bars.replaceChildren(...state.bars.map((bar) =>
-      h("button.qa-slice", { type: "button", ariaPressed: String(bar.query === state.query), onclick: () => select(bar.query === state.query ? "" : bar.query) },
-        h("bdi", {}, bar.label), interval(bar.em, bar.em_low, bar.em_high),
-        h("b.qa-figure", {}, percent(bar.em)), h("span.qa-figure.qa-muted", {}, `n = ${bar.n.toLocaleString()}`))));
-    bars.children[focused]?.focus();
-    if (!state.error) query.value = state.query; // a mistyped query stays, to be corrected
+  const showSlices = (list, slices) => fillButtons(list, "qa-slice", slices.map((slice) => {
+    const chosen = slice.query === state.query;
+    return [{ title: slice.query, ariaPressed: String(chosen), onclick: () => select(chosen ? "" : slice.query) }, sliceContents(slice)];
+  }));
+
+  onState((latest) => {
+    const before = state;
+    state = latest;
+    const pairs = (names) => names.map((name) => [name, name]);
+    fillSelect(system, pairs(state.systems), state.system);
+    fillSelect(column, pairs(state.columns), state.column);
+    systems.hidden = state.systems.length < 2;
+    measure.textContent = `${state.measure} by`;
+    worstHeading.textContent = `The worst slices, by ${state.worst_measure}`;
+    showSlices(bars, state.bars);
+    showSlices(worst, state.worst);
+    noWorst.hidden = state.worst.length > 0;
+    if (!before) query.value = state.query; // from then on the box is the user's, so nothing typed is lost
     lossesOnly.checked = state.losses_only;
-    summary.textContent = state.summary;
+    [summary.textContent, remarks.textContent, below.textContent] = [state.summary, state.remarks, state.below];
     const [first, last, total] = state.range;
     range.textContent = total ? `${first}–${last} of ${total.toLocaleString()}` : "";
     [previous.disabled, next.disabled] = [first === 1, last >= total];
-    cards.innerHTML = state.cards; // escaped by its template
-    cards.scrollTop = 0;
+    if (state.cards !== before?.cards) Object.assign(cards, { innerHTML: state.cards, scrollTop: 0 }); // escaped by its template
     for (const [view, button] of open) Object.assign(button, { hidden: !state.can[view], disabled: !total });
   });
 }

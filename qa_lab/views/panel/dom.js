@@ -24,6 +24,15 @@ export function fillSelect(select, options, value) {
   select.value = value;
 }
 
+// Each item is a button's properties and contents. Buttons are reused, as replacing one would lose its focus, or a click under way.
+export function fillButtons(list, className, items) {
+  while (list.children.length > items.length) list.lastChild.remove();
+  items.forEach(([properties, contents], at) => {
+    const button = list.children[at] ?? list.appendChild(h(`button.${className}`, { type: "button" }));
+    Object.assign(button, properties).replaceChildren(...contents);
+  });
+}
+
 export function interval(share, low, high) {
   const part = (name, from, to) => h(`span.${name}`, { style: `left:${100 * from}%;width:${100 * (to - from)}%` });
   return h("span.qa-interval", {}, share !== null && part("qa-fill", 0, share), Number.isFinite(low) && part("qa-whisker", low, high));

@@ -71,6 +71,7 @@ class View(ipywidgets.VBox):
     def _ipython_display_(self) -> None:
         # JupyterLab never falls back from a widget whose kernel is gone, so the static form is a second
         # output, which controls.css hides for as long as the widget above it is alive.
+        still = self._static()  # first, as a notice that it prints must not come between the two
         self.add_class("qa-above-still")
         display(self._repr_mimebundle_() | {"text/plain": repr(self)}, raw=True)
-        display(self._static(), raw=True)
+        display(still, raw=True)

@@ -1,118 +1,128 @@
-import { fillSelect, h, interval, keyButton, onEnter, percent, reveal } from "../panel/dom.js";
+import { fillButtons, fillSelect, h, interval, keyButton, percent } from "../panel/dom.js";
 import { createPanel } from "../panel/panel.js";
+import { createCard } from "./card.js";
+import { createCategoryEditor } from "./editor.js";
+import { createNote } from "./note.js";
 
-function categoryEditor(send) {
-  const [name, definition, target] = ["New category", "Its definition", "New name, or a category to merge into"].map(
-    (placeholder) => h("input.qa-grow", { placeholder, ariaLabel: placeholder }),
-  );
-  const source = h("select", { ariaLabel: "Category to rename" });
-  function row(label, request, inputs, ...before) {
-    const submit = () => request() && inputs.forEach((input) => (input.value = ""));
-    inputs.forEach((input) => onEnter(input, submit));
-    return h("div.qa-bar", {}, before, inputs, keyButton("", label, submit));
-  }
-  const element = h("details.qa-editor", {},
-    h("summary.qa-muted.qa-small", {}, "Add, rename or merge categories"),
-    row("Add", () => send("add", { name: name.value, definition: definition.value }), [name, definition]),
-    row("Rename or merge", () => send("rename", { old: source.value, new: target.value }), [target], source),
-  );
-  return { element, source };
+const NARROW_PX = 700;
+const MOST_DEFINITIONS = 7; // more categories than this fit only with their definitions as tooltips
+
+function categoryContents({ name, key, definition, n, share, share_low: low, share_high: high }, state) {
+  const figure = share === undefined ? h("b", {}, n || "") : [h("b", {}, percent(share)), h("span.qa-muted", {}, ` ${Math.round(100 * low)}–${percent(high)} · ${n}`)];
+  return [
+    h("span.qa-category-name", {}, key ? h("kbd", {}, key) : null, h("bdi", {}, name),
+      state.category === name ? h("span.qa-chip", {}, "✓ yours") : state.suggestion?.[0] === name && h("span.qa-suggested", {}, "suggested")),
+    share === undefined ? h("span") : interval(share, low, high),
+    h("span.qa-figure", {}, figure),
+    h("span.qa-muted.qa-definition", {}, definition),
+  ];
 }
 
-function categoryButton(category, state, tag) {
-  const { name, key, definition, n, share, share_low: low, share_high: high } = category;
-  const suggested = state.suggestion?.[0] === name;
-  return h("button.qa-category", { type: "button", onclick: () => tag(name), ariaPressed: String(state.category === name), disabled: !state.total },
-    h("span.qa-category-name", {}, key ? h("kbd", {}, key) : null, h("bdi", {}, name),
-      state.category === name && h("span.qa-chip", {}, "✓ your tag"), suggested && h("span.qa-suggested", {}, "suggested")),
-    h("span.qa-muted.qa-small.qa-definition", {}, definition),
-    interval(share, low, high),
-    h("span.qa-figure", {}, share === null ? "" : [h("b", {}, percent(share)), h("span.qa-muted", {}, ` ${Math.round(100 * low)}–${percent(high)} · ${n}`)]),
-  );
+function placeText({ place: [at, of], noun, review, position }) {
+  if (review) return of ? `${at} of ${of.toLocaleString()} in ${review} (${noun} ${position + 1})` : `None in ${review}`;
+  return of ? `${noun[0].toUpperCase()}${noun.slice(1)} ${at.toLocaleString()} of ${of.toLocaleString()}` : "Nothing to show";
+}
+
+function adviceLines({ suggestion, others = [], check }) {
+  return [
+    ...(suggestion ? [h("div", {}, h("span.qa-suggested", {}, "suggested"), " ", h("b", {}, suggestion[0]), `, because ${suggestion[1]}. Only your tag counts.`)] : []),
+    ...others.map(([by, category, note]) => h("div", {}, h("bdi", {}, by), check ? " marked it " : " tagged it ", h("b", {}, category), note && `: ${note}`)),
+  ];
 }
 
 function renderTagger({ model, el }) {
-  let state;
-  const tag = (category) => send("tag", { position: state.position, category, note: note.value });
+  let state, latest; // what is on the screen, and what Python last sent
+  // These name the row on the screen, so a key pressed ahead of the kernel never acts on one that nobody has seen.
+  const onRow = (action, values) => state.position !== null && send(action, { position: state.position, ...values });
   const commands = {
     previous: ["ArrowLeft", "←", "Previous", () => send("move", { step: -1 })],
     next: ["ArrowRight", "→", "Next", () => send("move", { step: 1 })],
     skip: ["s", "S", "Skip", () => send("skip")],
     undo: ["u", "U", "Undo", () => send("undo")],
-    clear: ["Backspace", "⌫", "Untag", () => state.category && tag(null)],
-    note: ["n", "N", "Note", () => note.focus()],
-    attention: ["a", "A", "Attention", () => send("attention")],
-    blind: ["b", "B", "Blind", () => send("set", { blind: !state.blind })],
-    more: ["m", "M", "Draw more", () => state.can.more && send("more")],
+    clear: ["Backspace", "⌫", "Untag", () => (state.category || root.ariaBusy === "true") && onRow("tag", { category: null })],
+    note: ["n", "N", "Note", () => note.box.focus({ preventScroll: true })],
+    attention: ["a", "A", "Attention", () => !buttons.attention.hidden && send("attention")],
+    challenge: ["c", "C", "Challenge set", () => onRow("challenge")],
+    blind: ["b", "B", "Blind", () => send("set", { blind: (state.blind = !state.blind) })],
+    more: ["m", "M", "Draw more", () => state.can_draw && send("more")],
   };
+  const inView = (act) => () => (work.scrollIntoView({ block: "nearest" }), act());
   const keys = () => Object.fromEntries([
-    ...Object.values(commands).map(([key, , , act]) => [key, act]),
-    ...state.categories.map(({ key, name }) => [key, () => tag(name)]),
+    ...Object.values(commands).map(([key, , , act]) => [key, inView(act)]),
+    ...state.categories.map(({ key, name }) => [key, inView(() => onRow("tag", { category: name }))]),
   ]);
-  const { root, send, onState } = createPanel(model, el, { name: "qa-tagger", label: "Tagger", keys });
+  const { root, send, onState, takeKeys } = createPanel(model, el, { name: "qa-tagger", label: "Tagger", keys });
   const buttons = Object.fromEntries(Object.entries(commands).map(([name, [, key, label, act]]) => [name, keyButton(key, label, act)]));
+  buttons.challenge.title = "Add this question to the challenge set";
 
-  const note = h("input.qa-grow", { placeholder: "A note on this loss; Enter saves it", ariaLabel: "Note", dir: "auto" });
-  const saveNote = () => note.value !== state.note && send("note", { position: state.position, note: note.value });
-  onEnter(note, () => root.focus({ preventScroll: true }));
-  // A click on a category saves the note with the tag; a second request would be turned away.
-  note.onblur = (event) => event.relatedTarget?.matches(".qa-category") || saveNote();
-
-  const choose = (option, parse) => h("select", { onchange: ({ target }) => { send("set", { [option]: parse(target.value) }); root.focus({ preventScroll: true }); } });
+  const [card, editor, note] = [createCard(), createCategoryEditor(send), createNote({ send, takeKeys, onCancel: () => latest === state || draw(latest) })];
+  const choose = (option, parse) => h("select", { onchange: ({ target }) => (send("set", { [option]: parse(target.value) }), takeKeys()) });
   const [review, margin] = [choose("review", String), choose("margin", Number)];
-  const [place, count, status, needed] = [h("b.qa-place"), h("span.qa-muted.qa-count"), h("span.qa-muted.qa-small.qa-grow.qa-status", { role: "status" }), h("span.qa-small.qa-grow")];
-  const [progress, card, advice, categories] = [h("div.qa-progress", {}, h("div")), h("div"), h("div.qa-small.qa-advice"), h("div.qa-categories")];
-  const editor = categoryEditor(send);
-  root.append(
-    h("div.qa-bar", {}, place, count, status, h("label", {}, "Review", review)),
-    progress, card, advice, categories,
-    h("div.qa-bar", {}, buttons.note, note),
-    h("div.qa-bar", {}, buttons.previous, buttons.next, buttons.skip, buttons.undo, buttons.clear, h("span.qa-grow"), buttons.attention, buttons.blind, buttons.more),
-    h("div.qa-bar", {}, h("label", {}, "For a margin of", margin), needed,
-      h("span.qa-muted.qa-small.qa-when-idle", {}, "Click here to use the keys"), h("span.qa-muted.qa-small.qa-when-focused", {}, h("kbd", {}, "Esc"), "returns the keys to the notebook")),
-    editor.element,
+  const [place, count, title, status] = [h("b.qa-place"), h("span.qa-muted.qa-count"), h("bdi.qa-title"), h("span.qa-muted.qa-small.qa-grow.qa-status", { role: "status" })];
+  const [progress, advice, categories, caption, needed] = [h("div"), h("div.qa-small.qa-advice"), h("div.qa-categories"), h("div.qa-muted.qa-caption"), h("span")];
+  const precision = h("label.qa-precision", {}, "For a margin of", margin, needed);
+  const work = h("div.qa-work", {},
+    h("div.qa-bar.qa-heading", {}, place, count, title, status, h("label", {}, "Review", review)),
+    h("div.qa-progress", {}, progress),
+    h("div.qa-main", {}, h("div.qa-reading", {}, card.element, advice), h("div.qa-choosing", {}, categories, caption)),
+    h("div.qa-bar", {}, buttons.previous, buttons.next, buttons.skip, buttons.undo, buttons.clear, h("span.qa-grow"), buttons.attention, buttons.challenge, buttons.blind),
+    h("div.qa-bar", {}, buttons.note, note.box, precision, buttons.more),
   );
+  const hint = h("div.qa-muted.qa-small.qa-hint", {}, h("span.qa-when-idle", {}, "Click here to use the keys"), h("span.qa-when-focused", {}, h("kbd", {}, "Esc"), "returns the keys to the notebook"));
+  root.append(work, h("div.qa-foot", {}, editor.element, hint));
 
-  const toAnswer = () => {
-    for (const passage of card.querySelectorAll(".qa-passage")) {
-      passage.tabIndex = 0;
-      const [gold, prediction] = [".qa-gold", ".qa-prediction"].map((mark) => passage.querySelector(mark));
-      const together = gold && prediction && Math.abs(gold.offsetTop - prediction.offsetTop) < passage.clientHeight - 50;
-      reveal(passage, together ? { offsetTop: (gold.offsetTop + prediction.offsetTop) / 2, offsetHeight: 20 } : (gold ?? prediction));
-    }
-  };
-  const resized = new ResizeObserver(toAnswer); // the first draw comes before the widget has a size
-  resized.observe(card);
+  const layOut = () => root.classList.toggle("qa-stacked", state.attention || root.offsetWidth < NARROW_PX);
+  const resized = new ResizeObserver(() => (layOut(), card.toMarks())); // the first draw comes before the widget has a size
+  resized.observe(el);
 
-  onState((next) => {
-    const previous = state;
+  function draw(next) {
+    latest = next;
+    if (note.isBeingWritten() && next.position !== state.position) return; // the note's row stays until it is written
+    const opensAttention = next.attention && state?.attention === false;
     state = next;
-    place.textContent = state.total ? `Loss ${state.position + 1} of ${state.total.toLocaleString()}` : "No losses to tag";
-    count.textContent = `${state.tagged && state.tagged === state.total ? "all " : ""}${state.tagged.toLocaleString()} tagged by ${state.by}`;
-    status.textContent = state.status;
-    progress.firstChild.style.width = `${(100 * state.tagged) / (state.total || 1)}%`;
-    if (state.card !== previous?.card) {
-      card.innerHTML = state.card; // escaped by its template
-      toAnswer();
-    }
-    if (state.position !== previous?.position || state.note !== previous.note) note.value = state.note;
-    advice.replaceChildren(
-      ...(state.suggestion ? [h("div", {}, h("span.qa-suggested", {}, "suggested"), " ", h("b", {}, state.suggestion[0]), `, because ${state.suggestion[1]}. Only your tag counts.`)] : []),
-      ...state.others.map(([by, category, note]) => h("div", {}, h("bdi", {}, by), " tagged it ", h("b", {}, category), note && `: ${note}`)),
-    );
-    categories.replaceChildren(...state.categories.map((category) => categoryButton(category, state, tag)));
-    const names = state.categories.map(({ name }) => [name, name]);
-    fillSelect(review, [["", "all losses"], ...state.categories.map(({ name, n }) => [name, `${name} (${n})`])], state.review);
-    fillSelect(editor.source, names, names.find(([name]) => name === editor.source.value)?.[0] ?? names[0][0]);
+    root.classList.toggle("qa-with-attention", state.attention);
+    root.classList.toggle("qa-many", state.categories.length > MOST_DEFINITIONS);
+    layOut();
+    place.textContent = placeText(state);
+    count.textContent = `${state.tagged && state.tagged === state.total ? "all " : ""}${state.tagged.toLocaleString()} ${state.check ? "checked" : "tagged"} by ${state.by}`;
+    Object.assign(title, { textContent: state.title, title: state.title, hidden: !state.title });
+    status.textContent = status.title = state.status;
+    progress.style.width = `${(100 * state.tagged) / (state.total || 1)}%`;
+    advice.replaceChildren(...adviceLines(state));
+    for (const part of [card, note, editor]) part.show(state);
+    fillButtons(categories, "qa-category", state.categories.map((category) => [
+      { title: `${category.name}: ${category.definition}`, ariaPressed: String(state.category === category.name), disabled: state.position === null, onclick: () => onRow("tag", { category: category.name }) },
+      categoryContents(category, state),
+    ]));
+    caption.textContent = state.caption;
+    fillSelect(review, [["", "all"], ...state.categories.map(({ name }) => [name, `${name} (${Object.hasOwn(state.to_review, name) ? state.to_review[name] : 0})`])], state.review);
     fillSelect(margin, [15, 10, 5, 3].map((points) => [points / 100, `±${points} points`]), state.margin);
     needed.textContent = state.needed ? `tag about ${state.needed.toLocaleString()} more` : "you have enough tags";
-    buttons.undo.disabled = !state.can.undo;
+    precision.hidden = state.needed === null;
+    buttons.undo.lastChild.textContent = `Undo ${state.to_undo}`.trim();
+    buttons.undo.disabled = !state.to_undo;
+    buttons.clear.lastChild.textContent = state.check ? "Clear" : "Untag";
     buttons.clear.disabled = !state.category;
-    buttons.more.hidden = !state.can.more;
-    buttons.attention.hidden = !state.can.attention;
+    buttons.challenge.disabled = buttons.note.disabled = state.position === null;
+    buttons.more.hidden = !state.can_draw;
+    buttons.attention.hidden = !state.can_explain && !state.attention;
     buttons.attention.ariaPressed = String(state.attention);
     buttons.blind.ariaPressed = String(state.blind);
-  });
+    if (opensAttention) showAttention();
+  }
+
+  // The notebook can't scroll this far until the attention view below has been drawn.
+  function showAttention() {
+    const box = el.parentElement;
+    const grown = new ResizeObserver(() => {
+      if (!box.querySelector(".qa-attention")?.offsetHeight) return;
+      grown.disconnect();
+      root.scrollIntoView({ block: "start" });
+    });
+    grown.observe(box);
+  }
+
+  onState(draw);
   return () => resized.disconnect();
 }
 

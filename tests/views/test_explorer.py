@@ -1,0 +1,72 @@
+import pandas as pd
+import pytest
+
+import qa_lab as qa
+
+
+def share(explorer, label):
+    return next(bar["share"][0] for bar in explorer._panel.state["bars"] if bar["label"] == label)
+
+
+@pytest.fixture(scope="module")
+def perfect(starter):
+    return qa.evaluate(starter, {row.id: row.answers[0] for row in starter.itertuples()}, name="perfect")
+
+
+def test_a_worst_slice_is_one_click_from_its_examples(starter, perfect):
+    dates = set(perfect.query("answer_type == 'date'")["id"])
+    answers = {row.id: "no idea" if row.id in dates else row.answers[0] for row in starter.itertuples()}
+    explorer = qa.Explorer(qa.evaluate(starter, answers))
+    explorer._panel.act("select", query=explorer._panel.state["worst"][0]["query"])
+    assert set(explorer.selection["id"]) == dates
+
+
+def test_a_slice_with_no_losses_still_shows_its_examples(results, perfect):
+    explorer = qa.Explorer(qa.compare(results, perfect).rows)
+    explorer._panel.act("select", query="outcome == 'fixed'")
+    assert len(explorer.selection) == results["em"].eq(0).sum()
+    assert "None of these is a loss" in explorer._panel.state["remarks"]
+
+
+def test_systems_are_never_pooled(results, perfect):
+    explorer = qa.Explorer(pd.concat([results, perfect]))
+    assert "320 questions: EM 2" in explorer._panel.state["summary"]
+    explorer._panel.act("system", system="perfect")
+    assert "320 questions: EM 100.0%" in explorer._panel.state["summary"]
+    assert (share(explorer, "what"), set(explorer.selection["model"])) == (1, {"perfect"})
+
+
+def test_it_follows_the_verdict_and_says_so(results):
+    judged = qa.judge(results, using=lambda question, golds, prediction: golds[0] in prediction)
+    explorer = qa.Explorer(judged)
+    assert share(explorer, "what") == pytest.approx(judged.query("question_type == 'what'")["judge_correct"].mean())
+    assert not explorer.selection["judge_correct"].any()
+    assert explorer._panel.state["measure"] == "Judged right"
+    assert "judge rejected" in explorer._panel.state["remarks"]
+
+
+def test_retrieval_opens_on_stages_and_offers_the_rank():
+    data = [{"id": id_, "question": f"Where is {id_}?", "answers": "Oslo"} for id_ in "abcd"]
+    read = {"a": ["In Oslo"], "b": ["In Bergen", "In Oslo"], "c": ["In Bergen"], "d": []}
+    answers = [{"id": id_, "prediction": "Oslo" if id_ == "a" else "Bergen", "passages": read[id_]} for id_ in read]
+    explorer = qa.Explorer(qa.evaluate(data, answers))
+    assert share(explorer, "not_retrieved") == 0.5
+    assert "2 not_retrieved, 1 misread" in explorer._panel.state["remarks"]
+    assert "image/png" in explorer._static()
+    explorer._panel.act("group", column="gold_rank")
+    assert [(bar["n"], bar["share"][0]) for bar in explorer._panel.state["bars"]] == [(1, 1), (1, 0), (2, 0)]
+
+
+def test_keys_pressed_in_a_tagger_that_was_since_replaced_still_count(results):
+    explorer = qa.Explorer(results, tags="tags.db")
+    explorer._panel.act("open", view="tagger")
+    first = explorer.children[1]
+    explorer._panel.act("select", query="answer_type == 'date'")
+    first._panel.act("tag", position=0, category="boundary")
+    assert explorer.children[1].losses.equals(explorer.selection)
+    assert qa.TagStore().to_frame()["id"].tolist() == [first.losses["id"].iloc[0]]
+
+
+def test_no_rows_is_no_error(results):
+    explorer = qa.Explorer(results.head(0))
+    assert (explorer._panel.state["summary"], explorer._panel.state["bars"]) == ("0 questions", [])
