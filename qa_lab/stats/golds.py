@@ -26,7 +26,7 @@ LONGEST_WORD = 40  # how far to look on each side of a gold, for the rest of a w
 
 
 class Doubt(NamedTuple):
-    weight: float  # from 0 to 1. These are set by hand, and only order the list
+    weight: float  # from 0 to 1. It orders the list, and is no probability
     reason: str
 
 
@@ -108,10 +108,10 @@ def _agreements(tables: Sequence[pd.DataFrame]) -> Iterator[tuple[int, int, Doub
     abilities = np.array([ability(rows) for rows in tables]) + 0.01  # so that some weight is left if all score 0
     predictions = [rows["prediction"].tolist() for rows in tables]
     wrong = np.transpose([is_answered(rows) & ~roles.is_right(rows) for rows in tables])
-    for at, golds in enumerate(tables[0]["answers"]):
+    for at, (golds, rules) in enumerate(zip(tables[0]["answers"], tables[0]["rules"], strict=True)):
         backers = defaultdict(list)
         for system in np.flatnonzero(wrong[at]).tolist():
-            backers[normalize(predictions[system][at])].append(system)
+            backers[normalize(predictions[system][at], rules)].append(system)
         if not (camps := [systems for systems in backers.values() if len(systems) > 1]):
             continue
         systems = max(camps, key=lambda systems: abilities[systems].sum())
