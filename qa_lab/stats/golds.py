@@ -16,8 +16,8 @@ from qa_lab.core.text import tokenize
 from qa_lab.formats.datasets import load_dataset
 from qa_lab.formats.golds import gold_spans
 from qa_lab.results import roles
-from qa_lab.results.evaluation import results_table
 from qa_lab.results.sampling import shuffled
+from qa_lab.results.table import results_table
 from qa_lab.stats.confidence import is_answered
 from qa_lab.stats.ranking import ability, best_first, side_by_side
 from qa_lab.stats.slices import say_if_judged
