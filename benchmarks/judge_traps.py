@@ -1,6 +1,6 @@
 """Model-written answers that are meant to fool a judge of words, in either direction, and those that succeed.
 
-The rules in limits.py were written with these in view, so they show what is handled, not how often.
+The rules in objections.py were written with these in view, so they show what is handled, not how often.
 """
 
 import pandas as pd

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from qa_lab.core.messages import counted, notice, some_of
 from qa_lab.results.judging import trees
+from qa_lab.results.judging.depth import OUT_OF_DEPTH, beyond_depth
 from qa_lab.results.judging.evidence import evidence
-from qa_lab.results.judging.limits import OUT_OF_DEPTH, beyond_depth, objection
 from qa_lab.results.judging.matching import Comparison, compare
+from qa_lab.results.judging.objections import objection
 from qa_lab.results.judging.reasons import reason
 from qa_lab.results.judging.verdict import ACCEPT_FROM, Case, Verdict
 
@@ -17,7 +18,9 @@ BATCH = 2000  # cases whose words are held in memory at once
 def decide(cases: Sequence[Case], forest: trees.Forest | None = None) -> list[Verdict]:
     forest = forest or trees.shipped()
     verdicts = [verdict for at in range(0, len(cases), BATCH) for verdict in _decide(cases[at : at + BATCH], forest)]
-    if ids := [case.id for case, verdict in zip(cases, verdicts, strict=True) if OUT_OF_DEPTH in verdict.reason]:
+    if ids := [
+        case.id for case, verdict in zip(cases, verdicts, strict=True) if verdict.reason.startswith(OUT_OF_DEPTH)
+    ]:
         notice(
             f"The built-in judge is for short English golds, and is {OUT_OF_DEPTH} on {len(ids):,} of "
             f"{counted(len(cases), 'answer')} ({some_of(ids, 3)}). Those verdicts are guesses. "
@@ -36,10 +39,10 @@ def _decide(cases: Sequence[Case], forest: trees.Forest) -> list[Verdict]:
 
 
 def _verdict(case: Case, comparison: Comparison, score: float) -> Verdict:
-    if score > OVERRULED and (objected := objection(case, comparison)):
+    if score > OVERRULED and (objected := objection(comparison, case.passage)):
         score, why = OVERRULED, objected
     else:
         why = reason(comparison, accepted=score >= ACCEPT_FROM)
-    if limit := beyond_depth(case, comparison):
+    if limit := beyond_depth(case.question, comparison.closest.text):
         why = f"{OUT_OF_DEPTH} ({limit}): {why}"
     return Verdict(score, why)

@@ -1,12 +1,12 @@
 """The measurements that the built-in judge weighs. None depends on the casing or punctuation of the question."""
 
-from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from rapidfuzz import fuzz
 
 from qa_lab.results.judging.matching import Comparison, Match, Prediction
-from qa_lab.results.judging.terms import FILLERS, MARKS, MONTHS, NEGATIONS, UNITS, is_number, is_year
+from qa_lab.results.judging.quantities import in_period
+from qa_lab.results.judging.terms import FILLERS, MONTHS, NEGATIONS, UNITS, is_number, is_year
 
 Evidence = dict[str, float]
 ABSENT = -1.0
@@ -30,13 +30,16 @@ def evidence(comparison: Comparison) -> Evidence:
 def _coverage(prediction: Prediction, match: Match) -> Evidence:
     """How much of the gold is in the prediction?"""
     gold, found = match.gold, match.found
-    names = [key for key, word in zip(gold.keys, gold.words, strict=True) if word[0].isupper() and key in match.new]
+    names = [key for key, word in gold.written() if word[0].isupper() and key in match.new]
     from_first = gold.keys[gold.keys.index(gold.content[0]) :]
     head = [key for key in takewhile(lambda key: key not in _PHRASE_ENDS, from_first) if key in gold.content]
     return {
         "found_head": match.share_found(head),
         "found_head_noun": match.share_found(head[-1:]),
-        "found_beyond_question": sum(prediction.keys.count(form) > prediction.question.keys.count(form) for form in found.values()) / len(gold.content),
+        "found_beyond_question": sum(
+            prediction.keys.count(form) > prediction.question.keys.count(form) for form in found.values()
+        )
+        / len(gold.content),
         "found": match.share_found(gold.content),
         "found_new": match.share_found(match.new),
         "found_exactly": sum(key in prediction.said for key in match.new) / len(match.new),
@@ -66,7 +69,10 @@ def _additions(prediction: Prediction, match: Match, any_forms: set[str]) -> Evi
         "found_in_any_gold": len(any_forms - prediction.asked),
         "added": sum(key not in any_forms for key in new),
         "negation": not NEGATIONS.isdisjoint(prediction.said - prediction.asked - forms),
-        "added_names": sum(word[0].isupper() and key in added for key, word in zip(prediction.keys[1:], prediction.words[1:], strict=True)),
+        "added_names": sum(
+            word[0].isupper() and key in added
+            for key, word in zip(prediction.keys[1:], prediction.words[1:], strict=True)
+        ),
         "is_sentence": not {"is", "was", "are", "were", "has", "had"}.isdisjoint(prediction.said),
         "doubt": not _DOUBTS.isdisjoint(new),
     }
@@ -96,7 +102,7 @@ def _place(prediction: Prediction, match: Match) -> Evidence:
         "numbers_before": sum(word[0].isdigit() for word in before),
         "sentences_before": keys[:first].count("."),
         "spread": max(last - first + 1 - len(match.gold.keys), 0),
-        "replaced": _replaced(keys, match, places, known),
+        "replaced": _replaced(prediction, match, known) if match.missing else 0,
         "terms_after": sum(key not in known for key in keys[last + 1 :]),
         "listed": sum(key in (",", "and", "or") for key in keys[max(first - 2, 0) : first] + keys[last + 1 : last + 4]),
         "joined": not {"and", "or"}.isdisjoint(keys[max(first - 2, 0) : first] + keys[last + 1 : last + 3]),
@@ -107,13 +113,14 @@ def _place(prediction: Prediction, match: Match) -> Evidence:
     return measured if places else dict.fromkeys(measured, ABSENT)
 
 
-def _replaced(keys: list[str], match: Match, places: dict[str, int], known: set[str]) -> int:
+def _replaced(prediction: Prediction, match: Match, known: set[str]) -> int:
     """How often another word stands where a missing one should: `Jane Smith` for `John Smith`."""
-    gold, count = [key for key in match.gold.keys if key not in MARKS], 0
-    for step in (-1, 1):
-        for at, key in enumerate(gold):
-            if key in places and 0 <= at + step < len(gold) and 0 <= places[key] + step < len(keys):
-                count += gold[at + step] in match.missing and keys[places[key] + step] not in known
+    count = 0
+    for step in (1, -1):
+        following = dict(reversed(list(pairwise(prediction.content[::step]))))
+        for key, wanted in pairwise(match.gold.content[::step]):
+            if wanted not in match.found and match.found.get(key) in following:
+                count += following[match.found[key]] not in known
     return count
 
 
@@ -130,25 +137,9 @@ def _quantities(prediction: Prediction, match: Match) -> Evidence:
     others = [float(key) for key in offered if is_number(key)][:20]
     gaps = [abs(a - b) / (100 if is_year(f"{a:.0f}") else max(abs(a), abs(b), 1e-9)) for a in missing for b in others]
     measured["number_gap"] = min(gaps, default=ABSENT)
-    measured["in_period"] = _in_period(match.missing, prediction.keys) or _in_period(offered[:20], match.gold.keys)
+    measured["in_period"] = in_period(match.missing, prediction.keys) or in_period(offered[:20], match.gold.keys)
     measured["bound_differs"] = _BOUNDS.isdisjoint(match.gold.keys) != _BOUNDS.isdisjoint(prediction.new)
     return measured
-
-
-def _in_period(keys: list[str], text: list[str]) -> bool:
-    """Is one of these numbers inside a decade, century or range that the text names?"""
-    numbers = [float(key) for key in keys if is_number(key)]
-    return bool(numbers) and any(low <= number <= high for low, high in _periods(text) for number in numbers)
-
-
-def _periods(keys: list[str]) -> Iterator[tuple[float, float]]:
-    for key, following, third in zip(keys, [*keys[1:], ""], [*keys[2:], ".", "."], strict=False):
-        if key.endswith("0s") and key[:-1].isdecimal():
-            yield int(key[:-1]), int(key[:-1]) + (99 if key.endswith("00s") else 9)
-        elif is_number(key) and following == "century":
-            yield 100 * float(key) - 100, 100 * float(key)
-        elif is_number(key) and following in ("to", "and") and is_number(third):
-            yield float(key), float(third)
 
 
 def _question(prediction: Prediction) -> Evidence:

@@ -1,16 +1,21 @@
-"""Where each of a gold's terms is found in a prediction, allowing for spelling, spacing and initials."""
+"""Where each of a gold's terms is found in a prediction, allowing for spelling, spacing, initials and units."""
 
 from collections.abc import Sequence
+from itertools import pairwise
+from os.path import commonprefix
 from typing import NamedTuple
 
-from rapidfuzz import fuzz, process
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from qa_lab.core.protocol import Span
-from qa_lab.results.judging.terms import FILLERS, MARKS, Terms, is_number, terms
+from qa_lab.results.judging.quantities import quantities
+from qa_lab.results.judging.terms import FILLERS, MARKS, Terms, terms
 from qa_lab.results.judging.verdict import Case
 
-NEAR_FROM = 80  # the likeness, out of 100, from which two spellings are taken for one word
-STEM = 5  # words that begin with this many letters in common are taken for forms of one word
+Forms = dict[str, str]  # terms of a gold, and the term that stands for each in the prediction
+STEM = 5  # letters; shorter words must be spelt alike
+LONG_WORD = 9  # letters; from here a word may have two slips, and a shorter one has one
 
 
 class Match(NamedTuple):
@@ -18,7 +23,7 @@ class Match(NamedTuple):
 
     text: str
     gold: Terms
-    found: dict[str, str]  # each of the gold's terms that is in the prediction, and its form there
+    found: Forms
     new: list[str]  # the gold's terms that the question doesn't hold, or all of them if it holds them all
 
     @property
@@ -37,65 +42,76 @@ class Prediction:
         self.keys, self.words, self.content = self.terms
         self.asked, self.said = set(self.question.keys), set(self.keys)
         self.new = [key for key in self.content if key not in self.asked]
-        self._spellings = [key for key in dict.fromkeys(self.new) if len(key) > 2 and key.isalpha()]
-        self._forms: dict[str, str | None] = {}
-        self._capitals = "".join(
-            word[0] if word[0].isupper() else " "
-            for key, word in zip(self.keys, self.words, strict=True)
-            if key not in ("of", "and", "the", "for")
-        )
-        self._pairs = dict(zip(map(str.__add__, self.keys, self.keys[1:]), self.keys, strict=False))
+        self.is_one_sentence = "." not in self.keys[:-1]
+        self._spellings = [key for key in dict.fromkeys(self.new) if len(key) >= STEM - 1 and key.isalpha()]
+        self._run_together = {first + second: first for first, second in pairwise(self.keys)}
 
     def match(self, text: str) -> Match:
         gold = terms(text)
         found = {key: form for key in gold.content if (form := self._form(key))}
         if len(found) < len(gold.content):
-            found = self._respaced(gold) | self._abbreviated(gold, found) | found
+            others = self._respaced(gold) | self._converted(gold) | self._abbreviated(gold) | self._spelt_out(gold)
+            others |= self._first_names(gold, found)
+            found = {key: form for key in gold.content if (form := found.get(key) or others.get(key))}
         return Match(text, gold, found, [key for key in gold.content if key not in self.asked] or gold.content)
 
     def _form(self, key: str) -> str | None:
         if key in self.said:
             return key
-        if key not in self._forms:
-            self._forms[key] = self._pairs.get(key) or self._near(key) if key.isalpha() else None
-        return self._forms[key]
+        return self._run_together.get(key) or self._near(key) if key.isalpha() else None
 
     def _near(self, key: str) -> str | None:
-        if len(key) < 4:
+        """A slip of spelling, or another ending: `Canadian` for `Canada`, but not `Australia` for `Austria`."""
+        if len(key) < STEM - 1:
             return None
-        if nearest := process.extractOne(key, self._spellings, scorer=fuzz.ratio, score_cutoff=NEAR_FROM):
-            return nearest[0]
-        stem = key[:STEM]
-        return next((word for word in self._spellings if word.startswith(stem)), None)
+        slips = 2 if len(key) >= LONG_WORD else 1
+        if nearest := process.extractOne(key, self._spellings, scorer=OSA.distance, score_cutoff=slips):
+            if max(len(key), len(nearest[0])) >= STEM:
+                return nearest[0]
+        alike = (word for word in self._spellings if word.startswith(key[:STEM]))
+        return next((word for word in alike if _differ_in_ending(key, word)), None)
 
-    def _respaced(self, gold: Terms) -> dict[str, str]:
-        """`Spider Man`, where the prediction has `Spiderman`."""
-        pairs = zip(gold.keys, gold.keys[1:], strict=False)
-        return {key: a + b for a, b in pairs if a + b in self.said and not is_number(b) for key in (a, b)}
+    def _respaced(self, gold: Terms) -> Forms:
+        """`Spiderman` for `Spider Man`."""
+        joined = {first + second: (first, second) for first, second in pairwise(gold.keys)}
+        return {key: word for word, parts in joined.items() if word in self.said and word.isalpha() for key in parts}
 
-    def _abbreviated(self, gold: Terms, found: dict[str, str]) -> dict[str, str]:
-        """`NATO` for the name in full, the name in full for `NATO`, and `J. Smith` for `John Smith`."""
+    def _converted(self, gold: Terms) -> Forms:
+        """`120 miles` for `193 km`."""
+        for wanted in quantities(gold.keys):
+            for offered in quantities(self.keys):
+                if wanted.unit != offered.unit and wanted.is_close_to(offered):
+                    return dict(zip(wanted, offered, strict=True))
+        return {}
+
+    def _abbreviated(self, gold: Terms) -> Forms:
+        """`U.S.` for `United States`."""
         initials = "".join(key[0] for key in gold.content)
-        if len(initials) > 1 and initials in self.said and initials not in FILLERS and initials.isalpha():
-            return dict.fromkeys(gold.content, initials)
+        stands_for_it = len(initials) > 1 and initials in self.said and initials.isalpha() and initials not in FILLERS
+        return dict.fromkeys(gold.content, initials) if stands_for_it else {}
+
+    def _spelt_out(self, gold: Terms) -> Forms:
+        """`United States` for `U.S.`, which is then found at its first word."""
+        acronyms = [key for key, word in gold.written() if len(key) > 1 and word.isupper() and key.isalpha()]
+        if not acronyms:
+            return {}
+        named = [(key, word) for key, word in self.terms.written() if key not in ("of", "and", "the", "for")]
+        capitals = "".join(word[0] for _, word in named)
+        return {key: named[at][0] for key in acronyms if (at := capitals.find(key.upper())) >= 0}
+
+    def _first_names(self, gold: Terms, found: Forms) -> Forms:
+        """`J. Smith` or `Jo Smith` for `John Smith`, and the reverse."""
         forms = {}
-        written = [(key, word) for key, word in zip(gold.keys, gold.words, strict=True) if key not in MARKS]
-        for at, (key, word) in enumerate(written):
-            if key in found or not word[0].isupper():
-                continue
-            if len(key) > 1 and word.isupper() and key.upper() in self._capitals:
-                forms[key] = self._first_with_initial(key[0])
-            elif at + 1 < len(written) and (before := self._word_before(found.get(written[at + 1][0]))):
-                if before[0] == key[0] and (before.startswith(key) or key.startswith(before)):
+        for (key, word), (surname, _) in pairwise(pair for pair in gold.written() if pair[0] not in MARKS):
+            if word[0].isupper() and surname in found and (at := self.keys.index(found[surname])):
+                before = self.keys[at - 1]
+                if before not in FILLERS and (before.startswith(key) or key.startswith(before)):
                     forms[key] = before
-        return {key: form for key, form in forms.items() if key in gold.content}
+        return forms
 
-    def _first_with_initial(self, letter: str) -> str:
-        return next((key for key in self.content if key[0] == letter), self.keys[0])
 
-    def _word_before(self, key: str | None) -> str | None:
-        at = self.keys.index(key) if key else 0
-        return self.keys[at - 1] if at and self.keys[at - 1] not in FILLERS else None
+def _differ_in_ending(first: str, second: str) -> bool:
+    return len(commonprefix([first, second])) >= min(len(first) - 1, len(second) - 1, STEM + 1)
 
 
 class Comparison(NamedTuple):
@@ -105,13 +121,12 @@ class Comparison(NamedTuple):
 
     def mentions(self) -> list[Span]:
         """The runs of the prediction's terms that say the closest gold, or the part of it that was found."""
-        forms = {self.closest.found[key] for key in self.closest.new if key in self.closest.found}
+        keys, match = self.prediction.keys, self.closest
+        forms = {match.found[key] for key in match.new if key in match.found}
         runs: list[Span] = []
-        for at, key in enumerate(self.prediction.keys):
-            if key in forms and runs and set(self.prediction.keys[runs[-1][1] : at]) <= set(self.closest.gold.keys):
-                runs[-1] = (runs[-1][0], at + 1)
-            elif key in forms:
-                runs.append((at, at + 1))
+        for at in (at for at, key in enumerate(keys) if key in forms):
+            continues = runs and set(keys[runs[-1][1] : at]) <= set(match.gold.keys)
+            runs.append((runs.pop()[0] if continues else at, at + 1))
         return runs
 
 

@@ -28,7 +28,7 @@ def _with_whole_gold(comparison: Comparison, gold: str, accepted: bool) -> str:
     respelt = [form for key, form in match.found.items() if key != form]
     fact = f"all the words of {gold} appear"
     if respelt:
-        fact += f", counting {_as_written(prediction.terms, respelt)}"
+        fact += f" in some form (see {_as_written(prediction.terms, respelt)})"
     if accepted:
         return fact
     if prediction.asked.issuperset(match.gold.content):

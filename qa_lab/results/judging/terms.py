@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -54,6 +55,7 @@ _SPELLINGS = {
     **{"once": "1", "twice": "2", "usa": "us", "men": "man", "women": "woman", "children": "child"},
 }
 _NUMERALS = {numeral: str(value) for value, numeral in enumerate(_ROMAN, 2) if len(numeral) > 1}
+_LONE_CAPITALS = {"A": "A", "I": "1"}  # neither an article nor a pronoun in `vitamin A` and `World War I`
 
 _TOKEN = re.compile(
     r"(?:[A-Za-z]\.){2,}|°\s?[CF]\b|[A-Z]\.(?= [A-Z])"  # U.S., °C, an initial
@@ -73,13 +75,17 @@ class Terms(NamedTuple):
     words: list[str]  # the same as they were written
     content: list[str]  # the keys that aren't fillers
 
+    def written(self) -> Iterator[tuple[str, str]]:
+        return zip(self.keys, self.words, strict=True)
+
 
 @lru_cache(maxsize=4096)
 def terms(text: str) -> Terms:
     keys: list[str] = []
     words: list[str] = []
     for word in _TOKEN.findall(_tidied(text)):
-        key = _key(word)
+        in_a_name = word in _LONE_CAPITALS and keys and keys[-1] not in MARKS
+        key = _LONE_CAPITALS[word] if in_a_name and (word == "A" or words[-1].istitle()) else _key(word)
         if keys and is_number(keys[-1]) and (value := _continued(keys[-1], words[-1], key, word)):
             keys[-1], words[-1] = _written(value), f"{words[-1]} {word}"
         else:
