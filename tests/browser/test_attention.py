@@ -1,10 +1,18 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
+from tests.browser.lab import LAPTOP
 from tests.helpers import AWKWARD
 
 LIT = "words => words.filter(word => !word.style.backgroundColor.endsWith(', 0)')).map(word => word.textContent)"
+
+IN_BOX = """word => {
+  const [inner, outer] = [word, word.closest(".qa-passage")].map((element) => element.getBoundingClientRect());
+  return inner.top >= outer.top && inner.bottom <= outer.bottom;
+}"""
+EXPLAINERS = "from tests.views.explainers import Signed, Speller\n"
 
 
 def lit(text):
@@ -64,3 +72,87 @@ def test_linked_text_zoom_and_two_models(run):
     other.get_by_label("Find an example").press_sequentially("oslo")
     notebook.press(other, "Enter")
     expect(other.locator(".qa-place")).to_contain_text("Example 1 of 9")
+
+
+def test_two_models_show_the_same_text_and_a_new_map_keeps_the_place(run):
+    notebook = run(
+        EXPLAINERS
+        + 'text = "A fox ran. " + "Rain fell. " * 150 + "The @ hen. " + "Unforgettable snowfall. " * 150 + "A barn"\n'
+        'qa.AttentionView([Signed(), Speller("speller")], qa.evaluate([question(text, "fox", question="Which hen?")], Matcher()))',
+        viewport=LAPTOP,
+    )
+    page, view = notebook.page, notebook.page.locator(".qa-attention")
+    passages, ranges = view.locator(".qa-passage"), view.locator(".qa-range")
+    signs = [passages.nth(side).get_by_text("@") for side in (0, 1)]
+
+    def wait_until_shown(word):
+        page.wait_for_function(IN_BOX, arg=word.element_handle())
+
+    wait_until_shown(passages.first.get_by_text("barn"))
+    view.locator(".qa-question").first.get_by_text("Which").focus()
+    page.keyboard.press("Tab")
+    expect(passages.first.get_by_text("barn")).to_be_focused()
+    page.keyboard.press("a")
+    expect(ranges.first).to_have_text(re.compile(r"Tokens 8\d\d–910 of 910"))
+    first, last = (int(number) for number in re.findall(r"\d+", ranges.last.inner_text())[:2])
+    assert last == 4672 and 150 < last - first < 250  # the same words, counted in letters
+
+    signs[0].evaluate("word => word.scrollIntoView({ block: 'center' })")
+    wait_until_shown(signs[1])
+    hen = passages.first.get_by_text("hen")
+    hen.click()
+    zoomed = ranges.all_inner_texts()
+    notebook.press(view, "m", "m")
+    expect(view.get_by_label("Map")).to_have_value("raw similarity")
+    expect(hen).to_be_focused()
+    expect(hen).to_have_attribute("aria-pressed", "true")
+    expect(ranges).to_have_text(zoomed)
+    wait_until_shown(signs[1])
+    expect(view.get_by_role("tooltip")).to_contain_text("most tied to “hen” 3.000")  # not one of the -15s
+
+    view.get_by_label("Zoom in").first.click()
+    notebook.press(view, "0", "0")
+    expect(ranges).to_have_text(["Tokens 1–910 of 910", "Tokens 1–4672 of 4672"])
+    view.get_by_title("Go to the gold").click()
+    wait_until_shown(passages.last.locator(".qa-gold").first)
+
+
+def test_a_right_to_left_word_leaves_its_weight_after_it(run):
+    view = run("qa.AttentionView(Matcher(), awkward_results().iloc[7])").page.locator(".qa-attention")
+    view.locator(".qa-passage .qa-gold").hover()
+    line = view.get_by_role("tooltip").locator("div", has_text="most tied to")
+    lefts = line.evaluate("""line => [...line.childNodes].map((node) => {
+      const range = new Range();
+      range.selectNodeContents(node);
+      return range.getBoundingClientRect().left;
+    })""")
+    assert len(lefts) == 5 and lefts == sorted(lefts)
+
+
+@pytest.mark.slow
+def test_the_layer_and_head_menus_of_a_hugging_face_model(run):
+    pytest.importorskip("transformers")
+    notebook = run(
+        'model = qa.load_model("hf:distilbert/distilbert-base-cased-distilled-squad")\n'
+        'row = qa.load_dataset([question("The bridge was opened in 1932.", "1932", question="When was it opened?")])\n'
+        "qa.AttentionView(model, row)"
+    )
+    view = notebook.page.locator(".qa-attention")
+    layer, head, word = view.get_by_label("Layer"), view.get_by_label("Head"), view.locator(".qa-passage .qa-gold")
+    expect(layer.locator("option")).to_have_count(6)
+    expect(head.locator("option")).to_have_count(13)
+    expect(view.locator(".qa-verdict")).to_contain_text("layer 6, mean of its heads")
+    word.click()
+    with notebook.busy():  # neither change may be dropped
+        layer.select_option("2")
+        head.select_option("3")
+    expect(view.locator(".qa-verdict")).to_contain_text("layer 2, head 3")
+    expect(word).to_have_attribute("aria-pressed", "true")
+    word.hover()
+    weight = re.search(r"most tied to “.+?” (\d\.\d{3})", view.get_by_role("tooltip").inner_text())[1]
+    notebook.execute(
+        "from qa_lab.formats.datasets import examples_of\n"
+        "maps = model.explain(examples_of(row)[0]).maps\n"
+        "(own,) = [m for m in maps if (m.name, m.layer, m.head) == ('passage to question', 2, 3)]\n"
+        f"assert abs(own.values[5].max() - {weight}) < 0.001"
+    )

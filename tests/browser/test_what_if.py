@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 import qa_lab as qa
+from tests.browser.lab import LAPTOP
 
 
 def test_what_if_follows_edits_and_saves_a_dataset(run, folder):
@@ -27,3 +28,37 @@ def test_what_if_follows_edits_and_saves_a_dataset(run, folder):
     expect(view.locator(".qa-status")).to_contain_text("1 case")
     saved = qa.evaluate(folder / "hard.jsonl", lambda question, context: "Ada").iloc[0]
     assert (saved.em, saved.answer_starts, saved.context) == (1, [5], view.get_by_label("Passage").input_value())
+
+
+def test_quick_actions_do_what_the_screen_showed_and_keep_the_typing(run, folder):
+    notebook = run(
+        'row = qa.load_dataset([question("One ran. Two ran. Six ran. Ada built it.", "Ada")]).iloc[0]\n'
+        'qa.WhatIf(lambda question, context: context.split()[0], row, challenge_set="quick.jsonl")',
+        viewport=LAPTOP,
+    )
+    view = notebook.page.locator(".qa-what-if")
+    asked, passage, save = view.get_by_label("Question"), view.locator("textarea").first, view.get_by_text("Save to")
+    view.get_by_label("Remove sentence 1").dblclick(delay=150)
+    expect(view).to_have_attribute("aria-busy", "false")
+    expect(passage).to_have_value("Two ran. Six ran. Ada built it.")
+    with notebook.busy():
+        passage.fill("New one. Two ran. Six ran. Ada built it.")
+        view.get_by_label("Remove sentence 2").click()
+        asked.fill("Who?")
+    expect(passage).to_have_value("New one. Two ran. Ada built it.")
+    expect(view.locator(".qa-question")).to_have_text("Who?")
+
+    asked.fill("")
+    passage.fill("It was Ada.")
+    save.click()
+    expect(view.get_by_role("alert")).to_contain_text("Not saved: the question is empty")
+    expect(passage).to_have_value("It was Ada.")
+    assert not (folder / "quick.jsonl").exists()
+    asked.fill("Who was it?")
+    save.click()
+    expect(view.locator(".qa-status")).to_contain_text("1 case")
+    assert qa.load_dataset(folder / "quick.jsonl").iloc[0][["context", "question"]].tolist() == [
+        "It was Ada.",
+        "Who was it?",
+    ]
+    assert view.bounding_box()["height"] < 500

@@ -1,9 +1,85 @@
 import numpy as np
+import pytest
 
 import qa_lab as qa
-from tests.helpers import Matcher, judged
+from qa_lab.views.figures import GREEN, ORANGE
+from tests.helpers import Matcher, judged, question
+from tests.views.explainers import Signed
 
 
 def test_entropy_is_zero_for_sharp_attention_and_one_for_even():
     entropy = qa.attention_entropy(Matcher(), judged("red fox", "fox", "fox", question="fox red hen"))
     np.testing.assert_allclose(entropy.iloc[0], [0, 1 / 3], atol=1e-9)
+
+
+def test_the_view_and_the_figure_explain_what_was_retrieved():
+    data = [question("Ada built it.", "Ada", id=id_) for id_ in "12"]
+    fetched = {"1": ["Rain fell.", "Ada built it."], "2": []}
+    rows = qa.evaluate(data, [{"id": id_, "prediction": "Rain", "passages": fetched[id_]} for id_ in "12"], name="rag")
+    panel = qa.AttentionView([Matcher(), Matcher()], rows)._panel
+    first, second = panel.state["sides"]
+    assert (first["passage"]["words"][0], first["gold"], second["name"]) == ("Rain", [3], "matcher (2)")
+    assert panel.state["table_answer"] == ("rag", "Rain")
+    assert column_labels(qa.plot_attention(Matcher(), rows.iloc[0]).axes[1])[0] == "Rain"
+
+    panel.act("move", by=1)
+    assert "needs a passage" in panel.state["problem"] and "sides" not in panel.state
+    for view in (qa.AttentionView, qa.plot_attention):
+        with pytest.raises(qa.InputError, match="needs a passage"):
+            view(Matcher(), rows.iloc[1])
+
+
+def test_a_map_too_large_to_draw_leaves_the_rest_of_the_view(monkeypatch):
+    monkeypatch.setattr("qa_lab.views.attention.data.MAX_CELLS", 3)
+    (side,) = qa.AttentionView(Matcher(), judged("red fox", "fox", "fox"))._panel.state["sides"]
+    assert side["values"] is None and "too large" in side["remarks"][0]
+
+
+def column_labels(ax):
+    return [label.get_text() for label in ax.get_xticklabels()]
+
+
+@pytest.mark.parametrize("tokens", [1, 20])
+def test_the_figure_shows_and_marks_both_spans_with_a_break_between(tokens):
+    row = judged("A red fox ran. " + "Rain fell. " * 100 + "Then a barn", "red fox", "barn")
+    figure = qa.plot_attention(Matcher(), row, tokens=tokens)
+    colours = {label.get_text(): label.get_color() for label in figure.axes[1].get_xticklabels()}
+    assert [colours[word] for word in ("red", "fox", "barn")] == [GREEN, GREEN, ORANGE]
+    labels = column_labels(figure.axes[1])
+    (gap,) = [label for label in labels if label.startswith("…")]
+    assert labels.index("fox") < labels.index(gap) < labels.index("barn")
+    assert len(labels) - 1 + int(gap.split()[1]) == 308 and len(labels) <= max(tokens + 1, 5)
+    assert [ax.get_ylabel() for ax in figure.axes[2:]] == ["probability of start and end", "passage to question"]
+
+
+def test_a_model_that_lacks_the_map_keeps_its_labels_under_their_columns():
+    figure = qa.plot_attention([Signed(), Matcher()], judged("A red fox", "fox", "fox"), map="raw similarity", head=2)
+    assert {ax.get_xlim() for ax in figure.axes[:4]} == {(0, 3)}
+    assert [figure.axes[at].get_title("left").split("(")[1] for at in (0, 2)] == [
+        "layer 2, head 2)",
+        "has no raw similarity map)",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        *(({"tokens": bad}, "tokens to be a whole number") for bad in (0, -5, 2.5, "60", None, True)),
+        ({"layer": 1}, "no layers"),
+        ({"map": "start", "head": 1}, "no heads"),
+        ({"map": "raw similarity", "layer": 0}, "layer to be one of 1, 2. Received: 0"),
+        ({"map": "raw similarity", "head": "1"}, "head to be one of 1, 2. Received: '1'"),
+        ({"map": "nothing"}, "map to be one of"),
+    ],
+)
+def test_the_figure_refuses_what_it_cannot_draw(results, options, message):
+    with pytest.raises(qa.InputError, match=message):
+        qa.plot_attention(Signed(), results.iloc[0], **options)
+
+
+def test_characters_that_the_font_lacks_are_named_in_one_notice(capsys):
+    figure = qa.plot_attention(Matcher(), judged("北京 is big", "big", "big"))
+    capsys.readouterr()
+    figure._repr_png_()
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "北, 京" in line and "font.family" in line

@@ -1,9 +1,159 @@
+import json
+
+import pytest
+
 import qa_lab as qa
-from tests.helpers import Matcher, judged
+from tests.helpers import Matcher, judged, question
+
+TWO_GOLDS = ("Ada built it. Rain fell. Lovelace left.", ["Ada", "Lovelace"])
 
 
-def test_what_if_refuses_an_empty_passage_and_finds_a_retyped_gold():
-    view = qa.WhatIf(Matcher(), judged("A red fox ran.", "fox", "red"))
-    for context, error, start in [(" ", "empty", 6), ("A red fo ran.", "", -1), ("A big red fox ran.", "", 10)]:
-        view._panel.act("edit", context=context, question="Which?", gold="fox")
-        assert error in view._panel.state["error"] and view.results["gold_start"][0] == start
+def what_if(context, golds, models=None, *, start=None, data="starter", **fields):
+    row = qa.load_dataset([question(context, golds, start, **fields)]).iloc[0]
+    return qa.WhatIf(models or Matcher(), row, data=data)
+
+
+def act(view, action, **values):
+    view._panel.act(action, **values)
+    return view._panel.state
+
+
+def remove(view, sentence, copy=0, copies=1):
+    return act(view, "remove", sentence=sentence, copy=copy, copies=copies)
+
+
+def saved(home):
+    return [json.loads(line) for line in (home / "challenge.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("box", "problem"), [("question", "the question is empty"), ("context", "the passage is empty")]
+)
+def test_an_empty_text_is_never_saved_and_costs_no_typing(home, box, problem):
+    view = what_if("A red fox ran.", "fox")
+    typed = {"context": "The fox slept.", "question": "Who slept?"}
+    act(view, "edit", **typed | {box: " "})
+    state = act(view, "save")
+    assert state["error"] == f"Not saved: {problem}." and not state["status"] and view.results.empty
+    assert {name: state[name] for name in typed} == typed | {box: " "} and not (home / "challenge.jsonl").exists()
+    act(view, "edit", **{box: typed[box]})
+    assert "Saved" in act(view, "save")["status"]
+    assert [(case["context"], case["question"], case["answer_starts"]) for case in saved(home)] == [
+        (*typed.values(), [4])
+    ]
+
+
+def test_a_gold_is_found_where_it_is_typed_whichever_box_changes_first(home):
+    view = what_if("Ada was born in 1815.", "1815")
+    assert act(view, "edit", gold="1816")["lost"] == ["1816"]
+    assert act(view, "edit", context="Ada was born in 1816.")["lost"] == []
+    assert act(view, "edit", context="So Ada was born in 181.")["lost"] == ["1816"]
+    assert act(view, "edit", context="So Ada was born in 1816.")["lost"] == []
+    act(view, "save")
+    assert [(case["answers"], case["answer_starts"]) for case in saved(home)] == [(["1816"], [19])]
+
+
+def test_losing_one_of_several_golds_is_shown_and_blocks_saving(home):
+    view = what_if(*TWO_GOLDS)
+    assert remove(view, "Ada built it.")["lost"] == ["Ada"]
+    assert "“Ada”" in act(view, "save")["error"]
+    act(view, "edit", gold="Lovelace")
+    act(view, "save")
+    assert [(case["answers"], case["answer_starts"]) for case in saved(home)] == [(["Lovelace"], [11])]
+
+
+def test_a_letter_typed_and_deleted_leaves_every_gold_in_its_place():
+    view = what_if("Rex bit Rex and Tom", ["Rex", "Tom"], start=[8, 16])
+    assert view._panel.state["gold"] == "Rex\nTom"
+    for typed in ("Rexy\nTom", "Rex\nTom"):
+        act(view, "edit", gold=typed)
+    assert view.results[["answers", "answer_starts"]].iloc[0].tolist() == [["Rex", "Tom"], [8, 16]]
+
+
+def test_the_same_words_elsewhere_become_the_gold_only_on_request():
+    view = what_if("Ada built it. Ada left.", "Ada", start=0)
+    assert remove(view, "Ada built it.")["lost_appears"]
+    assert act(view, "edit", context="Ada left. Rain fell.")["lost"] == ["Ada"]
+    assert act(view, "find_golds")["lost"] == [] and view.results["answer_starts"][0] == [0]
+
+
+def test_a_sentence_is_removed_by_its_text_and_only_once():
+    view = what_if("Rain fell. Ada built it. Rain fell. Snow came.", "Ada")
+    act(view, "edit", context="New. Rain fell. Ada built it. Rain fell. Snow came.")
+    assert remove(view, "Rain fell.", 1, 2)["context"] == "New. Rain fell. Ada built it. Snow came."
+    again = remove(view, "Rain fell.", 1, 2)
+    assert "already gone" in again["error"] and again["context"] == "New. Rain fell. Ada built it. Snow came."
+
+
+def test_an_abandoned_edit_never_returns():
+    view = what_if("Ada built the mill.", "Ada", question="Who built the mill in 1840?")
+    act(view, "edit", context="Ada built the mill. Abandoned.")
+    act(view, "move", by=-1)
+    assert act(view, "distract")["history"] == ["original", "added a distractor"]
+    assert act(view, "move", by=-1)["context"] == "Ada built the mill."
+
+
+def test_distractors_draw_on_the_data_and_say_why_there_is_none():
+    names = [f"{first} Quill" for first in "Bea Cal Dov Eve Fay Gus Hal Ivy Jon Kit Lou Max".split()]
+    data = [
+        question(f"{name} built it.", name, id=name, question=f"Who built the barn in 190{name[1] > 'i':d}?")
+        for name in names
+    ]
+    view = what_if("Ada Byron built the mill.", "Ada Byron", question="Who built the mill in 1840?", data=data)
+    assert "Quill built the mill in 18" in act(view, "distract")["context"]
+    act(view, "edit", question="Mill?")
+    assert "question word" in act(view, "distract")["error"]
+
+
+def test_a_failing_system_spares_the_others_and_the_typing_and_can_be_retried():
+    failures = [TimeoutError("too slow")]
+
+    def flaky(question, context):
+        if "slept" in context and failures:
+            raise failures.pop()
+        return "fox"
+
+    view = what_if("A fox ran.", "fox", [flaky, Matcher(), Matcher()])
+    state = act(view, "edit", context="A fox slept.")
+    assert state["context"] == "A fox slept." and "too slow" in state["answers"][0]["error"]
+    assert [(answer["model"], answer["prediction"], answer["was"]) for answer in state["answers"][1:]] == [
+        ("matcher", "slept", "ran"),
+        ("matcher (2)", "slept", "ran"),
+    ]
+    assert act(view, "retry")["answers"][0]["error"] == "" and view.results["em"].tolist() == [1, 0, 0]
+
+
+def test_with_no_passage_a_writer_answers_and_a_reader_asks_for_one(home):
+    row = qa.load_dataset([{"question": "Who built it?", "answers": "Ada"}]).iloc[0]
+    view = qa.WhatIf([lambda question: "It was Ada, I think.", Matcher()], row)
+    writer, reader = view._panel.state["answers"]
+    assert (writer["kind"], writer["reads_passage"]) == ("contains_gold", False) and "passage" in reader["error"]
+    assert "no passage" in act(view, "distract")["error"] and len(view.children) == 1
+    assert "Saved" in act(view, "save")["status"] and len(qa.load_dataset(home / "challenge.jsonl")) == 1
+    assert act(view, "edit", context="Made by Ada")["answers"][1]["kind"] == "correct" and len(view.children) == 2
+
+
+def test_it_starts_from_what_was_retrieved_and_shows_what_a_retriever_fetches():
+    def pipeline(question):
+        return {"prediction": "Ada", "passages": ["Rain fell.", "Ada built it."] if "built" in question else ["Snow."]}
+
+    row = qa.evaluate([question("Ada built it.", "Ada", question="Who built it?")], pipeline).iloc[0]
+    view = qa.WhatIf([pipeline, Matcher()], row)
+    assert view._panel.state["context"] == "Rain fell.\n\nAda built it."
+    assert view.results["gold_start"].tolist() == [12, 12] and view.results["gold_rank"][0] == 2
+    assert act(view, "edit", question="Who?")["answers"][0]["passages"] == [("", "Snow.")]
+    assert "Snow." in view._static()["text/html"]
+
+
+def test_a_verdict_is_shown_only_for_the_answer_that_was_judged():
+    row = qa.judge(judged("A red fox", "red fox", "fox").to_frame().T, using=lambda *_: True).iloc[0]
+    view = qa.WhatIf(Matcher(), row)
+    assert view._panel.state["answers"][0]["verdict"] == "judged right"
+    assert act(view, "edit", context="A red fox ran")["answers"][0]["verdict"] == ""
+
+
+@pytest.mark.parametrize("view", [qa.WhatIf, qa.AttentionView, qa.plot_attention])
+def test_predictions_are_refused_with_what_is_needed(home, view):
+    for predictions in (home / "predictions.json", {"q": "fox"}):
+        with pytest.raises(qa.InputError, match="needs the system itself"):
+            view(predictions, judged("A fox", "fox", "fox"))

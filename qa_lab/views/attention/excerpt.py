@@ -13,7 +13,7 @@ SPAN_END_TOKENS = 20  # a very long span is sure to keep only this many at each 
 
 
 class Excerpt:
-    """The tokens of the `spans` and those nearest to them, `count` in all, with one column for each stretch left out."""
+    """The tokens of the `spans` and those nearest to them, `count` in all, with a column for each gap."""
 
     def __init__(self, text: str, tokens: Sequence[Span], spans: Sequence[Span], count: int) -> None:
         self._tokens = tokens

@@ -1,68 +1,91 @@
-import { fillSelect, h, interval, keyButton, percent, reveal } from "../panel/dom.js";
+import { fillSelect, h, keyButton, reveal } from "../panel/dom.js";
 import { createPanel } from "../panel/panel.js";
+import { answerRow, marked, passageCount } from "./answers.js";
 
 const TYPING_PAUSE_MS = 400;
 
-const marked = (pieces) => pieces.map(([text, marks]) => h(["span", ...marks.map((mark) => `qa-${mark}`)].join("."), {}, text));
+// A × names its sentence by the text beside it: by the time Python hears, that may no longer have the same number.
+function sentenceSpans(sentences, remove) {
+  const texts = sentences.map((pieces) => pieces.map(([text]) => text).join("").trim().replace(/\s+/g, " "));
+  return sentences.map((pieces, at) => {
+    const label = `Remove sentence ${at + 1}`;
+    function onclick(event) {
+      if (event.detail > 1) return; // the second click of a double click may land on the next sentence's ×
+      const copies = [...texts.keys()].filter((other) => texts[other] === texts[at]);
+      remove({ sentence: texts[at], copy: copies.indexOf(at), copies: copies.length });
+    }
+    return h("span.qa-sentence", {}, marked(pieces), h("button", { type: "button", ariaLabel: label, title: label, onclick }, "×"));
+  });
+}
 
-function answerRow({ model, prediction, confidence, kind, was }) {
-  return h("div.qa-answer", {},
-    h("bdi.qa-muted", {}, model),
-    h("span", {}, prediction ? h("b.qa-prediction", { dir: "auto" }, prediction) : "no answer", " ", h(`span.qa-chip.qa-kind-${kind}`, {}, kind),
-      was !== prediction && h("span.qa-muted.qa-small", {}, " was ", h("s", { dir: "auto" }, was || "no answer"))),
-    confidence === null ? [h("span"), h("span")] : [interval(confidence), h("span.qa-figure.qa-muted", {}, `${percent(confidence)} sure`)]);
+function warning({ problem, lost, lost_appears }, findGolds) {
+  if (problem) return [`No system is asked while ${problem}.`];
+  if (!lost.length) return [];
+  return ["No longer in the passage: the gold ", ...lost.flatMap((text, at) => [at ? ", " : "", h("q", { dir: "auto" }, text)]),
+    ". Step back, type the new answer in its place, or delete it. ", lost_appears ? keyButton("", "Use the same words elsewhere", findGolds) : ""];
 }
 
 function renderWhatIf({ model, el }) {
-  let state, timer;
-  let unsent = false; // the boxes hold typing that Python hasn't seen, which a reply must not overwrite
+  let timer, drawnSentences;
+  const unsent = new Set(); // the boxes that hold typing which Python hasn't seen, and a reply must not overwrite
   const { root, send, onState } = createPanel(model, el, { name: "qa-what-if", label: "What if" });
-  function sendEdit() {
-    if (send("edit", { context: boxes.context.value, question: boxes.question.value, gold: boxes.gold.value })) unsent = false;
-    else timer = setTimeout(sendEdit, 50);
-  }
-  function oninput() {
-    unsent = true;
+  function sendTyping() {
     clearTimeout(timer);
-    timer = setTimeout(sendEdit, TYPING_PAUSE_MS);
+    if (unsent.size) send("edit", Object.fromEntries([...unsent].map((name) => [name, boxes[name].value])));
+    unsent.clear();
   }
-  // A click straight after typing waits for the typing to arrive first.
-  const act = (action, values) => (unsent || !send(action, values)) && setTimeout(act, 50, action, values);
+  const typingIn = (name) => () => {
+    unsent.add(name);
+    status.textContent = "";
+    clearTimeout(timer);
+    timer = setTimeout(sendTyping, TYPING_PAUSE_MS);
+  };
+  function act(action, values) {
+    sendTyping();
+    send(action, values);
+  }
 
   const boxes = {
-    question: h("input", { oninput, dir: "auto" }),
-    context: h("textarea", { oninput, dir: "auto", rows: 7 }),
-    gold: h("input", { oninput, dir: "auto", placeholder: "Leave empty if the passage has no answer" }),
+    question: h("input", { oninput: typingIn("question"), dir: "auto" }),
+    context: h("textarea", { oninput: typingIn("context"), dir: "auto", rows: 7, placeholder: "This question has none. You can type one." }),
+    gold: h("textarea", { oninput: typingIn("gold"), dir: "auto", placeholder: "Leave empty if there is no answer" }),
   };
-  const history = h("select", { ariaLabel: "History", onchange: () => act("go", { step: Number(history.value) }) });
-  const [back, forward] = [["Back", -1], ["Forward", 1]].map(([label, step]) => keyButton("", label, () => act("go", { step: state.step + step })));
-  const lost = h("div.qa-error.qa-lost", {}, "The gold answer is no longer in the passage. Step back, or type the new one.");
+  const history = h("select", { ariaLabel: "History", onchange: () => act("go", { position: Number(history.value) }) });
+  const [back, forward] = [["Back", -1], ["Forward", 1]].map(([label, by]) => keyButton("", label, () => act("move", { by })));
+  const [lost, remark] = [h("div.qa-error.qa-lost"), h("div.qa-muted.qa-small.qa-remark")];
   const [question, passage, answers] = [h("p.qa-question", { dir: "auto" }), h("p.qa-passage", { dir: "auto" }), h("div.qa-answer-list", { role: "status" })];
   const status = h("span.qa-muted.qa-small.qa-status", { role: "status" });
   root.append(
     h("div.qa-sides", {},
-      h("div.qa-boxes", {}, h("label", {}, "Question", boxes.question), h("label.qa-grow", {}, "Passage", boxes.context), h("label", {}, "Gold answer", boxes.gold)),
-      h("div", {}, question, passage)),
-    lost, answers,
+      h("div.qa-boxes", {}, h("label", {}, "Question", boxes.question), h("label.qa-grow", {}, "Passage", boxes.context), h("label", {}, "Gold answers, one a line", boxes.gold)),
+      h("div", {}, question, passage, remark)),
+    // Above the answers, whose height changes: a button must not move between the typing and the click.
     h("div.qa-bar", {}, keyButton("", "Add a distractor", () => act("distract")), back, forward, history, h("span.qa-grow"), status, keyButton("", "Save to the challenge set", () => act("save"))),
+    lost, answers,
   );
 
-  onState((latest) => {
-    state = latest;
+  onState((state) => {
     for (const [name, box] of Object.entries(boxes)) {
-      if (!unsent && !state.error && box.value.trim() !== state[name].trim()) box.value = state[name];
+      if (!unsent.has(name) && box.value !== state[name].replaceAll("\r\n", "\n")) box.value = state[name];
     }
+    boxes.gold.rows = Math.min(boxes.gold.value.split("\n").length, 4);
     question.replaceChildren(...marked(state.marked_question));
-    passage.replaceChildren(...state.sentences.map((pieces, sentence) => {
-      const label = `Remove sentence ${sentence + 1}`;
-      return h("span.qa-sentence", {}, marked(pieces), h("button", { type: "button", ariaLabel: label, title: label, onclick: () => act("remove", { sentence }) }, "×"));
-    }));
-    reveal(passage, [...passage.querySelectorAll(".qa-edit")].at(-1) ?? passage.querySelector(".qa-gold"));
-    lost.hidden = !state.gold_lost;
-    answers.replaceChildren(...state.answers.map(answerRow));
+    // Left alone unless it changed, so that it keeps its scroll, and a × being pressed is still there on release.
+    if (drawnSentences !== JSON.stringify(state.sentences)) {
+      drawnSentences = JSON.stringify(state.sentences);
+      passage.replaceChildren(...sentenceSpans(state.sentences, (sentence) => act("remove", sentence)));
+      reveal(passage, [...passage.querySelectorAll(".qa-edit")].at(-1) ?? passage.querySelector(".qa-gold"));
+    }
+    remark.textContent = [
+      state.fetched !== null && `This began as the ${passageCount(state.fetched)} retrieved for the question.`,
+      state.gold_absent && "The gold is not in this text.",
+    ].filter(Boolean).join(" ");
+    lost.replaceChildren(...warning(state, () => act("find_golds")));
+    lost.hidden = !lost.hasChildNodes();
+    answers.replaceChildren(...state.answers.map((answer) => answerRow(answer, () => act("retry"))));
     fillSelect(history, state.history.map((label, step) => [step, `${step + 1}. ${label}`]), state.step);
     [back.disabled, forward.disabled] = [state.step === 0, state.step === state.history.length - 1];
-    status.textContent = state.status;
+    status.textContent = unsent.size ? "" : state.status;
   });
 }
 

@@ -1,0 +1,32 @@
+"""Models for the attention tests, with the awkward sides of real ones and none of their weight."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qa_lab.core.protocol import AttentionMap
+from tests.helpers import Matcher
+
+
+class Signed(Matcher):
+    """It also has a raw similarity, of 1 between equal words and -5 between the rest, in two layers of two heads."""
+
+    def explain(self, example):
+        explanation = super().explain(example)
+        similarity = 6 * explanation.maps[0].values - 5
+        layered = [
+            AttentionMap("raw similarity", similarity * layer * head, "passage", "question", layer, head)
+            for layer in (1, 2)
+            for head in (1, 2)
+        ]
+        return replace(explanation, maps=[*explanation.maps, *layered])
+
+
+class Speller(Matcher):
+    """Every letter is a token, so its token numbers mean nothing to another model."""
+
+    def explain(self, example):
+        explanation = super().explain(example)
+        letters = [(at, at + 1) for at, letter in enumerate(example.context) if not letter.isspace()]
+        even = np.full(len(letters), 1 / len(letters))
+        return replace(explanation, passage_tokens=letters, start=even, end=even, maps=[], passage_saliency=None)
