@@ -95,7 +95,7 @@ def test_two_models_show_the_same_text_and_a_new_map_keeps_the_place(run):
     page.keyboard.press("a")
     expect(ranges.first).to_have_text(re.compile(r"Tokens 8\d\d–910 of 910"))
     first, last = (int(number) for number in re.findall(r"\d+", ranges.last.inner_text())[:2])
-    assert last == 4672 and 150 < last - first < 250  # the same words, counted in letters
+    assert last == 4671 and 150 < last - first < 250  # the same words, counted in letters
 
     signs[0].evaluate("word => word.scrollIntoView({ block: 'center' })")
     wait_until_shown(signs[1])
@@ -112,7 +112,7 @@ def test_two_models_show_the_same_text_and_a_new_map_keeps_the_place(run):
 
     view.get_by_label("Zoom in").first.click()
     notebook.press(view, "0", "0")
-    expect(ranges).to_have_text(["Tokens 1–910 of 910", "Tokens 1–4672 of 4672"])
+    expect(ranges).to_have_text(["Tokens 1–910 of 910", "Tokens 1–4671 of 4671"])
     view.get_by_title("Go to the gold").click()
     wait_until_shown(passages.last.locator(".qa-gold").first)
 

@@ -94,7 +94,10 @@ def test_an_abandoned_edit_never_returns():
 
 
 def test_distractors_draw_on_the_data_and_say_why_there_is_none():
-    names = [f"{first} Quill" for first in "Bea Cal Dov Eve Fay Gus Hal Ivy Jon Kit Lou Max".split()]
+    names = [
+        f"{first} Quill"
+        for first in ["Bea", "Cal", "Dov", "Eve", "Fay", "Gus", "Hal", "Ivy", "Jon", "Kit", "Lou", "Max"]
+    ]
     data = [
         question(f"{name} built it.", name, id=name, question=f"Who built the barn in 190{name[1] > 'i':d}?")
         for name in names
