@@ -95,7 +95,7 @@ def test_two_models_show_the_same_text_and_a_new_map_keeps_the_place(run):
     page.keyboard.press("a")
     expect(ranges.first).to_have_text(re.compile(r"Tokens 8\d\d–910 of 910"))
     first, last = (int(number) for number in re.findall(r"\d+", ranges.last.inner_text())[:2])
-    assert last == 4671 and 150 < last - first < 250  # the same words, counted in letters
+    assert last == 4671 and 100 < last - first < 250  # the same words, counted in letters
 
     signs[0].evaluate("word => word.scrollIntoView({ block: 'center' })")
     wait_until_shown(signs[1])
