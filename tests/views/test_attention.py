@@ -55,7 +55,7 @@ def test_the_figure_shows_and_marks_both_spans_with_a_break_between(tokens):
 def test_a_model_that_lacks_the_map_keeps_its_labels_under_their_columns():
     figure = qa.plot_attention([Signed(), Matcher()], judged("A red fox", "fox", "fox"), map="raw similarity", head=2)
     assert {ax.get_xlim() for ax in figure.axes[:4]} == {(0, 3)}
-    assert [figure.axes[at].get_title("left").split("(")[1] for at in (0, 2)] == [
+    assert [figure.axes[at].get_title("left").split("(")[-1] for at in (0, 2)] == [
         "layer 2, head 2)",
         "has no raw similarity map)",
     ]

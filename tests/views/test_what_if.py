@@ -105,7 +105,7 @@ def test_distractors_draw_on_the_data_and_say_why_there_is_none():
     view = what_if("Ada Byron built the mill.", "Ada Byron", question="Who built the mill in 1840?", data=data)
     assert "Quill built the mill in 18" in act(view, "distract")["context"]
     act(view, "edit", question="Mill?")
-    assert "question word" in act(view, "distract")["error"]
+    assert "into a statement" in act(view, "distract")["error"]
 
 
 def test_a_failing_system_spares_the_others_and_the_typing_and_can_be_retried():

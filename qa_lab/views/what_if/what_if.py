@@ -96,7 +96,7 @@ class WhatIf(View):
 
     def _distract(self) -> None:
         case = self._history.step.case
-        if problem := self._history.problem() or ("" if case["context"].strip() else "there is no passage to add to"):
+        if problem := self._history.problem():
             raise InputError(f"No distractor: {problem}.")
         if (sentence := self._distractors.write(case, self._random)) is None:
             raise InputError(f"No distractor: {self._distractors.why_none(case)}. You can type one into the passage.")
