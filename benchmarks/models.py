@@ -1,8 +1,11 @@
-"""S-BiDAF on real batches: the tuned path against the same model from stock Keras layers."""
+"""S-BiDAF on real batches: the fast layers against the same model from stock Keras layers."""
 
 import os
+import subprocess
+import sys
 import warnings
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -13,10 +16,17 @@ from qa_lab.formats.datasets import examples_of
 from qa_lab.models.backend import keras, tf
 from qa_lab.models.batching import batches_by_length
 from qa_lab.models.network import Network, span_loss
-from qa_lab.training.data import label
-from qa_lab.training.stepper import Stepper
+from qa_lab.training.lessons import Lessons, label
+from qa_lab.training.stepper import SHARDS, Stepper
+from tests.models.stock import stock_network
 
 BATCHES = 8
+SIDE = 2000  # of the square matrices whose product measures the limit
+NUMPY_PRODUCT = f"""
+import timeit, numpy
+matrix = numpy.random.default_rng(0).random(({SIDE}, {SIDE}), numpy.float32)
+print(min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=3)))
+"""
 
 
 def unshared(batch, limits=None):
@@ -29,7 +39,7 @@ def unshared(batch, limits=None):
 
 
 def stock_functions(settings):
-    network = Network(settings, tuned=False)
+    network = stock_network(settings)
     optimizer = keras.optimizers.Adam(settings.learning_rate, global_clipnorm=settings.max_gradient_norm)
     optimizer.build(network.trainable_variables)
 
@@ -55,6 +65,21 @@ def multiply_adds(pairs):
     return (distinct + question) * (360_000 + 80_000) + passage * 160_000
 
 
+def multiply_rates():
+    """Operations a second on a large product, by each library. The limit is the better of them."""
+    # OPENBLAS_CORETYPE can hold NumPy to slower kernels, and is read only as it loads.
+    environment = {name: value for name, value in os.environ.items() if name != "OPENBLAS_CORETYPE"}
+    numpy_seconds = float(subprocess.check_output([sys.executable, "-c", NUMPY_PRODUCT], env=environment))
+    matrix = tf.random.stateless_uniform((SIDE, SIDE), (0, 0))
+    with ThreadPoolExecutor(SHARDS) as pool:  # as in training, since an op may be given one core only
+
+        def products():
+            return list(pool.map(tf.matmul, [matrix] * SHARDS, [matrix] * SHARDS))
+
+        tensorflow_seconds = min(seconds(products) for _ in range(3)) / SHARDS
+    return {"NumPy": 2 * SIDE**3 / numpy_seconds, "TensorFlow": 2 * SIDE**3 / tensorflow_seconds}
+
+
 def main():
     warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
     heading(f"S-BiDAF, questions a second, TF_NUM_INTRAOP_THREADS={os.environ.get('TF_NUM_INTRAOP_THREADS')}")
@@ -63,13 +88,15 @@ def main():
     pairs, labels = label(data, lexicon, settings)
     stepper, (stock_train, stock_predict) = Stepper(Network(settings)), stock_functions(settings)
     by_length = batches_by_length(pairs, settings.batch_size)
+    lengths = np.array([len(pair.passage.words) for pair in pairs])
+    lessons = Lessons(by_length, lambda rows: lexicon.batch([pairs[row] for row in rows]), labels, lengths)
     spread = [by_length[int((at + 0.5) * len(by_length) / BATCHES)] for at in range(BATCHES)]
 
     # The paths take turns on each batch, so that a noisy moment falls on all of them.
-    spent = defaultdict(float)
+    spent, limits_by_turn = defaultdict(float), []
     for turn, rows in enumerate([by_length[0], *spread]):
         chosen = [pairs[row] for row in rows]
-        tasks = {("train", "tuned"): partial(stepper.step, lexicon, chosen, labels[rows], rate=1e-3, number=turn)}
+        tasks = {("train", "tuned"): partial(stepper.step, lessons, rows, rate=1e-3, number=turn)}
         tasks["predict", "tuned"] = partial(model._forward, lexicon.batch(chosen))
         for path, limits in (("a", {"passage": 400, "question": 30}), ("b", None)):
             batch = unshared(lexicon.batch(chosen), limits)
@@ -79,6 +106,7 @@ def main():
             )
         for key, task in tasks.items():
             spent[key] += seconds(task) * (turn > 0)  # the first turn traces the graphs
+        limits_by_turn.append(multiply_rates())
     rate = {key: sum(map(len, spread)) / total for key, total in spent.items()}
     for job in ("train", "predict"):
         a, b, tuned = (rate[job, path] for path in ("a", "b", "tuned"))
@@ -89,12 +117,13 @@ def main():
     whole = len(data) / seconds(partial(qa.evaluate, data, model))
     print(f"qa.evaluate on dev, text to table: {whole:.0f}, {whole / rate['predict', 'a']:.1f}× a's forward pass")
 
-    matrix = np.random.default_rng(0).random((3000, 3000), np.float32)
-    peak = 2 * 3000**3 / min(seconds(lambda: matrix @ matrix) for _ in range(3))
+    by_library = {name: np.median([rates[name] for rates in limits_by_turn]) for name in limits_by_turn[0]}
+    best = max(by_library, key=by_library.get)
+    peak = by_library[best]
     work = 2 * sum(multiply_adds([pairs[row] for row in rows]) for rows in spread)
     shares = 3 * work / spent["train", "tuned"] / peak, work / spent["predict", "tuned"] / peak
     print(
-        f"matrix multiplication: {peak / 1e9:.0f} GFLOP/s; "
+        f"matrix multiplication: {peak / 1e9:.0f} GFLOP/s, by {best}; "
         f"training reaches {shares[0]:.0%} of it, prediction {shares[1]:.0%}"
     )
 

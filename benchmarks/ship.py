@@ -2,6 +2,7 @@
 
     python -m benchmarks.ship TRAIN DEV [NAME ...]
 
+A checkpoint that is already shipped never changes, since people's tags are tied to its answers, so it is skipped.
 Runs go under QA_LAB_HOME/runs. A finished run is not trained again, and an unfinished one is resumed.
 """
 
@@ -25,19 +26,19 @@ RECIPES = {
     "reader": ("reader", {}),
     "reader-robust": (
         "reader",
-        {"init": "reader", "augment": qa.add_distractors, "learning_rate": 0.0004, "epochs": 1, "seed": 1},
+        {"init": "reader", "augment": qa.add_distractors, "learning_rate": 0.0004, "epochs": 1, "seed": 1}
+        | {"keep_init": False},  # it gives up a little on the held-out questions, which have no distractors
     ),
+    "transformer": ("transformer", {}),
 }
 FIXED_QUESTIONS = 500
 
 
 def ship(name: str, train: str, dev: str) -> None:
     preset, overrides = RECIPES[name]
-    if "init" in overrides:
-        overrides = overrides | {"init": qa.load_model(overrides["init"])}
     trained = qa.train(preset, train, out=f"runs/{name}", **overrides)
     folder = bundled("data") / "checkpoints" / name
-    checkpoint.write_arrays(folder / checkpoint.WEIGHTS, trained.get_weights(np.float16))
+    checkpoint.write_arrays(folder / checkpoint.WEIGHTS, trained.to_save(np.float16))
     checkpoint.write_record(folder, trained.record)
     # Rounding changes a few answers, so the record's scores are those of the weights as shipped.
     shipped, data = qa.load_model(name), qa.load_dataset(dev)
@@ -50,4 +51,5 @@ def ship(name: str, train: str, dev: str) -> None:
 if __name__ == "__main__":
     train, dev, *names = sys.argv[1:]
     for name in names or RECIPES:
-        ship(name, train, dev)
+        if name not in checkpoint.shipped_models():
+            ship(name, train, dev)

@@ -1,15 +1,18 @@
 """Train a study's rows, and put their records, without weights, in data/records.
 
     python -m benchmarks.study table2 TRAIN DEV [ROW ...]
+    python -m benchmarks.study table2-long TRAIN DEV [ROW ...]
     python -m benchmarks.study ablations TRAIN [ROW ...]
 
 A row that has a record is skipped, so delete the record to train it again. Runs go under QA_LAB_HOME/runs.
 """
 
+import shutil
 import sys
+from functools import partial
 
 import qa_lab as qa
-from qa_lab.core.folders import bundled
+from qa_lab.core.folders import bundled, in_home
 from qa_lab.models import checkpoint
 from qa_lab.training.data import split
 from qa_lab.training.scoring import measure
@@ -32,6 +35,12 @@ TABLE_2 = {
     "s-bidaf-glove": ("s-bidaf", BUDGET | {"vectors": "glove.6B.50d"}),
     **{preset: (preset, FIRST_EPOCH) for preset in ("coattn", "coattn-lr0.006")},
 }
+LONG_BUDGET = {"epochs": 10}
+TABLE_2_LONG = {
+    **{preset: (preset, LONG_BUDGET) for preset in ON_BUDGET},
+    **{f"{preset}-seed1": (preset, LONG_BUDGET | {"seed": 1}) for preset in ("baseline", "s-bidaf")},
+    **{preset: (preset, FIRST_EPOCH) for preset in ("coattn", "coattn-lr0.006")},
+}
 ABLATIONS = {
     "whole": {},
     "no-alignment": {"align": False},
@@ -42,15 +51,18 @@ ABLATIONS = {
 SEEN_QUESTIONS = 2000
 
 
-def table2(train: str, dev: str, *rows: str) -> None:
+def table(study: str, recipes: dict, train: str, dev: str, *rows: str) -> None:
     data = qa.load_dataset(train)
-    for row in unrecorded("table2", rows or TABLE_2):
-        preset, overrides = TABLE_2[row]
-        model = qa.train(preset, data, out=f"runs/table2/{row}", dev=dev, **overrides)
+    for row in unrecorded(study, rows or recipes):
+        preset, overrides = recipes[row]
+        run, kept = in_home(f"runs/{study}/{row}"), bundled("data") / "records" / study / row
+        model = qa.train(preset, data, out=run, dev=dev, **overrides)
         # Overfitting shows as a gap between these and the held-out questions, which also have one gold each.
         seen, _ = split(data, model.network.settings.held_out_share)
         scores = measure(model, seen[:: len(seen) // SEEN_QUESTIONS].head(SEEN_QUESTIONS))["span"]
-        checkpoint.write_record(bundled("data") / "records/table2" / row, model.record | {"training": scores})
+        kept.mkdir(parents=True, exist_ok=True)
+        shutil.copy(run / checkpoint.DEV_SCORES, kept)  # for qa.records(study, against=row)
+        checkpoint.write_record(kept, model.record | {"training": scores})
 
 
 def ablations(train: str, *rows: str) -> None:
@@ -67,4 +79,9 @@ def unrecorded(study: str, rows: tuple[str, ...] | dict[str, object]) -> list[st
 
 
 if __name__ == "__main__":
-    {"table2": table2, "ablations": ablations}[sys.argv[1]](*sys.argv[2:])
+    studies = {
+        "table2": partial(table, "table2", TABLE_2),
+        "table2-long": partial(table, "table2-long", TABLE_2_LONG),
+        "ablations": ablations,
+    }
+    studies[sys.argv[1]](*sys.argv[2:])

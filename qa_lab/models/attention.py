@@ -64,7 +64,7 @@ class BiDAF(SBiDAF):
 
     def __init__(self, width: int) -> None:
         super().__init__(width)
-        self.w = self.add_weight(name="w", shape=(3, width), initializer="glorot_uniform")
+        self.w = self.new_weight("w", 3, width)
 
     def similarity(self, c: Tensor, q: Tensor) -> Tensor:
         for_c, for_q, for_product = ops.unstack(self.w)
@@ -74,14 +74,12 @@ class BiDAF(SBiDAF):
 class CoAttention(Layer):
     """Section 4.2.2: attention over attention outputs, fused by a GRU. b = [c; GRU([s; a])]."""
 
-    def __init__(self, width: int, units: int, *, tuned: bool = True) -> None:
+    def __init__(self, width: int, units: int) -> None:
         super().__init__("attention")
         self.width = width + 2 * units
-        self.projection = Dense(width, width, "projection", activation="tanh", tuned=tuned)
-        # A random projection would hide which words match, and epochs would go on finding that out again.
-        self.projection.stock.kernel.assign(ops.eye(width))
-        self.sentinels = self.add_weight(name="sentinels", shape=(2, width), initializer="glorot_uniform")
-        self.fusion = BiGRU(2 * width, units, "fusion", tuned=tuned)
+        self.projection = Dense(width, width, "projection", activation="tanh")
+        self.sentinels = self.new_weight("sentinels", 2, width)
+        self.fusion = BiGRU(2 * width, units, "fusion")
 
     def call(self, states: States) -> tuple[list[Part], Maps]:
         c, passage_mask = with_sentinel(states.passage.whole(), states.passage_mask, self.sentinels[0])

@@ -1,9 +1,12 @@
 """The one place that imports TensorFlow, so that its options are set first."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from qa_lab.core.messages import InputError, notice
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # off by default on AVX2 processors, where it is still faster
@@ -28,12 +31,38 @@ def _native_log_muted() -> Iterator[None]:
         os.close(stderr)
 
 
-with _native_log_muted():
-    import keras
-    import tensorflow as tf
-    from keras import ops
+@contextmanager
+def _keras_on_tensorflow() -> Iterator[None]:
+    """Keras reads its backend once, when it is imported, and the GRU here is written in TensorFlow's ops."""
+    chosen, too_late = os.environ.get("KERAS_BACKEND"), "keras" in sys.modules
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    try:
+        yield
+    finally:
+        os.environ.pop("KERAS_BACKEND")
+        if chosen is not None:
+            os.environ["KERAS_BACKEND"] = chosen
+    if chosen not in (None, "", "tensorflow") and not too_late:
+        notice(f"qa_lab's models need TensorFlow, so Keras runs on it in this process, despite KERAS_BACKEND={chosen}")
 
+
+with _keras_on_tensorflow(), _native_log_muted():
+    try:
+        import tensorflow as tf  # isort: skip (first, so that Keras is left alone if TensorFlow is missing)
+        import keras
+        from keras import ops
+    except ImportError as error:
+        raise InputError(
+            f"qa_lab's own models need TensorFlow, which could not be imported ({error}). If it has a release for your "
+            "system and Python, run: pip install tensorflow. Predictions files, functions and hf: models don't need it."
+        ) from error
     tf.config.list_physical_devices()
+
+if keras.backend.backend() != "tensorflow":
+    raise InputError(
+        f"qa_lab's own models need Keras on TensorFlow, and it was already imported on {keras.backend.backend()}. "
+        "Restart Python, and load the model before importing Keras."
+    )
 
 Tensor = Any
 

@@ -1,9 +1,10 @@
 """From text to padded arrays, in batches of like length that hold each passage once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from qa_lab.core.protocol import Array, Example
 from qa_lab.core.text import stem, tokenize
@@ -41,7 +42,7 @@ class Lexicon:
         self.table[0] = 0
         self.flags = flags
         if flags:
-            self.forms = [np.arange(len(rows)), _classes(map(str.casefold, rows)), _classes(map(stem, rows))]
+            self.forms = [pd.factorize(np.array([*map(form, rows)], object))[0] for form in (str, str.casefold, stem)]
             self.shapes = np.array([_shape(word) for word in rows], np.float32)
 
     def batch(self, pairs: Sequence[Pair]) -> Batch:
@@ -66,14 +67,14 @@ class Lexicon:
         real = others[:, None, :] > 0
         matches = [((form[words][:, :, None] == form[others][:, None, :]) & real).any(axis=2) for form in self.forms]
         stems = self.forms[-1][words]
-        rarity = 1 / (stems[:, :, None] == stems[:, None, :]).sum(axis=2)
+        rarity = 1 / np.array([np.bincount(text)[text] for text in stems])
         flags = np.stack([*matches, rarity, matches[-1] * rarity], axis=-1, dtype=np.float32)
         return np.concatenate([flags, self.shapes[words]], axis=-1)
 
 
 def batches_by_length(pairs: Sequence[Pair], size: int, shuffle: np.random.Generator | None = None) -> list[Array]:
     """Positions in `pairs`, cut into batches. Shuffling jitters the lengths, so neighbours change each epoch."""
-    passage = _classes(id(pair.passage) for pair in pairs)
+    passage, _ = pd.factorize(np.array([id(pair.passage) for pair in pairs]))
     lengths = np.array([len(pair.passage.words) for pair in pairs], np.float64)
     if shuffle is not None:
         lengths *= shuffle.uniform(0.97, 1.03, len(pairs))[passage]
@@ -84,12 +85,6 @@ def batches_by_length(pairs: Sequence[Pair], size: int, shuffle: np.random.Gener
 
 def _shape(word: str) -> tuple[bool, ...]:
     return word[:1].isupper(), len(word) > 1 and word.isupper(), word[:1].isdigit(), len(word) == 4 and word.isdigit()
-
-
-def _classes(keys: Iterable[object]) -> Array:
-    """Number the keys, giving equal keys the same number."""
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int32)
 
 
 def _pad(texts: Sequence[Text]) -> Array:

@@ -3,15 +3,21 @@
 The paper concatenates vectors such as [c; a] at every passage position, then multiplies by a matrix.
 But `c` is the same for all of a passage's questions, and `a` is a mix of a few question states, so it
 is cheaper to multiply each part first and spread the product over the positions afterwards.
-With `tuned=False`, each layer concatenates and calls stock Keras instead, on the same weights.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
 from functools import reduce
+from itertools import count
 from typing import Any, NamedTuple
 
-from qa_lab.models.backend import Tensor, keras, ops
+import numpy as np
+
+from qa_lab.models.backend import Tensor, keras, ops, tf
 from qa_lab.models.gru_kernel import bidirectional_gru
+from qa_lab.models.settings import Settings
+
+Dropout = Callable[[Tensor], Tensor]
 
 
 class Part(NamedTuple):
@@ -29,12 +35,8 @@ def mixed(weights: Tensor, values: Tensor) -> Part:
     return Part(values, lambda rows: ops.matmul(weights, rows))
 
 
-def concatenate(parts: Sequence[Part]) -> Tensor:
-    return ops.concatenate([part.whole() for part in parts], axis=-1)
-
-
 def project(parts: Sequence[Part], kernel: Tensor, bias: Tensor) -> Tensor:
-    """`concatenate(parts) @ kernel + bias`, without the concatenation."""
+    """The parts side by side, times the kernel, plus the bias, without ever putting them side by side."""
     products, row = [], 0
     for part in parts:
         width = part.values.shape[-1]
@@ -53,6 +55,25 @@ def hide_padding(scores: Tensor, mask: Tensor) -> Tensor:
     return scores + (ops.cast(mask, scores.dtype) - 1) * 1e30
 
 
+def dropout_for(settings: Settings, seed: Tensor | None, *, training: bool) -> Dropout:
+    """Given a seed, the masks depend on nothing else, so a resumed run repeats an unbroken one."""
+    uses = count()
+
+    def drop(values: Tensor) -> Tensor:
+        if seed is None:
+            return tf.nn.dropout(values, settings.dropout)
+        return tf.nn.experimental.stateless_dropout(
+            values, settings.dropout, tf.random.experimental.stateless_fold_in(seed, next(uses))
+        )
+
+    def apply(values: Tensor) -> Tensor:
+        if not (training and settings.dropout):
+            return values
+        return values * drop(ops.ones_like(values[:, :1])) if settings.variational_dropout else drop(values)
+
+    return apply
+
+
 class Layer(keras.layers.Layer):
     """A layer whose sizes are known up front, and whose inputs Keras should pass on untouched."""
 
@@ -63,48 +84,77 @@ class Layer(keras.layers.Layer):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self.call(*args, **kwargs)
 
+    def new_weight(self, name: str, *shape: int) -> keras.Variable:
+        """Zeros, until the network draws its starting weights."""
+        return self.add_weight(name=name, shape=shape, initializer="zeros")
+
 
 class Dense(Layer):
-    def __init__(self, width: int, units: int, name: str, *, activation: str | None = None, tuned: bool = True) -> None:
+    def __init__(self, width: int, units: int, name: str, *, activation: str | None = None) -> None:
         super().__init__(name)
-        self.tuned = tuned
-        self.stock = keras.layers.Dense(units, activation)
-        self.stock.build((None, None, width))
+        self.kernel, self.bias = self.new_weight("kernel", width, units), self.new_weight("bias", units)
+        self.activation = keras.activations.get(activation)
 
     def call(self, *parts: Part) -> Tensor:
-        if not self.tuned:
-            return self.stock(concatenate(parts))
-        return self.stock.activation(project(parts, self.stock.kernel, self.stock.bias))
+        return self.activation(project(parts, self.kernel, self.bias))
+
+
+class GRUWeights(Layer):
+    def __init__(self, width: int, units: int, name: str) -> None:
+        super().__init__(name)
+        self.kernel = self.new_weight("kernel", width, 3 * units)
+        self.recurrent = self.new_weight("recurrent", units, 3 * units)
+        self.bias = self.new_weight("bias", 3 * units)
 
 
 class BiGRU(Layer):
     """A bidirectional GRU in TensorFlow 1's form, which the paper used."""
 
-    def __init__(self, width: int, units: int, name: str, *, tuned: bool = True) -> None:
+    def __init__(self, width: int, units: int, name: str) -> None:
         super().__init__(name)
-        self.tuned = tuned
-        self.stock = keras.layers.Bidirectional(keras.layers.GRU(units, return_sequences=True, reset_after=False))
-        self.stock.build((None, None, width))
+        self.directions = [GRUWeights(width, units, "forward"), GRUWeights(width, units, "backward")]
 
     def call(self, parts: Sequence[Part], mask: Tensor) -> Tensor:
-        if not self.tuned:
-            return ops.copy(self.stock(concatenate(parts), mask=mask))  # the copy sheds Keras' implicit mask
-        cells = (self.stock.forward_layer.cell, self.stock.backward_layer.cell)
-        inputs = [project(parts, cell.kernel, cell.bias) for cell in cells]
-        return bidirectional_gru(inputs, [cell.recurrent_kernel for cell in cells], mask)
+        inputs = [project(parts, way.kernel, way.bias) for way in self.directions]
+        return bidirectional_gru(inputs, [way.recurrent for way in self.directions], mask)
+
+
+class SpanNetwork(keras.Model):
+    """A network that its settings define. Called on a batch, it gives `start` and `end` log-probabilities."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(name="network")
+        self.settings = settings
+        self.built = True
+
+    def signature(self) -> dict[str, tf.TensorSpec]:
+        """A batch's shapes, with the lengths left open so that one traced graph serves every batch."""
+        raise NotImplementedError
+
+    def get_config(self) -> dict[str, Any]:
+        return asdict(self.settings)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "SpanNetwork":
+        return cls(Settings(**config))
+
+    def draw_weights(self) -> None:
+        """Keras' usual starting weights, from the run's seed alone: Keras itself would use Python's shared `random`."""
+        seeds = np.random.default_rng(self.settings.seed)
+        for name, weight in named_weights(self):
+            if name == "attention/projection/kernel":
+                # A random projection would hide which words match, and epochs would go on finding that out again.
+                weight.assign(ops.eye(weight.shape[0]))
+            elif len(weight.shape) > 1:
+                draw = keras.initializers.Orthogonal if name.endswith("recurrent") else keras.initializers.GlorotUniform
+                weight.assign(draw(seed=int(seeds.integers(2**31)))(weight.shape))
 
 
 def named_weights(layer: keras.layers.Layer, prefix: str = "") -> Iterator[tuple[str, keras.Variable]]:
     """Weights under the names that checkpoints use, which don't depend on how Keras names its layers."""
-    if isinstance(layer, Dense):
-        yield from zip((f"{prefix}kernel", f"{prefix}bias"), layer.weights, strict=True)
-    elif isinstance(layer, BiGRU):
-        names = (f"{prefix}{way}/{kind}" for way in ("forward", "backward") for kind in ("kernel", "recurrent", "bias"))
-        yield from zip(names, layer.trainable_weights, strict=True)
-    else:
-        for attribute, value in vars(layer).items():
-            for member in [] if attribute.startswith("_") else value if isinstance(value, list) else [value]:
-                if isinstance(member, Layer):
-                    yield from named_weights(member, f"{prefix}{member.name}/")
-                elif isinstance(member, keras.Variable):
-                    yield prefix + member.name, member
+    for attribute, value in vars(layer).items():
+        for member in [] if attribute.startswith("_") else value if isinstance(value, list) else [value]:
+            if isinstance(member, Layer):
+                yield from named_weights(member, f"{prefix}{member.name}/")
+            elif isinstance(member, keras.Variable):
+                yield prefix + member.name, member

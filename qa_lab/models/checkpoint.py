@@ -13,8 +13,10 @@ from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Array
 from qa_lab.core.writing import write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD, WEIGHTS = "record.json", "weights.safetensors"
+DEV_SCORES = "dev_scores.parquet"
+SEEN = "trained_on"  # beside the weights: a hash of each question that they were trained on
 Record = dict[str, Any]
 
 

@@ -1,11 +1,12 @@
 """From start and end scores to spans of tokens."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from qa_lab.core.messages import InputError, counted, some_of
 from qa_lab.core.protocol import Answer, Array, Example
 
 MAX_ANSWER_TOKENS = 15
@@ -16,6 +17,14 @@ class Candidate(NamedTuple):
     first: int
     last: int  # inclusive; before `first` when argmax gives an empty answer
     confidence: float
+
+
+def require_passages(examples: Sequence[Example], model_name: str) -> None:
+    if bare := [example.id for example in examples if not example.context.strip()]:
+        raise InputError(
+            f"{model_name} points at a span of a passage, so it needs one, and there is none for "
+            f"{counted(len(bare), 'question')} ({some_of(bare)}). Add passages, or use a model that writes its answer."
+        )
 
 
 def best_spans(

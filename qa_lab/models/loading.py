@@ -47,9 +47,9 @@ def load_model(
 ) -> Any:
     """Load a shipped model, a run folder, or `hf:` and a name on the Hugging Face hub or a folder.
 
-    `decoder` is `span` or `argmax`, for qa_lab's own models. `abstain` lets a Hugging Face model that was trained
-    on SQuAD 2.0 give the empty answer. A model that writes its answer takes `max_new_tokens`, by default 64, and
-    a `prompt`, in which `{context}` and `{question}` stand for the passage and the question.
+    `decoder` is `span` or `argmax`, for qa_lab's own models. `abstain` lets a transformer that was trained on
+    unanswerable questions give the empty answer. A model that writes its answer takes `max_new_tokens`, by default
+    64, and a `prompt`, in which `{context}` and `{question}` stand for the passage and the question.
     """
     writing = {"prompt": prompt, "max_new_tokens": max_new_tokens}
     if _is_hugging_face(name):
@@ -64,11 +64,9 @@ def load_model(
     if name in shipped_models() and (namesake := run_folder(name)):
         notice(f"Loading the shipped {name}. For your own run of that name, pass {str(namesake)!r}.")
     _refuse_unused(writing, "a Hugging Face model that writes its answer")
-    if abstain:
-        raise InputError("Only Hugging Face models can abstain: qa_lab's own always point at a span")
-    from qa_lab.models.predictor import Predictor
+    from qa_lab.models.assembling import load_run
 
-    return Predictor.load(folder, decoder)
+    return load_run(folder, decoder=decoder, abstain=abstain)
 
 
 def run_folder(name: PathLike) -> Path | None:

@@ -1,47 +1,47 @@
-"""The whole model: word vectors in, start and end log-probabilities out.
+"""The whole recurrent model: word vectors in, start and end log-probabilities out.
 
 P distinct passages, B questions, N passage tokens, M question tokens, D vector dimensions, F flags.
 """
 
 from functools import partial
-from itertools import count
 from typing import Any
 
 from qa_lab.models.attention import BasicAttention, BiDAF, CoAttention, SBiDAF, States
 from qa_lab.models.backend import Tensor, keras, ops, tf
 from qa_lab.models.batching import FLAGS
-from qa_lab.models.blocks import BiGRU, Part, hide_padding
+from qa_lab.models.blocks import BiGRU, Part, SpanNetwork, dropout_for, hide_padding
 from qa_lab.models.output import CEOS, BasicOutput, PooledOutput
-from qa_lab.models.reading import Alignment, Dropout, Modelling
+from qa_lab.models.reading import Alignment, Modelling
 from qa_lab.models.settings import Settings, settings_for
+from qa_lab.models.transformer import Transformer
 
 
-class Network(keras.Model):
-    def __init__(self, settings: Settings, *, tuned: bool = True) -> None:
-        super().__init__(name="network")
-        self.settings = settings
+@keras.saving.register_keras_serializable("qa_lab")
+class Network(SpanNetwork):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
         units, width = settings.units, 2 * settings.units
-        self.alignment = Alignment(settings.dimensions, units, tuned=tuned) if settings.align else None
+        self.alignment = Alignment(settings.dimensions, units) if settings.align else None
         input_width = 2 * settings.dimensions + FLAGS if settings.align else settings.dimensions
-        self.encoder = BiGRU(input_width, units, "encoder", tuned=tuned)
+        self.encoder = BiGRU(input_width, units, "encoder")
         if settings.attention == "coattn":
-            self.attention: Any = CoAttention(width, settings.coattention_units, tuned=tuned)
+            self.attention: Any = CoAttention(width, settings.coattention_units)
         else:
             self.attention = {"basic": BasicAttention, "s-bidaf": SBiDAF, "bidaf": BiDAF}[settings.attention](width)
         self.modelling, b_width = None, self.attention.width
         if settings.modelling_layers:
             self.modelling = Modelling(
-                b_width, units, settings.modelling_layers, self_attention=settings.self_attention, tuned=tuned
+                b_width, units, settings.modelling_layers, self_attention=settings.self_attention
             )
             b_width = self.modelling.width
         if settings.output == "pooled":
-            self.pointer: Any = PooledOutput(b_width, width, tuned=tuned)
+            self.pointer: Any = PooledOutput(b_width, width)
         else:
-            self.pointer = {"basic": BasicOutput, "ceos": CEOS}[settings.output](b_width, units, tuned=tuned)
-        self.built = True
+            self.pointer = {"basic": BasicOutput, "ceos": CEOS}[settings.output](b_width, units)
+        self.draw_weights()
 
     def call(self, batch: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
-        dropout = _dropout(self.settings, batch.get("seed")) if training else lambda values: values
+        dropout = dropout_for(self.settings, batch.get("seed"), training=training)
         per_question = partial(ops.take, indices=batch["passage_of"], axis=0)
         passage_words = Part(dropout(batch["passages"]), per_question)  # [P, N, D]
         question_words = Part(dropout(batch["questions"]))  # [B, M, D]
@@ -69,31 +69,11 @@ class Network(keras.Model):
         return {"start": start, "end": end} | maps
 
     def signature(self) -> dict[str, tf.TensorSpec]:
-        """A batch's shapes, with the lengths left open so that one traced graph serves every batch."""
         words = tf.TensorSpec((None, None, self.settings.dimensions))
         mask, flags = tf.TensorSpec((None, None), tf.bool), tf.TensorSpec((None, None, FLAGS))
         inputs = {"passages": words, "questions": words, "passage_mask": mask, "question_mask": mask}
         inputs["passage_of"] = tf.TensorSpec((None,), tf.int32)
         return inputs | ({"passage_flags": flags, "question_flags": flags} if self.settings.align else {})
-
-
-def _dropout(settings: Settings, seed: Tensor | None) -> Dropout:
-    """Given a seed, the masks depend on nothing else, so a resumed run repeats an unbroken one."""
-    uses = count()
-
-    def drop(values: Tensor) -> Tensor:
-        if seed is None:
-            return tf.nn.dropout(values, settings.dropout)
-        return tf.nn.experimental.stateless_dropout(
-            values, settings.dropout, tf.random.experimental.stateless_fold_in(seed, next(uses))
-        )
-
-    def apply(values: Tensor) -> Tensor:
-        if not settings.dropout:
-            return values
-        return values * drop(ops.ones_like(values[:, :1])) if settings.variational_dropout else drop(values)
-
-    return apply
 
 
 def span_loss(outputs: dict[str, Tensor], labels: Tensor) -> Tensor:
@@ -103,6 +83,7 @@ def span_loss(outputs: dict[str, Tensor], labels: Tensor) -> Tensor:
     return -(start + end)[:, 0]
 
 
-def build_model(preset: str, **overrides: Any) -> Network:
+def build_model(preset: str, **overrides: Any) -> SpanNetwork:
     """A built, untrained `keras.Model`. Keywords override the preset: `build_model("bidaf", output="ceos")`."""
-    return Network(settings_for(preset, **overrides))
+    settings = settings_for(preset, **overrides)
+    return Transformer(settings) if settings.encoder == "transformer" else Network(settings)

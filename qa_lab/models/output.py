@@ -12,10 +12,10 @@ END_BIAS_POSITIONS = 600
 class BasicOutput(Layer):
     """Section 2.4: one hidden layer, then start and end independently."""
 
-    def __init__(self, width: int, units: int, *, tuned: bool = True) -> None:
+    def __init__(self, width: int, units: int) -> None:
         super().__init__("output")
-        self.hidden = Dense(width, units, "hidden", activation="relu", tuned=tuned)
-        self.scores = Dense(units, 2, "scores", tuned=tuned)
+        self.hidden = Dense(width, units, "hidden", activation="relu")
+        self.scores = Dense(units, 2, "scores")
 
     def call(self, b: Sequence[Part], states: States) -> tuple[Tensor, Tensor]:
         start, end = ops.unstack(self.scores(Part(self.hidden(*b))), axis=-1)
@@ -25,12 +25,12 @@ class BasicOutput(Layer):
 class CEOS(Layer):
     """Section 4.1: condition the end on the start, through a summary of where the answer may begin."""
 
-    def __init__(self, width: int, units: int, *, tuned: bool = True) -> None:
+    def __init__(self, width: int, units: int) -> None:
         super().__init__("output")
-        self.hidden = Dense(width, units, "hidden", activation="relu", tuned=tuned)
-        self.start = Dense(units, 1, "start", tuned=tuned)
-        self.summary = Dense(units, units, "summary", activation="relu", tuned=tuned)
-        self.end_bias = self.add_weight(name="end_bias", shape=(END_BIAS_POSITIONS,), initializer="zeros")
+        self.hidden = Dense(width, units, "hidden", activation="relu")
+        self.start = Dense(units, 1, "start")
+        self.summary = Dense(units, units, "summary", activation="relu")
+        self.end_bias = self.new_weight("end_bias", END_BIAS_POSITIONS)
 
     def call(self, b: Sequence[Part], states: States) -> tuple[Tensor, Tensor]:
         hidden = self.hidden(*b)  # b' [B, N, H]
@@ -45,10 +45,10 @@ class CEOS(Layer):
 class PooledOutput(Layer):
     """Score each position against a weighted mean of the question's states."""
 
-    def __init__(self, width: int, question_width: int, *, tuned: bool = True) -> None:
+    def __init__(self, width: int, question_width: int) -> None:
         super().__init__("output")
-        self.importance = Dense(question_width, 1, "importance", tuned=tuned)
-        self.queries = Dense(question_width, 2 * width, "queries", tuned=tuned)
+        self.importance = Dense(question_width, 1, "importance")
+        self.queries = Dense(question_width, 2 * width, "queries")
 
     def call(self, b: Sequence[Part], states: States) -> tuple[Tensor, Tensor]:
         importance = ops.squeeze(self.importance(Part(states.question)), -1)

@@ -1,26 +1,26 @@
-"""A network with its word vectors: text in, answers and explanations out."""
+"""A recurrent network with its word vectors: text in, answers and explanations out."""
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from qa_lab.core.messages import InputError, require_choice
+from qa_lab.core.messages import InputError, counted, require_choice, some_of
 from qa_lab.core.protocol import Answer, Array, AttentionMap, Axis, Example, Explanation
-from qa_lab.models import checkpoint
 from qa_lab.models.backend import Tensor, tf
 from qa_lab.models.batching import Lexicon, batches_by_length
-from qa_lab.models.blocks import named_weights
-from qa_lab.models.decoding import DECODERS, decode
+from qa_lab.models.decoding import DECODERS, decode, require_passages
 from qa_lab.models.network import Network
-from qa_lab.models.settings import Settings
-from qa_lab.models.vectors import Vectors, load_vectors
+from qa_lab.models.trained import TrainedModel
+from qa_lab.models.vectors import Vectors
 
 BATCH_SIZE = 50
 BATCH_TOKENS = 20_000  # long passages go in smaller batches, to bound memory
+BATCH_TOKEN_PAIRS = 50_000_000
+LONGEST_PASSAGE = 50_000  # tokens
+LONGEST_WITH_TOKEN_PAIRS = 15_000  # for a network that compares every passage token with every other
 
 # The network's maps: what each is called on screen, and what its rows and columns are.
 MAPS: dict[str, tuple[str, Axis | None, Axis]] = {
@@ -33,44 +33,20 @@ MAPS: dict[str, tuple[str, Axis | None, Axis]] = {
 }
 
 
-class Predictor:
-    """One of qa_lab's own models. `network` is the Keras model, and `record` says how it was trained."""
+class Predictor(TrainedModel):
+    """It reads a passage whole."""
 
-    def __init__(
-        self, name: str, network: Network, vectors: Vectors, record: checkpoint.Record, decoder: str = "span"
-    ) -> None:
+    def __init__(self, name: str, network: Network, vectors: Vectors, decoder: str = "span") -> None:
         require_choice("decoder", decoder, DECODERS)
-        self.name, self.network, self.vectors, self.record, self.decoder = name, network, vectors, record, decoder
+        super().__init__(name, network, vectors)
+        self.vectors: Vectors = vectors
+        self.decoder, settings = decoder, network.settings
+        self.pairs_tokens = settings.attention == "coattn" or (
+            settings.self_attention and settings.modelling_layers > 1
+        )
 
-    def __repr__(self) -> str:
-        return f"<model {self.name}: {self.network.count_params():,} parameters>"
-
-    @classmethod
-    def load(cls, folder: Path, decoder: str = "span") -> "Predictor":
-        record = checkpoint.read_record(folder)
-        if not (folder / checkpoint.WEIGHTS).exists():
-            raise InputError(f"{folder} has no weights yet: its first epoch didn't finish. Train again to resume it.")
-        arrays, _ = checkpoint.read_arrays(folder / checkpoint.WEIGHTS)
-        try:
-            settings = Settings(**record["settings"])
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{folder / checkpoint.RECORD} has no usable settings ({error})") from error
-        vectors = load_vectors(settings.vectors, settings.dimensions, arrays.get("projection"))
-        if vectors.digest != record.get("vectors_sha256"):
-            raise InputError(f"{folder} was trained on other word vectors than those now in {settings.vectors}")
-        model = cls(folder.resolve().name, Network(settings), vectors, record, decoder)
-        model.set_weights(arrays, folder)
-        return model
-
-    def get_weights(self, dtype: type = np.float32) -> dict[str, Array]:
-        arrays = {name: weight.numpy().astype(dtype) for name, weight in named_weights(self.network)}
-        return arrays if self.vectors.projection is None else arrays | {"projection": self.vectors.projection}
-
-    def set_weights(self, arrays: dict[str, Array], source: object) -> None:
-        for name, weight in named_weights(self.network):
-            if name not in arrays or arrays[name].shape != tuple(weight.shape):
-                raise InputError(f"The weights of {source} don't fit: expected {name} of shape {tuple(weight.shape)}")
-            weight.assign(arrays[name].astype(np.float32))
+    def options(self) -> object:
+        return self.decoder
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
         for position, tokens, start, end in self.distributions(examples):
@@ -78,7 +54,7 @@ class Predictor:
 
     def distributions(self, examples: Sequence[Example]) -> Iterator[tuple[int, Array, Array, Array]]:
         """Each example's position, its passage tokens, and their start and end log-probabilities."""
-        lexicon, forward = self.lexicon(examples), self._forward
+        lexicon, forward = self.readable_lexicon(examples), self._forward
 
         def run(positions: Array) -> list[tuple[int, Array, Array, Array]]:
             pairs = [lexicon.pairs[position] for position in positions]
@@ -90,8 +66,10 @@ class Predictor:
 
         batches = []
         for batch in batches_by_length(lexicon.pairs, BATCH_SIZE):
-            tokens = len(batch) * len(lexicon.pairs[batch[-1]].passage.words)
-            batches += np.array_split(batch, min(len(batch), 1 + tokens // BATCH_TOKENS))
+            longest = len(lexicon.pairs[batch[-1]].passage.words)
+            token_pairs = len(batch) * longest**2 if self.pairs_tokens else 0
+            cuts = max(len(batch) * longest // BATCH_TOKENS, token_pairs // BATCH_TOKEN_PAIRS)
+            batches += np.array_split(batch, min(len(batch), 1 + cuts))
         # Two batches in flight: one can be padded or decoded while the other is in the network.
         pool = ThreadPoolExecutor(2)
         try:
@@ -101,7 +79,7 @@ class Predictor:
             pool.shutdown(cancel_futures=True)
 
     def explain(self, example: Example) -> Explanation:
-        lexicon = self.lexicon([example])
+        lexicon = self.readable_lexicon([example])
         passage, question = lexicon.pairs[0]
         batch = lexicon.batch(lexicon.pairs)
         start, end = (scores.numpy()[0] for scores in self._forward(batch))
@@ -124,6 +102,20 @@ class Predictor:
 
     def lexicon(self, examples: Sequence[Example]) -> Lexicon:
         return Lexicon(examples, self.vectors, flags=self.network.settings.align)
+
+    def readable_lexicon(self, examples: Sequence[Example]) -> Lexicon:
+        """The lexicon of examples to answer, refusing those that have no passage or would exhaust the memory."""
+        require_passages(examples, self.name)
+        lexicon = self.lexicon(examples)
+        limit = LONGEST_WITH_TOKEN_PAIRS if self.pairs_tokens else LONGEST_PASSAGE
+        pairs = zip(examples, lexicon.pairs, strict=True)
+        if too_long := [example.id for example, pair in pairs if len(pair.passage.words) > limit]:
+            raise InputError(
+                f"{self.name} reads a passage whole, up to {limit:,} tokens, and the passage is longer for "
+                f"{counted(len(too_long), 'question')} ({some_of(too_long)}). "
+                "Split the documents, or use an hf: model, which reads in windows."
+            )
+        return lexicon
 
     @cached_property
     def _forward(self) -> Any:

@@ -1,20 +1,18 @@
 """The layers that go past the paper: word alignment before the encoder, modelling after attention."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from qa_lab.models.attention import Maps, States, dot_products
 from qa_lab.models.backend import Tensor, ops
-from qa_lab.models.blocks import BiGRU, Dense, Layer, Part, masked_softmax, mixed
-
-Dropout = Callable[[Tensor], Tensor]
+from qa_lab.models.blocks import BiGRU, Dense, Dropout, Layer, Part, masked_softmax, mixed
 
 
 class Alignment(Layer):
     """Give each word a soft copy of the words like it in the other text, before any context is mixed in."""
 
-    def __init__(self, dimensions: int, units: int, *, tuned: bool = True) -> None:
+    def __init__(self, dimensions: int, units: int) -> None:
         super().__init__("alignment")
-        self.keys = Dense(dimensions, units, "keys", activation="relu", tuned=tuned)
+        self.keys = Dense(dimensions, units, "keys", activation="relu")
 
     def call(
         self, passage: Part, question: Tensor, passage_mask: Tensor, question_mask: Tensor
@@ -29,13 +27,13 @@ class Alignment(Layer):
 class Modelling(Layer):
     """GRUs that reread the passage knowing the question, and self-attention to link distant words."""
 
-    def __init__(self, width: int, units: int, layers: int, *, self_attention: bool, tuned: bool = True) -> None:
+    def __init__(self, width: int, units: int, layers: int, *, self_attention: bool) -> None:
         super().__init__("modelling")
         self.width = 2 * units
-        self.narrow = Dense(width, units, "narrow", activation="relu", tuned=tuned)
-        self.grus = [BiGRU(units, units, f"gru_{layer}", tuned=tuned) for layer in range(layers)]
-        self.between = [SecondLook(units, f"between_{layer}", tuned=tuned) for layer in range(1, layers)]
-        self.link = SelfAttention(units, tuned=tuned) if self_attention else None
+        self.narrow = Dense(width, units, "narrow", activation="relu")
+        self.grus = [BiGRU(units, units, f"gru_{layer}") for layer in range(layers)]
+        self.between = [SecondLook(units, f"between_{layer}") for layer in range(1, layers)]
+        self.link = SelfAttention(units) if self_attention and layers > 1 else None
 
     def call(self, b: Sequence[Part], encoded: States, dropout: Dropout) -> tuple[list[Part], Maps]:
         inputs, mask, maps = self.narrow(*b), encoded.passage_mask, Maps()
@@ -51,10 +49,10 @@ class Modelling(Layer):
 class SecondLook(Layer):
     """Attend to the question again, from states that know more than which words match."""
 
-    def __init__(self, units: int, name: str, *, tuned: bool = True) -> None:
+    def __init__(self, units: int, name: str) -> None:
         super().__init__(name)
-        self.keys = Dense(2 * units, 2 * units, "keys", tuned=tuned)
-        self.merge = Dense(6 * units, units, "merge", activation="relu", tuned=tuned)
+        self.keys = Dense(2 * units, 2 * units, "keys")
+        self.merge = Dense(6 * units, units, "merge", activation="relu")
 
     def call(self, states: Tensor, question: Tensor, question_mask: Tensor) -> Tensor:
         keys = self.keys(Part(question))
@@ -63,10 +61,10 @@ class SecondLook(Layer):
 
 
 class SelfAttention(Layer):
-    def __init__(self, units: int, *, tuned: bool = True) -> None:
+    def __init__(self, units: int) -> None:
         super().__init__("self_attention")
-        self.keys = Dense(units, units, "keys", tuned=tuned)
-        self.merge = Dense(2 * units, units, "merge", activation="relu", tuned=tuned)
+        self.keys = Dense(units, units, "keys")
+        self.merge = Dense(2 * units, units, "merge", activation="relu")
 
     def call(self, states: Tensor, mask: Tensor) -> tuple[Tensor, Maps]:
         queries, keys = ops.split(self.keys(Part(states)), 2, axis=-1)

@@ -1,15 +1,43 @@
 """Everything that defines a model and its training, and the named presets."""
 
+import math
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from qa_lab.core.messages import InputError, require_choice
+from qa_lab.core.messages import InputError, notice, require_choice
+
+MAY_BE_ZERO = ("seed", "modelling_layers", "dropout", "warmup_share", "decay_share", "negative_share")
+ONLY_FOR = {
+    "transformer": ("window_pieces", "negative_share"),
+    "gru": (
+        "vectors",
+        "dimensions",
+        "align",
+        "units",
+        "attention",
+        "coattention_units",
+        "modelling_layers",
+        "self_attention",
+        "output",
+        "variational_dropout",
+        "max_passage_tokens",
+        "max_question_tokens",
+    ),
+}
+RANGES = {
+    "seed": (0, 2**31 - 1),
+    "window_pieces": (32, 512),
+    "warmup_share": (0, 1),
+    "decay_share": (0, 1),
+    "negative_share": (0, 1),
+}
 
 
 @dataclass(frozen=True)
 class Settings:
     """The defaults are the paper's Table 1, at the rate of its plain Table 2 rows."""
 
+    encoder: str = "gru"  # or transformer, which its preset sets
     vectors: str = "minilm"
     dimensions: int = 100
     align: bool = False  # add each word's alignment to the other text, and match flags, to its input
@@ -17,32 +45,37 @@ class Settings:
     attention: str = "basic"
     coattention_units: int = 800
     modelling_layers: int = 0
-    self_attention: bool = False
+    self_attention: bool = False  # between the first two modelling layers
     output: str = "basic"
+    window_pieces: int = 192  # what the transformer reads at once, question included
 
     dropout: float = 0.15
     variational_dropout: bool = False  # drop the same features at every position of a text
     learning_rate: float = 0.001
+    warmup_share: float = 0.0  # the rate rises linearly from zero over this first share of the run
     decay_share: float = 0.5  # the rate falls linearly to zero over this last share of the run
     max_gradient_norm: float = 5.0
     batch_size: int = 100
     max_passage_tokens: int = 400
     max_question_tokens: int = 30
+    negative_share: float = 0.3  # of questions, which the transformer also sees beside text without the answer
     epochs: int = 4
     patience: int = 2  # epochs without a better held-out F1 before stopping
     held_out_share: float = 0.04
+    keep_init: bool = True  # when fine-tuning, keep the starting weights unless an epoch beats them
     seed: int = 0
 
     def __post_init__(self) -> None:
+        require_choice("encoder", self.encoder, ("gru", "transformer"))
         require_choice("attention", self.attention, ("basic", "s-bidaf", "bidaf", "coattn"))
         require_choice("output", self.output, ("basic", "ceos", "pooled"))
         for field in fields(self):
             value, expected = getattr(self, field.name), type(field.default)
             if not isinstance(value, (int, float) if expected is float else expected):
                 raise InputError(f"Expected {field.name} to be of type {expected.__name__}. Received: {value!r}")
-            may_be_zero = field.name in ("seed", "modelling_layers", "dropout", "decay_share")
-            if expected in (int, float) and not (getattr(self, field.name) > 0 or (may_be_zero and value == 0)):
-                raise InputError(f"Expected {field.name} to be positive. Received: {value!r}")
+            may_be_zero = field.name in MAY_BE_ZERO
+            if expected in (int, float) and not (0 < value < math.inf or (may_be_zero and value == 0)):
+                raise InputError(f"Expected {field.name} to be positive and finite. Received: {value!r}")
         for name in ("dropout", "held_out_share"):
             if getattr(self, name) >= 1:
                 raise InputError(f"Expected {name} to be below 1. Received: {getattr(self, name)!r}")
@@ -76,11 +109,44 @@ PRESETS = {
         batch_size=50,
         epochs=7,
     ),
+    "transformer": Settings(
+        encoder="transformer",
+        vectors="cross-encoder/ms-marco-MiniLM-L6-v2",
+        dimensions=384,
+        dropout=0.0,
+        learning_rate=0.00015,
+        warmup_share=0.1,
+        decay_share=0.9,
+        max_gradient_norm=1.0,
+        batch_size=16,
+        epochs=2,
+    ),
 }
 
 
 def settings_for(preset: str, **overrides: Any) -> Settings:
+    """A preset with changes. One that could not take effect is refused."""
     require_choice("the preset", preset, PRESETS)
+    foreign = ONLY_FOR["gru" if PRESETS[preset].encoder == "transformer" else "transformer"]
     for name in overrides:
-        require_choice("a setting", name, (field.name for field in fields(Settings)))
-    return replace(PRESETS[preset], **overrides)
+        require_choice(
+            f"a setting of {preset}",
+            name,
+            (field.name for field in fields(Settings) if field.name not in (*foreign, "encoder")),
+        )
+    settings = replace(PRESETS[preset], **overrides)
+    for name, (low, high) in RANGES.items():
+        if not low <= getattr(settings, name) <= high:
+            raise InputError(f"Expected {name} to be from {low} to {high}. Received: {getattr(settings, name)!r}")
+    if overrides.get("self_attention") and settings.modelling_layers < 2:
+        raise InputError(
+            "self_attention sits between two modelling layers, so expected modelling_layers to be at least 2. "
+            f"Received: {settings.modelling_layers}"
+        )
+    if settings.self_attention and settings.modelling_layers > 1 and settings.units % 2:
+        raise InputError(f"Expected units to be even, as self-attention halves them. Received: {settings.units}")
+    if "coattention_units" in overrides and settings.attention != "coattn":
+        notice(f"coattention_units has no effect on {preset}, whose attention is {settings.attention}")
+    if "dimensions" in overrides and settings.vectors != "minilm":
+        notice(f"dimensions has no effect on {settings.vectors}, whose vectors have their own")
+    return settings

@@ -12,7 +12,7 @@ from huggingface_hub import hf_hub_download
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from qa_lab.core.folders import cache_folder
+from qa_lab.core.folders import cache_folder, to_read
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Array
 from qa_lab.models.vector_files import read_vector_file
@@ -35,7 +35,12 @@ def load_vectors(source: str, dimensions: int, projection: Array | None = None) 
     """`dimensions` applies to `minilm`; a file has its own."""
     if source == "minilm":
         return PieceVectors(dimensions, projection)
-    return WordVectors(_glove_file(source) if source in GLOVE else Path(source))
+    return WordVectors(_glove_file(source) if source in GLOVE else to_read(source))
+
+
+def source_name(source: str) -> str:
+    """How a record names its vectors: a file by its whole path, so that the run loads from any folder."""
+    return str(path.resolve()) if source not in ("minilm", *GLOVE) and (path := to_read(source)).is_file() else source
 
 
 class PieceVectors:
@@ -78,9 +83,9 @@ class WordVectors:
 
 @cache
 def _minilm() -> tuple[Tokenizer, Array, str]:
-    tokenizer = Tokenizer.from_file(str(_hub_file(MINILM, "tokenizer.json", MINILM_REVISION)))
+    tokenizer = Tokenizer.from_file(str(hub_file(MINILM, "tokenizer.json", MINILM_REVISION)))
     tokenizer.no_padding()
-    with safe_open(_hub_file(MINILM, "model.safetensors", MINILM_REVISION), "numpy") as weights:
+    with safe_open(hub_file(MINILM, "model.safetensors", MINILM_REVISION), "numpy") as weights:
         table = weights.get_tensor("embeddings.word_embeddings.weight")
     return tokenizer, table - table.mean(axis=0), hashlib.sha256(table.tobytes()).hexdigest()
 
@@ -88,12 +93,12 @@ def _minilm() -> tuple[Tokenizer, Array, str]:
 def _glove_file(name: str) -> Path:
     path = cache_folder() / f"{name}.txt"
     if not path.exists():
-        with zipfile.ZipFile(_hub_file("stanfordnlp/glove", "glove.6B.zip", "main")) as archive:
+        with zipfile.ZipFile(hub_file("stanfordnlp/glove", "glove.6B.zip", "main")) as archive:
             Path(archive.extract(path.name, cache_folder() / "unpacking")).replace(path)
     return path
 
 
-def _hub_file(repository: str, name: str, revision: str) -> Path:
+def hub_file(repository: str, name: str, revision: str) -> Path:
     placed_by_hand = cache_folder() / repository / name
     if placed_by_hand.exists():
         return placed_by_hand
@@ -101,6 +106,6 @@ def _hub_file(repository: str, name: str, revision: str) -> Path:
         return Path(hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         raise InputError(
-            f"The word vectors could not be downloaded ({type(error).__name__}). On a machine with a network, save "
+            f"{repository} could not be downloaded ({type(error).__name__}). On a machine with a network, save "
             f"https://huggingface.co/{repository}/resolve/{revision}/{name} and put it at {placed_by_hand}"
         ) from error

@@ -1,32 +1,34 @@
-"""The training loop."""
+"""Start, resume or reuse a run."""
 
-import time
-from collections.abc import Callable
-from dataclasses import asdict, replace
+import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from qa_lab.core.folders import PathLike, in_home
-from qa_lab.core.messages import InputError, notice
+from qa_lab.core.messages import InputError, counted, notice
+from qa_lab.core.writing import write_atomically
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
 from qa_lab.models import checkpoint
-from qa_lab.models.backend import keras
-from qa_lab.models.batching import batches_by_length
-from qa_lab.models.network import Network
+from qa_lab.models.assembling import OwnModel, assemble, load_run
+from qa_lab.models.decoding import require_passages
+from qa_lab.models.identity import digest, fingerprint
+from qa_lab.models.loading import load_model
 from qa_lab.models.predictor import Predictor
-from qa_lab.models.settings import Settings, settings_for
-from qa_lab.models.vectors import load_vectors
-from qa_lab.training.data import fingerprint, label, split, trainable
-from qa_lab.training.run_folder import RESUME, Progress, claimed, save_progress
-from qa_lab.training.scoring import measure
+from qa_lab.models.settings import settings_for
+from qa_lab.training.data import split, trainable
+from qa_lab.training.epochs import Augment, Run
+from qa_lab.training.run_folder import RESUME, Progress, claimed, different_run
+from qa_lab.training.scoring import question_scores, summarise
 from qa_lab.training.stepper import Stepper
 
-Augment = Callable[[pd.DataFrame, int], pd.DataFrame]
-SAVE_EVERY_SECONDS = 30
+FEWEST_HELD_OUT = 100  # with fewer questions, an F1 is uncertain by more than about 10 points
+FINE_TUNING = {
+    "gru": "learning_rate=0.0004, batch_size=16, epochs=3, held_out_share=0.2",
+    "transformer": "learning_rate=0.00003, held_out_share=0.2",
+}
 
 
 def train(
@@ -36,114 +38,113 @@ def train(
     out: PathLike,
     dev: DataSource | None = None,
     augment: Augment | None = None,
-    init: Predictor | None = None,
+    init: OwnModel | PathLike | None = None,
     **overrides: Any,
-) -> Predictor:
+) -> OwnModel:
     """Train a preset in the folder `out`, or resume it there, and return the best epoch's model.
 
     Epochs are judged on held-out training articles; `dev` is scored once, at the end.
     `augment(rows, seed)` returns the rows to train on, and is called anew for each epoch.
-    `init` is a trained model to start from. Other keywords override the preset's settings.
+    `init` is a model to start from, or its name or run folder. Its weights are kept if no epoch beats them.
+    Other keywords override the preset's settings.
     """
     settings, folder = settings_for(preset, **overrides), in_home(out)
-    data = load_dataset(data)
-    dev = None if dev is None else load_dataset(dev)
-    training, held_out = split(trainable(data), settings.held_out_share)
+    data, dev = load_dataset(data), None if dev is None else load_dataset(dev)
+    start = None if init is None else _model_to_start_from(init)
+    require_passages(examples_of(data), preset)
+    training, held_out = split(trainable(data, settings), settings.held_out_share)
 
-    resume, progress = checkpoint.read_arrays(folder / RESUME) if (folder / RESUME).exists() else ({}, {})
-    starting_weights = resume or ({} if init is None else init.get_weights())
-    vectors = load_vectors(settings.vectors, settings.dimensions, starting_weights.get("projection"))
-    source = str(Path(settings.vectors).resolve()) if Path(settings.vectors).is_file() else settings.vectors
-    settings = replace(settings, vectors=source, dimensions=vectors.dimensions)
-    keras.utils.set_random_seed(settings.seed)
-    network = Network(settings)
+    resume, progress = checkpoint.read_arrays(folder / RESUME) if os.path.exists(folder / RESUME) else ({}, {})
+    model = assemble(folder.name, settings, (resume or (start.get_weights() if start else {})).get("projection"))
+    if start is not None:
+        model.set_weights(start.to_save(), start.name)
+        if start.vectors.digest != model.vectors.digest:
+            raise InputError(
+                f"Expected the word vectors that {start.name} was trained on. Received: {settings.vectors}"
+            )
+    for scored in [held_out] if dev is None else [held_out, dev]:  # fail now, not after hours of training
+        require_passages(examples_of(scored), preset)
+        if isinstance(model, Predictor):
+            model.readable_lexicon(examples_of(scored))
     record = {
         "preset": preset,
-        "settings": asdict(settings),
-        "parameters": network.count_params(),
-        "vectors_sha256": vectors.digest,
+        "settings": asdict(model.network.settings),
+        "parameters": model.network.count_params(),
+        "vectors_sha256": model.vectors.digest,
         "data": {"questions": len(data), "held_out": len(held_out), "sha256": fingerprint(data)},
         "augment": None if augment is None else getattr(augment, "__name__", type(augment).__name__),
-        "init": None if init is None else init.name,
+        "init": start and start.name,
+        "init_digest": start and digest(start.get_weights().values()),
         "finished": False,
         "history": [],
     }
-    with claimed(folder, record) as record:
-        if not record["finished"]:
-            model, stepper = Predictor(folder.name, network, vectors, record), Stepper(network)
-            if starting_weights:
-                model.set_weights(starting_weights, folder if resume else record["init"])
+    with claimed(folder, record) as stored:
+        model.record = stored
+        run = Run(folder, model, training, held_out, augment)
+        if augment is not None and (resume or model.record["finished"]):
+            _require_same_augmentation(run)
+        if not model.record["finished"]:
+            stepper = Stepper(model.network)
             if resume:
+                model.set_weights(resume, folder)
                 stepper.set_state(resume)
                 notice(f"Resuming {folder.name} at step {progress['steps']:,}")
-            _fit(folder, model, stepper, Progress(**progress), training, held_out, augment)
+            _advise(run, start, chose_rate="learning_rate" in overrides)
+            run.fit(stepper, Progress(**progress))
         (folder / RESUME).unlink(missing_ok=True)
-        model = Predictor.load(folder)
-        if dev is not None and model.record.get("dev", {}).get("sha256") != fingerprint(dev):
-            model.record["dev"] = {"questions": len(dev), **measure(model, dev), "sha256": fingerprint(dev)}
-            checkpoint.write_record(folder, model.record)
+        model = load_run(folder)
+        if model.record["best_epoch"] == 0:
+            notice(f"No epoch beat {record['init']} on the held-out questions, so {folder.name} keeps its weights")
+        if dev is not None:
+            _score_dev(folder, model, dev)
     return model
 
 
-def learning_rate(settings: Settings, share_done: float) -> float:
-    if share_done <= 1 - settings.decay_share:
-        return settings.learning_rate
-    return settings.learning_rate * (1 - share_done) / settings.decay_share
+def _model_to_start_from(init: object) -> OwnModel:
+    model = load_model(init) if isinstance(init, str | os.PathLike) and not str(init).startswith("hf:") else init
+    if not isinstance(model, OwnModel):
+        raise InputError(f"Expected init to be one of qa_lab's own models, or its name or folder. Received: {init!r}")
+    return model
 
 
-def _fit(
-    folder: Path,
-    model: Predictor,
-    stepper: Stepper,
-    progress: Progress,
-    training: pd.DataFrame,
-    held_out: pd.DataFrame,
-    augment: Augment | None,
-) -> None:
-    settings, lexicon = model.network.settings, None
+def _require_same_augmentation(run: Run) -> None:
+    """Two functions can share a name, so this one is judged by the rows that it makes for the first epoch."""
 
-    def write_record(*, finished: bool) -> None:
-        news = {"history": progress.history, "best_epoch": progress.best_epoch(), "finished": finished}
-        checkpoint.write_record(folder, model.record | news)
+    def first_epoch() -> str:
+        return fingerprint(run.rows_for_epoch(0)[0])
 
-    while (done := len(progress.history)) < settings.epochs and done - progress.best_epoch() < settings.patience:
-        shuffle = np.random.default_rng([settings.seed, done])
-        if augment is not None or lexicon is None:
-            rows = training
-            if augment is not None:
-                rows = trainable(load_dataset(augment(training.copy(), int(shuffle.integers(2**31)))))
-            lexicon = model.lexicon(examples_of(rows))
-            pairs, labels = label(rows, lexicon, settings)
-        batches = batches_by_length(pairs, settings.batch_size, shuffle)
-        title, saved_at = f"{folder.name}, epoch {done + 1}/{settings.epochs}", time.monotonic()
-        with tqdm(desc=title, total=len(batches), initial=len(progress.losses), unit="batch", leave=False) as bar:
-            for batch in batches[len(progress.losses) :]:
-                began = time.monotonic()
-                rate = learning_rate(settings, (done + len(progress.losses) / len(batches)) / settings.epochs)
-                loss = stepper.step(
-                    lexicon, [pairs[row] for row in batch], labels[batch], rate=rate, number=progress.steps
-                )
-                if not np.isfinite(loss):
-                    raise InputError(f"The loss became {loss} at step {progress.steps:,}. Try a lower learning_rate.")
-                progress.losses.append(loss)
-                progress.steps += 1
-                progress.seconds += time.monotonic() - began
-                bar.set_postfix(loss=f"{np.mean(progress.losses[-50:]):.2f}", refresh=False)
-                bar.update()
-                if time.monotonic() - saved_at > SAVE_EVERY_SECONDS:
-                    save_progress(folder, model, stepper, progress)
-                    saved_at = time.monotonic()
+    stored = run.model.record.get("augmented_sha256")
+    now = stored and first_epoch()
+    if stored and now == stored:
+        return
+    if stored and now == first_epoch():
+        raise different_run(run.folder, ["other augmentation"])
+    cause = "augment gives other rows each time, from one seed" if stored else "its record keeps only the name"
+    notice(f"Reusing {run.folder.name}, without knowing whether its augmentation was the same: {cause}")
 
-        scores = measure(model, held_out)["span"]
-        epoch = {
-            "epoch": done + 1,
-            "loss": round(float(np.mean(progress.losses)), 4),
-            "seconds": round(progress.seconds, 1),
-        }
-        epoch |= {f"held_out_{name}": scores[name] for name in ("em", "f1", "f1_low", "f1_high")}
-        progress = Progress([*progress.history, epoch], steps=progress.steps)
-        if progress.best_epoch() == done + 1:
-            checkpoint.write_arrays(folder / checkpoint.WEIGHTS, model.get_weights())
-        save_progress(folder, model, stepper, progress)
-        write_record(finished=False)
-    write_record(finished=True)
+
+def _advise(run: Run, start: OwnModel | None, *, chose_rate: bool) -> None:
+    held_out = len(run.held_out)
+    if held_out < FEWEST_HELD_OUT and (start is not None or run.settings.epochs > 1):
+        notice(
+            f"Only {counted(held_out, 'question')} held out, too few to choose an epoch by. "
+            f"Raise held_out_share or add data, to reach {FEWEST_HELD_OUT} or more."
+        )
+    if start is not None and not chose_rate:
+        notice(
+            f"The preset's learning rate can undo what {start.name} has learned. "
+            f"For fine-tuning, try {FINE_TUNING[run.settings.encoder]}."
+        )
+    if start is not None and (seen := start.trained_on(run.held_out)):
+        notice(f"{start.name} was trained on {counted(seen, 'held-out question')}, which favours its own weights")
+
+
+def _score_dev(folder: Path, model: OwnModel, dev: pd.DataFrame) -> None:
+    if model.record.get("dev", {}).get("sha256") == fingerprint(dev) and (folder / checkpoint.DEV_SCORES).exists():
+        return
+    scores = question_scores(model, dev)
+    model.record["dev"] = {"questions": len(dev), **summarise(scores), "sha256": fingerprint(dev)}
+    # In this order, a kill can't leave one dataset's scores beside a record of another.
+    (folder / checkpoint.DEV_SCORES).unlink(missing_ok=True)
+    checkpoint.write_record(folder, model.record)
+    write_atomically(folder / checkpoint.DEV_SCORES, scores.to_parquet(index=False, compression="zstd"))

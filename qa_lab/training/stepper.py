@@ -1,23 +1,23 @@
 """One optimiser step, and the state that must be saved to take the next one after a restart."""
 
 import math
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from qa_lab.core.protocol import Array
 from qa_lab.models.backend import Tensor, keras, tf
-from qa_lab.models.batching import Lexicon, Pair
-from qa_lab.models.network import Network, span_loss
+from qa_lab.models.blocks import SpanNetwork
+from qa_lab.models.network import span_loss
+from qa_lab.training.lessons import Lessons
 
 SHARDS = 2  # a GRU's steps are too small to keep two cores busy, so each core takes half a batch
 SHARD_TOKENS = 10_000  # batches of long passages are cut finer, to bound memory
-DEEP_SHARD_TOKENS = 4000  # a GRU above the attention keeps its states for each question
+DEEP_SHARD_TOKENS = 4000  # for a network that keeps many states for each token of each question
 
 
 class Stepper:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: SpanNetwork) -> None:
         self.network = network
         self.optimizer = keras.optimizers.Adam(network.settings.learning_rate)
         self.optimizer.build(network.trainable_variables)
@@ -25,18 +25,18 @@ class Stepper:
         self._gradients = tf.function(self._shard_gradients, input_signature=signature, autograph=False)
         self._update = tf.function(self._apply, autograph=False)
 
-    def step(self, lexicon: Lexicon, pairs: Sequence[Pair], labels: Array, *, rate: float, number: int) -> float:
+    def step(self, lessons: Lessons, batch: Array, *, rate: float, number: int) -> float:
         """Train on one batch and return its mean loss. Dropout depends only on the seed and the step's number."""
-        count = self._shard_count(pairs)
+        count = self._shard_count(lessons.lengths[batch])
 
         def shard_gradients(shard: int) -> list[Tensor]:
-            rows = np.array_split(np.arange(len(pairs)), count)[shard]
+            rows = np.array_split(batch, count)[shard]
             seed = np.array([self.network.settings.seed, number * count + shard], np.int32)
-            return self._gradients(lexicon.batch([pairs[row] for row in rows]), labels[rows], seed)
+            return self._gradients(lessons.inputs(rows), lessons.labels[rows], seed)
 
         with ThreadPoolExecutor(SHARDS) as pool:
-            shards = list(pool.map(shard_gradients, range(min(count, len(pairs)))))
-        return float(self._update(shards, tf.constant(float(len(pairs))), tf.constant(rate, tf.float32)))
+            shards = list(pool.map(shard_gradients, range(min(count, len(batch)))))
+        return float(self._update(shards, tf.constant(float(len(batch))), tf.constant(rate, tf.float32)))
 
     def get_state(self) -> dict[str, Array]:
         return {f"optimizer/{index}": variable.numpy() for index, variable in enumerate(self.optimizer.variables)}
@@ -45,11 +45,12 @@ class Stepper:
         for index, variable in enumerate(self.optimizer.variables):
             variable.assign(arrays[f"optimizer/{index}"])
 
-    def _shard_count(self, pairs: Sequence[Pair]) -> int:
+    def _shard_count(self, lengths: Array) -> int:
         settings = self.network.settings
-        limit = DEEP_SHARD_TOKENS if settings.attention == "coattn" or settings.modelling_layers else SHARD_TOKENS
-        tokens = len(pairs) * max(len(pair.passage.words) for pair in pairs)
-        return SHARDS * math.ceil(tokens / (SHARDS * limit))
+        deep = settings.encoder == "transformer" or settings.attention == "coattn" or settings.modelling_layers
+        return SHARDS * math.ceil(
+            len(lengths) * lengths.max() / (SHARDS * (DEEP_SHARD_TOKENS if deep else SHARD_TOKENS))
+        )
 
     def _shard_gradients(self, batch: dict[str, Tensor], labels: Tensor, seed: Tensor) -> list[Tensor]:
         with tf.GradientTape() as tape:

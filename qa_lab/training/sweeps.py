@@ -1,5 +1,7 @@
 """Many runs, one table."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from itertools import product
@@ -12,7 +14,9 @@ from qa_lab.core.arguments import one_or_many
 from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import InputError, notice
 from qa_lab.formats.datasets import DataSource, load_dataset
+from qa_lab.models.checkpoint import RECORD, read_record
 from qa_lab.models.settings import settings_for
+from qa_lab.models.vectors import source_name
 from qa_lab.training.records import summary
 
 
@@ -34,12 +38,16 @@ def sweep(
     if "seed" in choices:
         raise InputError("Give seeds with seeds= or --seed, not as an override")
     data, dev = load_dataset(data), None if dev is None else load_dataset(dev)
+    files_named = Counter(Path(str(vectors)).name for vectors in set(choices.get("vectors", ())))
     jobs = {}
     presets = [presets] if isinstance(presets, str) else presets
     for preset, seed, values in product(presets, seeds, product(*choices.values())):
         changes = dict(zip(choices, values, strict=True)) | {"seed": seed}
         settings_for(preset, **changes)  # a typo should fail now, not hours in
         name = "_".join([preset, *(f"{key}={Path(str(value)).name}" for key, value in sorted(changes.items()))])
+        if "vectors" in changes:
+            has_namesake = files_named[Path(changes["vectors"]).name] > 1
+            name = _name_for_vectors(in_home(out), name, source_name(changes["vectors"]), has_namesake=has_namesake)
         jobs[name] = (preset, data, dev, in_home(out) / name, changes)
     futures = {name: executor.submit(_run, *job) for name, job in jobs.items()} if executor else {}
     rows = []
@@ -51,6 +59,14 @@ def sweep(
             row = {"run": name, "preset": preset, "error": f"{type(error).__name__}: {error}"}
         rows.append(row | changes)
     return pd.DataFrame(rows).set_index("run")
+
+
+def _name_for_vectors(out: Path, name: str, source: str, *, has_namesake: bool) -> str:
+    """A run is named for its vector file's base name, with a hash of the path if another file has that name too."""
+    marked = f"{name}_{hashlib.sha256(source.encode()).hexdigest()[:6]}"
+    if (out / name / RECORD).exists():
+        return name if read_record(out / name)["settings"]["vectors"] == source else marked
+    return marked if has_namesake or (out / marked).exists() else name
 
 
 def _run(

@@ -1,5 +1,7 @@
 """Each layer against its equations, written in NumPy for one unpadded example."""
 
+import random
+
 import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, softmax
@@ -7,9 +9,10 @@ from scipy.special import expit, log_softmax, softmax
 import qa_lab as qa
 from qa_lab.models.backend import keras, tf
 from qa_lab.models.batching import FLAGS
-from qa_lab.models.blocks import named_weights
-from qa_lab.models.network import Network, _dropout, span_loss
+from qa_lab.models.blocks import dropout_for, named_weights
+from qa_lab.models.network import Network, span_loss
 from qa_lab.models.settings import settings_for
+from tests.models.stock import stock_network
 
 PASSAGE_LENGTHS, QUESTION_LENGTHS, PASSAGE_OF = [3, 9], [2, 5, 1], [0, 1, 1]
 SMALL = {"dimensions": 4, "units": 6, "coattention_units": 5}
@@ -31,8 +34,8 @@ def random_batch(passage_lengths=PASSAGE_LENGTHS):
     }
 
 
-def random_network(preset, *, tuned=True, **overrides):
-    network, random = Network(settings_for(preset, **SMALL, **overrides), tuned=tuned), np.random.default_rng(1)
+def random_network(preset, build=Network, **overrides):
+    network, random = build(settings_for(preset, **SMALL, **overrides)), np.random.default_rng(1)
     network.set_weights([random.normal(0, 0.4, weight.shape) for weight in network.weights])
     return network
 
@@ -157,7 +160,7 @@ def test_the_reader_follows_its_equations():
 @pytest.mark.parametrize("variational", [False, True])
 def test_only_variational_dropout_repeats_its_mask_along_a_text(variational):
     settings = settings_for("reader", dropout=0.5, variational_dropout=variational)
-    kept = _dropout(settings, tf.constant([0, 0]))(tf.ones((2, 9, 40))).numpy()
+    kept = dropout_for(settings, tf.constant([0, 0]), training=True)(tf.ones((2, 9, 40))).numpy()
     assert set(kept.ravel()) == {0, 2} and (kept[0] != kept[1]).any()
     assert (kept == kept[:, :1]).all() == variational
 
@@ -168,7 +171,7 @@ def test_ceos_gives_late_positions_no_bias():
 
 @pytest.mark.filterwarnings("ignore:Layer .* was passed an input with a mask")
 @pytest.mark.parametrize("preset", ["s-bidaf", "coattn", "reader"])
-def test_the_tuned_path_has_the_outputs_and_gradients_of_stock_keras(preset):
+def test_the_fast_layers_have_the_outputs_and_gradients_of_stock_keras(preset):
     def loss_and_gradients(network):
         batch = {name: tf.constant(values) for name, values in random_batch().items()}
         with tf.GradientTape() as tape:
@@ -179,8 +182,8 @@ def test_the_tuned_path_has_the_outputs_and_gradients_of_stock_keras(preset):
             *map(tf.convert_to_tensor, tape.gradient(loss, [batch["passages"], *network.trainable_variables])),
         ]
 
-    tuned, plain = (loss_and_gradients(random_network(preset, tuned=tuned)) for tuned in (True, False))
-    for fast, slow in zip(tuned, plain, strict=True):
+    ours, stock = (loss_and_gradients(random_network(preset, build)) for build in (Network, stock_network))
+    for fast, slow in zip(ours, stock, strict=True):
         np.testing.assert_allclose(fast, slow, rtol=1e-3, atol=3e-4)
 
 
@@ -204,8 +207,48 @@ def test_parameter_counts_are_table_2s(presets, parameters):
 
 
 @pytest.mark.parametrize(
-    "overrides", [{"units": 0}, {"dropout": 1.5}, {"epochs": "3"}, {"colour": 1}, {"attention": "x"}]
+    ("preset", "overrides"),
+    [
+        ("baseline", {"units": 0}),
+        ("baseline", {"dropout": 1.5}),
+        ("baseline", {"epochs": "3"}),
+        ("baseline", {"colour": 1}),
+        ("baseline", {"attention": "x"}),
+        ("baseline", {"seed": 2**31}),
+        ("baseline", {"max_gradient_norm": float("inf")}),
+        ("baseline", {"window_pieces": 64}),
+        ("s-bidaf", {"self_attention": True}),
+        ("reader", {"self_attention": True, "modelling_layers": 1}),
+        ("reader", {"units": 7}),
+        ("transformer", {"units": 8}),
+        ("transformer", {"window_pieces": 600}),
+    ],
 )
-def test_bad_settings_are_named(overrides):
+def test_a_setting_that_could_not_work_is_named(preset, overrides):
     with pytest.raises(qa.InputError, match=next(iter(overrides))):
-        qa.build_model("baseline", **overrides)
+        qa.build_model(preset, **overrides)
+
+
+def test_with_one_modelling_layer_every_weight_is_used():
+    network = random_network("reader", modelling_layers=1)
+    with tf.GradientTape() as tape:
+        loss = span_loss(network(random_batch()), tf.constant([[0, 2], [8, 8], [3, 5]]))
+    assert all(gradient is not None for gradient in tape.gradient(loss, network.trainable_variables))
+
+
+def test_starting_weights_depend_on_the_seed_alone_and_leave_shared_randomness_alone():
+    def weights(seed):
+        return np.concatenate(qa.build_model("coattn", seed=seed, **SMALL).get_weights(), axis=None)
+
+    before = random.getstate()
+    first = weights(0)
+    assert random.getstate() == before
+    random.random()
+    assert (weights(0) == first).all() and (weights(1) != first).any()
+
+
+def test_a_built_network_saves_and_loads_as_any_keras_model(home):
+    network = random_network("reader")
+    network.save(home / "reader.keras")
+    loaded = keras.saving.load_model(home / "reader.keras")
+    np.testing.assert_array_equal(loaded(random_batch())["start"], network(random_batch())["start"])

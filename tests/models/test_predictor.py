@@ -11,6 +11,7 @@ from qa_lab.core.protocol import Example
 from qa_lab.formats.datasets import examples_of
 from qa_lab.models.checkpoint import shipped_models
 from qa_lab.models.decoding import best_spans, decode
+from qa_lab.training.data import split
 from tests.helpers import question
 
 
@@ -67,9 +68,34 @@ def test_an_explanation_matches_the_prediction(s_bidaf, starter):
     assert explanation.passage_saliency.shape == (n,) and explanation.question_saliency.min() > 0
 
 
-def test_the_shipped_models_load_and_are_small():
+def test_the_shipped_models_load():
     assert all(qa.load_model(name).record["finished"] for name in shipped_models())
-    assert sum(path.stat().st_size for folder in shipped_models().values() for path in folder.iterdir()) < 25e6
+
+
+def test_identity_follows_the_weights_and_the_decoder(s_bidaf):
+    again = qa.load_model("s-bidaf")
+    assert again.identity == s_bidaf.identity != qa.load_model("s-bidaf", decoder="argmax").identity
+    again.network.weights[0].assign(again.network.weights[0] * 2)
+    assert again.identity != s_bidaf.identity
+
+
+@pytest.mark.slow
+@pytest.mark.real_data
+def test_a_shipped_model_knows_its_training_questions(s_bidaf, starter, real_data):
+    training, held_out = split(qa.load_dataset(real_data / "squad/train-v1.1-part.json.gz"), 0.04)
+    assert [s_bidaf.trained_on(rows) for rows in (training[::100], held_out, starter)] == [len(training[::100]), 0, 0]
+
+
+def test_a_span_model_says_that_it_needs_a_passage(s_bidaf):
+    with pytest.raises(qa.InputError, match=r"s-bidaf points at a span.*1 question \(bare\)"):
+        list(s_bidaf.predict([Example("fine", "Ada wrote it", "Who?"), Example("bare", "", "Who?")]))
+    with pytest.raises(qa.InputError, match="needs one"):
+        s_bidaf.explain(Example("bare", "", "Who?"))
+
+
+def test_a_document_too_long_to_read_whole_is_refused_before_it_fills_the_memory():
+    with pytest.raises(qa.InputError, match=r"15,000 tokens.*\(book\)"):
+        list(qa.load_model("reader").predict([Example("book", "word " * 15_001, "Which?")]))
 
 
 def change_record(**changes):

@@ -14,6 +14,12 @@ def test_runs_are_found_by_folder_by_parent_and_in_lists(home):
     assert qa.records(["elsewhere", "runs"]).index.tolist() == ["elsewhere", "one", "two"]
 
 
+def test_a_run_in_the_working_folder_is_found_too(home, monkeypatch):
+    checkpoint.write_record(home / "work/mine", checkpoint.read_record(checkpoint.shipped_models()["baseline"]))
+    monkeypatch.chdir(home / "work")
+    assert qa.records("mine").index.tolist() == ["mine"]
+
+
 def test_a_folder_with_no_runs_is_named_beside_the_studies():
     with pytest.raises(qa.InputError, match=r"table2.*absent"):
         qa.records("absent")

@@ -6,27 +6,23 @@ from ctypes.util import find_library
 import numpy as np
 import pytest
 
-from qa_lab.formats.datasets import examples_of
-from qa_lab.models.batching import Lexicon
-from qa_lab.models.network import Network
+from qa_lab.models.assembling import assemble
 from qa_lab.models.settings import Settings
-from qa_lab.models.vectors import load_vectors
 from qa_lab.training import stepper
-from qa_lab.training.data import label
+from qa_lab.training.lessons import lessons_for
 
 
 def test_cutting_a_batch_finer_to_save_memory_changes_no_gradient(starter, monkeypatch):
     settings = Settings(units=4, dimensions=8, modelling_layers=1, dropout=0.0)
-    rows = starter.head(12)
-    lexicon = Lexicon(examples_of(rows), load_vectors("minilm", 8, None))
-    pairs, labels = label(rows, lexicon, settings)
-    training = stepper.Stepper(Network(settings))
+    model = assemble("tiny", settings, None)
+    lessons = lessons_for(model, starter.head(12), np.random.default_rng(0))
+    training = stepper.Stepper(model.network)
     fresh = training.get_state()
 
     def moments_after_a_step():
         training.set_state(fresh)
-        loss = training.step(lexicon, pairs, labels, rate=0.0, number=0)
-        return training._shard_count(pairs), loss, training.get_state()
+        loss = training.step(lessons, lessons.batches[0], rate=0.0, number=0)
+        return training._shard_count(lessons.lengths), loss, training.get_state()
 
     halves, loss, moments = moments_after_a_step()
     monkeypatch.setattr(stepper, "DEEP_SHARD_TOKENS", 300)

@@ -1,134 +1,89 @@
-"""Extractive models from the Hugging Face hub, through the optional torch extra."""
+"""Hugging Face models that point at a span."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 import transformers
-from scipy.special import expit, log_softmax, softmax
 
 from qa_lab.core.messages import InputError
-from qa_lab.core.protocol import Answer, Array, AttentionMap, Example, Explanation, Span
-from qa_lab.models.decoding import RUNNERS_UP, best_spans
-from qa_lab.models.huggingface.pretrained import Pretrained
+from qa_lab.core.protocol import Array, Example
+from qa_lab.models.huggingface.pretrained import Pretrained, first_line
+from qa_lab.models.identity import digest
+from qa_lab.models.windows import Choice, Logits, Pieces, WindowReader, locate_pieces
 
-WINDOW_TOKENS = 384
-MAX_ANSWER_PIECES = 30
-EXAMPLES_A_BATCH = 8
-
-
-class Window(NamedTuple):
-    """The question with as much of the passage as fits."""
-
-    inputs: dict[str, list[int]]
-    question: Array  # positions in the inputs
-    passage: Array
-    offsets: Array  # [positions, 2]
+WINDOW_PIECES, SMALLEST_WINDOW = 384, 16
+SPARSE_ATTENTION = ("longformer", "led", "reformer")  # their weights are over a band, not over every position
 
 
-class ExtractiveModel:
+class ExtractiveModel(WindowReader):
     def __init__(self, pretrained: Pretrained, *, abstain: bool = False) -> None:
+        label = pretrained.label
+        if "Classification" in pretrained.architecture:  # its head can have the same name and shape as a span head
+            raise InputError(f"{label} was not trained for question answering: it is a {pretrained.architecture}")
         pretrained.load_weights(transformers.AutoModelForQuestionAnswering, attn_implementation="eager")
-        self.name, self.abstain = pretrained.name, abstain
+        self.pretrained, self.name, self.abstain = pretrained, pretrained.name, abstain
         self.network, self.tokenizer = pretrained.network, pretrained.tokenizer
-        self.window_tokens = min(WINDOW_TOKENS, pretrained.longest_input())
+        self.window_pieces = min(WINDOW_PIECES, pretrained.longest_input())
+        if not self.tokenizer.is_fast:
+            raise InputError(f"{label} has a Python-only tokenizer, which can't say where in the passage a piece is")
+        if self.window_pieces < SMALLEST_WINDOW:
+            raise InputError(f"{label} reads {self.window_pieces} pieces at once, too few for a question and a passage")
+        try:
+            list(self.predict([Example("trial", "Ada wrote it in the spring.", "Who?")]))
+        except Exception as error:  # some families want more than text, such as a page's layout
+            raise InputError(f"{label} can't be run on a question and a passage alone ({first_line(error)})") from error
 
     def __repr__(self) -> str:
         return f"<model {self.name}: {self.network.num_parameters():,} parameters>"
 
-    def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
-        by_length = sorted(examples, key=lambda example: len(example.context))
-        for first in range(0, len(by_length), EXAMPLES_A_BATCH):
-            batch = by_length[first : first + EXAMPLES_A_BATCH]
-            windows = [self._windows(example) for example in batch]
-            logits = self._logits([window for own in windows for window in own])
-            for example, own in zip(batch, windows, strict=True):
-                yield self._decode(example, own, [next(logits) for _ in own])[0]
+    @property
+    def identity(self) -> str:
+        return digest((), self.pretrained.digest, self.abstain, self.window_pieces)
 
-    def explain(self, example: Example) -> Explanation:
-        """Explain the window that the answer came from."""
-        windows = self._windows(example)
-        answer, window, chosen = self._decode(example, windows, list(self._logits(windows)))
+    def encode(self, example: Example) -> Pieces:
+        """Lay the pair out as transformers' own training script does, since the model learned it that way."""
+        passage_first = self.tokenizer.padding_side == "left"
+        pair = (example.context, example.question) if passage_first else (example.question, example.context)
+        encoded = self.tokenizer(*pair, return_offsets_mapping=True, return_attention_mask=True, verbose=False)
+        texts, offsets = encoded.sequence_ids(), encoded.pop("offset_mapping")
+        added = {piece: at for at, piece in reversed(list(enumerate(encoded["input_ids"]))) if texts[at] is None}
+        no_answer = added.get(self.tokenizer.cls_token_id, added.get(self.tokenizer.bos_token_id, 0))
+        pieces = locate_pieces(example, dict(encoded), texts, offsets, passage_first=passage_first)
+        return pieces._replace(no_answer=no_answer)
+
+    def logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]:
+        outputs = self.network(**self._tensors(windows))
+        return zip(_array(outputs.start_logits), _array(outputs.end_logits), strict=True)
+
+    def look_inside(self, choice: Choice) -> tuple[Logits, Sequence[Array], Array]:
+        window, config = choice.window, self.network.config
+        refusal = f"{self.name} can answer, but the attention of a {config.model_type} model can't be shown"
+        if config.is_encoder_decoder or config.model_type in SPARSE_ATTENTION:
+            raise InputError(f"{refusal}: it has no single map from each piece to every other")
         inputs = self._tensors([window])
-        words = self.network.get_input_embeddings()(inputs.pop("input_ids")).requires_grad_()
-        outputs = self.network(inputs_embeds=words, output_attentions=True, **inputs)
-        start, end = (logits[0, window.passage].log_softmax(0) for logits in (outputs.start_logits, outputs.end_logits))
-        (gradient,) = torch.autograd.grad(start[chosen[0]] + end[chosen[1]], words)
-        saliency = _array(gradient[0].norm(dim=-1))
-        maps = []
-        for layer, heads in enumerate(outputs.attentions, start=1):
-            for head, weights in enumerate(_array(heads[0]), start=1):
-                from_passage, from_question = weights[window.passage], weights[window.question]
-                maps += [
-                    AttentionMap(
-                        "passage to question", from_passage[:, window.question], "passage", "question", layer, head
-                    ),
-                    AttentionMap(
-                        "question to passage", from_question[:, window.passage], "question", "passage", layer, head
-                    ),
-                    AttentionMap("self-attention", from_passage[:, window.passage], "passage", "passage", layer, head),
-                ]
-        return Explanation(
-            answer,
-            window.offsets[window.passage].tolist(),
-            window.offsets[window.question].tolist(),
-            _array(start.exp()),
-            _array(end.exp()),
-            maps,
-            saliency[window.passage],
-            saliency[window.question],
-        )
+        try:
+            with torch.enable_grad():
+                words = self.network.get_input_embeddings()(inputs.pop("input_ids")).requires_grad_()
+                outputs = self.network(inputs_embeds=words, output_attentions=True, **inputs)
+                start, end = outputs.start_logits[0], outputs.end_logits[0]
+                chosen = start[window.passage].log_softmax(0)[choice.first]
+                (gradient,) = torch.autograd.grad(chosen + end[window.passage].log_softmax(0)[choice.last], words)
+            layers = [_array(heads[0]) for heads in outputs.attentions]
+        except Exception as error:  # each family that lacks one of these fails in its own way
+            raise InputError(f"{refusal} ({first_line(error)})") from error
+        if not layers or any(heads.shape[1:] != (len(window.offsets),) * 2 for heads in layers):
+            raise InputError(f"{refusal}: it has no single map from each piece to every other")
+        return (_array(start), _array(end)), layers, np.linalg.norm(_array(gradient[0]), axis=-1)
 
-    def _windows(self, example: Example) -> list[Window]:
-        """Encode the pair once, then slide over the passage's pieces, keeping all the others in place."""
-        encoded = self.tokenizer(example.question, example.context, return_offsets_mapping=True, verbose=False)
-        side = np.array([-1 if side is None else side for side in encoded.sequence_ids()])
-        offsets = np.array(encoded.pop("offset_mapping"))
-        question, passage = np.flatnonzero(side == 0)[: self.window_tokens // 4], np.flatnonzero(side == 1)
-        if not len(passage):
-            raise InputError(f"Question {example.id}: the passage has nothing that {self.name} can read")
-        fixed = np.concatenate([np.flatnonzero(side < 0), question])
-        room = self.window_tokens - len(fixed)
-        overlap = self.window_tokens // 3
-        windows = []
-        for first in range(0, max(len(passage) - overlap, 1), room - overlap):
-            kept = np.sort(np.concatenate([fixed, passage[first : first + room]]))
-            inputs = {name: np.array(values)[kept].tolist() for name, values in encoded.items()}
-            windows.append(
-                Window(inputs, np.flatnonzero(side[kept] == 0), np.flatnonzero(side[kept] == 1), offsets[kept])
+    def _tensors(self, windows: Sequence[Pieces]) -> dict[str, Any]:
+        return {
+            name: self.pretrained.padded(
+                [window.inputs[name].tolist() for window in windows], "right", filler=None if name == "input_ids" else 0
             )
-        return windows
-
-    def _tensors(self, windows: Sequence[Window]) -> dict[str, Any]:
-        padded = self.tokenizer.pad([window.inputs for window in windows], padding_side="right", return_tensors="pt")
-        return dict(padded.to(self.network.device))
-
-    def _logits(self, windows: Sequence[Window]) -> Iterator[tuple[Array, Array]]:
-        for first in range(0, len(windows), 2 * EXAMPLES_A_BATCH):
-            outputs = self.network(**self._tensors(windows[first : first + 2 * EXAMPLES_A_BATCH]))
-            yield from zip(_array(outputs.start_logits), _array(outputs.end_logits), strict=True)
-
-    def _decode(
-        self, example: Example, windows: Sequence[Window], logits: Sequence[tuple[Array, Array]]
-    ) -> tuple[Answer, Window, tuple[int, int]]:
-        # Logits compare across windows; probabilities don't, as a window without the answer must still sum to 1.
-        found: dict[Span, tuple[float, Window, tuple[int, int]]] = {}
-        for window, (all_start, all_end) in zip(windows, logits, strict=True):
-            start, end, offsets = all_start[window.passage], all_end[window.passage], window.offsets[window.passage]
-            for first, last, _ in best_spans(log_softmax(start), log_softmax(end), longest=MAX_ANSWER_PIECES, count=20):
-                span, logit = (int(offsets[first, 0]), int(offsets[last, 1])), float(start[first] + end[last])
-                if span not in found or logit > found[span][0]:
-                    found[span] = (logit, window, (first, last))
-        spans = sorted(found, key=lambda span: -found[span][0])
-        best_logit, window, pieces = found[spans[0]]
-        no_answer = float(expit(min(start[0] + end[0] for start, end in logits) - best_logit))
-        confidences = softmax([found[span][0] for span in spans]) * (1 - no_answer if self.abstain else 1)
-        ranked = [(example.context[slice(*span)], float(share)) for span, share in zip(spans, confidences, strict=True)]
-        if self.abstain and no_answer > 0.5:
-            return Answer(example.id, "", None, no_answer, ranked[:RUNNERS_UP], no_answer), window, pieces
-        (text, confidence), *others = ranked
-        return Answer(example.id, text, spans[0][0], confidence, others[:RUNNERS_UP], no_answer), window, pieces
+            for name in windows[0].inputs
+        }
 
 
 def _array(tensor: Any) -> Array:

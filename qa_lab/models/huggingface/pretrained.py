@@ -84,8 +84,11 @@ class Pretrained:
             with _no_progress_bars():
                 return auto_class.from_pretrained(self.source, trust_remote_code=False, **options)
         except Exception as error:  # each file format, and the hub's client, has errors of its own
-            cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"{self.label} could not be loaded ({type(error).__name__}): {cause}") from error
+            raise InputError(f"{self.label} could not be loaded ({first_line(error)})") from error
+
+
+def first_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
 
 
 def _folder_name(folder: Path) -> str:

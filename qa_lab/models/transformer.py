@@ -1,0 +1,180 @@
+"""A six-layer transformer reader, started from MiniLM's pretrained weights. It is BERT's encoder, in Keras.
+
+B windows, L positions, W the width, H heads.
+"""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file
+from tokenizers import Tokenizer
+
+from qa_lab.core.protocol import Array, Example
+from qa_lab.models.backend import Tensor, keras, ops, tf
+from qa_lab.models.blocks import Dense, Dropout, Layer, Part, SpanNetwork, dropout_for, hide_padding, masked_softmax
+from qa_lab.models.settings import Settings
+from qa_lab.models.trained import TrainedModel
+from qa_lab.models.vectors import hub_file
+from qa_lab.models.windows import Choice, Logits, Pieces, WindowReader, locate_pieces
+
+SOURCE, REVISION = "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
+LAYERS, WIDTH, HEADS, POSITIONS = 6, 384, 12, 512
+
+
+class Norm(Layer):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.scale, self.bias = self.new_weight("scale", WIDTH), self.new_weight("bias", WIDTH)
+
+    def call(self, states: Tensor) -> Tensor:
+        centred = states - ops.mean(states, axis=-1, keepdims=True)
+        spread = ops.rsqrt(ops.mean(ops.square(centred), axis=-1, keepdims=True) + 1e-12)
+        return centred * spread * self.scale + self.bias
+
+
+class Block(Layer):
+    """Each position gathers from all the others, and then is worked on alone."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.query_key_value = Dense(WIDTH, 3 * WIDTH, "query_key_value")
+        self.merge, self.first_norm = Dense(WIDTH, WIDTH, "merge"), Norm("first_norm")
+        self.expand = Dense(WIDTH, 4 * WIDTH, "expand", activation="gelu")
+        self.shrink, self.second_norm = Dense(4 * WIDTH, WIDTH, "shrink"), Norm("second_norm")
+
+    def call(self, states: Tensor, mask: Tensor, dropout: Dropout) -> tuple[Tensor, Tensor]:
+        """States are [B·L, W], so that a dense layer is one large product."""
+        by_head = ops.reshape(self.query_key_value(Part(states)), (*ops.shape(mask), 3, HEADS, WIDTH // HEADS))
+        queries, keys, values = ops.unstack(ops.transpose(by_head, (2, 0, 3, 1, 4)))  # each [B, H, L, W/H]
+        similarity = tf.matmul(queries * (WIDTH // HEADS) ** -0.5, keys, transpose_b=True)
+        weights = masked_softmax(similarity, mask[:, None, None])  # [B, H, L, L]
+        gathered = ops.reshape(ops.transpose(ops.matmul(weights, values), (0, 2, 1, 3)), (-1, WIDTH))
+        states = self.first_norm(states + dropout(self.merge(Part(gathered))))
+        return self.second_norm(states + dropout(self.shrink(Part(self.expand(Part(states)))))), weights
+
+
+class Embedding(Layer):
+    """Tell each piece where it is, which text it is in, and whether the other text has it too."""
+
+    def __init__(self) -> None:
+        super().__init__("embedding")
+        self.positions, self.texts = self.new_weight("positions", POSITIONS, WIDTH), self.new_weight("texts", 2, WIDTH)
+        self.shared, self.norm = self.new_weight("shared", WIDTH), Norm("norm")
+
+    def call(self, batch: dict[str, Tensor]) -> Tensor:
+        place = self.positions[: ops.shape(batch["mask"])[1]] + ops.take(self.texts, batch["texts"], axis=0)
+        return self.norm(batch["pieces"] + place + batch["shared"][..., None] * self.shared)
+
+
+@keras.saving.register_keras_serializable("qa_lab")
+class Transformer(SpanNetwork):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.pointer = Dense(WIDTH, 2, "output")
+        self.draw_weights()  # only the pointer's: the layers below are pretrained
+        self.embedding, self.blocks = Embedding(), [Block(f"block_{layer}") for layer in range(LAYERS)]
+        self._copy_pretrained(pretrained().weights)
+
+    def call(self, batch: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
+        dropout, mask = dropout_for(self.settings, batch.get("seed"), training=training), batch["mask"]
+        states, attention = dropout(ops.reshape(self.embedding(batch), (-1, WIDTH))), []
+        for block in self.blocks:
+            states, weights = block(states, mask, dropout)
+            attention.append(weights)
+        logits = ops.unstack(ops.reshape(self.pointer(Part(states)), (*ops.shape(mask), 2)), axis=-1)
+        start, end = (ops.log_softmax(hide_padding(scores, batch["may_point"])) for scores in logits)
+        return {"start": start, "end": end, "logits": logits, "attention": attention}
+
+    def signature(self) -> dict[str, tf.TensorSpec]:
+        kinds = {"texts": tf.int32, "shared": tf.float32, "mask": tf.bool, "may_point": tf.bool}
+        by_position = {name: tf.TensorSpec((None, None), kind) for name, kind in kinds.items()}
+        return {"pieces": tf.TensorSpec((None, None, WIDTH))} | by_position
+
+    def _copy_pretrained(self, theirs: dict[str, Array]) -> None:
+        def copy(layer: Dense | Norm, *names: str) -> None:
+            for ours, kind in zip(layer.weights, ("weight", "bias"), strict=True):
+                ours.assign(np.concatenate([theirs[f"bert.{name}.{kind}"] for name in names]).T)
+
+        self.embedding.positions.assign(theirs["bert.embeddings.position_embeddings.weight"])
+        self.embedding.texts.assign(theirs["bert.embeddings.token_type_embeddings.weight"])
+        copy(self.embedding.norm, "embeddings.LayerNorm")
+        for number, block in enumerate(self.blocks):
+            at = f"encoder.layer.{number}"
+            copy(block.query_key_value, *(f"{at}.attention.self.{name}" for name in ("query", "key", "value")))
+            copy(block.merge, f"{at}.attention.output.dense")
+            copy(block.first_norm, f"{at}.attention.output.LayerNorm")
+            copy(block.expand, f"{at}.intermediate.dense")
+            copy(block.shrink, f"{at}.output.dense")
+            copy(block.second_norm, f"{at}.output.LayerNorm")
+
+
+class MiniLM:
+    """The pretrained model. Its table of pieces stays frozen, so a checkpoint keeps only a hash of it."""
+
+    projection: Array | None = None
+
+    def __init__(self) -> None:
+        self.tokenizer = Tokenizer.from_file(str(hub_file(SOURCE, "tokenizer.json", REVISION)))
+        self.tokenizer.no_padding()
+        self.tokenizer.no_truncation()
+        self.weights = load_file(hub_file(SOURCE, "model.safetensors", REVISION))
+        self.table = self.weights["bert.embeddings.word_embeddings.weight"]
+        self.digest = hashlib.sha256(self.table.data).hexdigest()
+
+
+pretrained = cache(MiniLM)
+
+
+class TransformerReader(TrainedModel, WindowReader):
+    def __init__(self, name: str, network: Transformer, *, abstain: bool = False) -> None:
+        super().__init__(name, network, pretrained())
+        self.abstain, self.window_pieces = abstain, network.settings.window_pieces
+
+    def options(self) -> object:
+        return self.abstain, self.window_pieces
+
+    def encode(self, example: Example) -> Pieces:
+        encoded = pretrained().tokenizer.encode(example.question, example.context)
+        inputs = {"ids": encoded.ids, "texts": encoded.type_ids}
+        return locate_pieces(example, inputs, encoded.sequence_ids, encoded.offsets)
+
+    def batch(self, windows: Sequence[Pieces]) -> dict[str, Array]:
+        shape = (len(windows), max(len(window.offsets) for window in windows))
+        ids, texts, shared = np.zeros(shape, int), np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        mask, may_point = np.zeros(shape, bool), np.zeros(shape, bool)
+        for row, (inputs, question, passage, _, no_answer) in enumerate(windows):
+            own, length = inputs["ids"], len(inputs["ids"])
+            ids[row, :length], texts[row, :length], mask[row, :length] = own, inputs["texts"], True
+            shared[row, question] = np.isin(own[question], own[passage])
+            shared[row, passage] = np.isin(own[passage], own[question])
+            may_point[row, [no_answer, *passage]] = True
+        pieces = pretrained().table[ids]
+        return {"pieces": pieces, "texts": texts, "shared": shared, "mask": mask, "may_point": may_point}
+
+    def logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]:
+        middle = (len(windows) + 1) // 2
+        halves = [self.batch(half) for half in (windows[:middle], windows[middle:]) if half]
+        with ThreadPoolExecutor(2) as pool:  # a core each, as in training
+            scored = list(pool.map(self._forward, halves))
+        for start, end in scored:
+            yield from zip(start.numpy(), end.numpy(), strict=True)
+
+    def look_inside(self, choice: Choice) -> tuple[Logits, Sequence[Array], Array]:
+        batch = {name: tf.constant(values) for name, values in self.batch([choice.window]).items()}
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch(batch["pieces"])
+            outputs = self.network(batch)
+            start, end = (ops.log_softmax(ops.take(scores[0], choice.window.passage)) for scores in outputs["logits"])
+            chosen = start[choice.first] + end[choice.last]
+        saliency = tf.norm(tape.gradient(chosen, batch["pieces"])[0], axis=-1).numpy()
+        start, end = (scores[0].numpy() for scores in outputs["logits"])
+        return (start, end), [weights[0].numpy() for weights in outputs["attention"]], saliency
+
+    @cached_property
+    def _forward(self) -> Any:
+        logits = tf.function(lambda batch: self.network(batch)["logits"], autograph=False)
+        return logits.get_concrete_function(self.network.signature())

@@ -1,0 +1,188 @@
+"""How a transformer reads a passage of any length: in overlapping windows, each with the question.
+
+A piece is a transformer's token: a word or a part of one.
+"""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, log_softmax, softmax
+
+from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.protocol import Answer, Array, AttentionMap, Example, Explanation, Span
+from qa_lab.models.decoding import RUNNERS_UP, best_spans, require_passages
+
+MAX_ANSWER_PIECES = 30
+CANDIDATES_A_WINDOW = 20
+EXAMPLES_A_BATCH, WINDOWS_A_BATCH = 8, 16
+Logits = tuple[Array, Array]  # for the start and the end, at each position of a window
+
+
+class Pieces(NamedTuple):
+    """A question with its passage, or a window of it."""
+
+    inputs: dict[str, Array]  # what the network takes, with an entry for each position
+    question: Array  # positions
+    passage: Array
+    offsets: Array  # [positions, 2], each in its own text
+    no_answer: int = 0  # the position that the network points at to say "not here"
+
+    def keeping(self, fixed: Array, of_passage: Array) -> "Pieces":
+        kept = np.sort(np.concatenate([fixed, of_passage]))
+        question, passage = (np.flatnonzero(np.isin(kept, text)) for text in (self.question, of_passage))
+        inputs = {name: values[kept] for name, values in self.inputs.items()}
+        return Pieces(inputs, question, passage, self.offsets[kept], int(np.searchsorted(kept, self.no_answer)))
+
+
+class Choice(NamedTuple):
+    window: Pieces
+    first: int  # among the window's passage pieces
+    last: int
+
+
+class WindowReader(ABC):
+    """Answers and explanations, for any network that scores a window."""
+
+    name: str
+    abstain: bool
+    window_pieces: int
+
+    @abstractmethod
+    def encode(self, example: Example) -> Pieces: ...
+
+    @abstractmethod
+    def logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]: ...
+
+    @abstractmethod
+    def look_inside(self, choice: Choice) -> tuple[Logits, Sequence[Array], Array]:
+        """The window's logits, each layer's attention [heads, positions, positions], and each position's saliency."""
+
+    def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
+        for answer, _ in self._choose(examples):
+            yield answer
+
+    def explain(self, example: Example) -> Explanation:
+        """Explain the window that the answer came from."""
+        ((answer, choice),) = self._choose([example])
+        (start, end), layers, saliency = self.look_inside(choice)
+        passage, question, offsets = choice.window.passage, choice.window.question, choice.window.offsets
+        maps = []
+        for layer, heads in enumerate(layers, start=1):
+            for head, weights in enumerate(heads, start=1):
+                from_passage, from_question = weights[passage], weights[question]
+                maps += [
+                    AttentionMap("passage to question", from_passage[:, question], "passage", "question", layer, head),
+                    AttentionMap("question to passage", from_question[:, passage], "question", "passage", layer, head),
+                    AttentionMap("self-attention", from_passage[:, passage], "passage", "passage", layer, head),
+                ]
+        return Explanation(
+            answer,
+            offsets[passage].tolist(),
+            offsets[question].tolist(),
+            softmax(start[passage]),
+            softmax(end[passage]),
+            maps,
+            saliency[passage],
+            saliency[question],
+        )
+
+    def frame(self, whole: Pieces) -> tuple[Array, int]:
+        """The positions that are in every window, and the room left for the passage. A question may fill a quarter."""
+        left_out = np.concatenate([whole.passage, whole.question[self.window_pieces // 4 :]])
+        fixed = np.setdiff1d(np.arange(len(whole.offsets)), left_out)
+        return fixed, self.window_pieces - len(fixed)
+
+    def windows(self, whole: Pieces) -> list[Pieces]:
+        (fixed, room), overlap = self.frame(whole), self.window_pieces // 3
+        firsts = range(0, max(len(whole.passage) - overlap, 1), room - overlap)
+        return [whole.keeping(fixed, whole.passage[first : first + room]) for first in firsts]
+
+    def _choose(self, examples: Sequence[Example]) -> Iterator[tuple[Answer, Choice]]:
+        require_passages(examples, self.name)
+        by_length, cut = sorted(examples, key=lambda example: len(example.context)), []
+        for first in range(0, len(by_length), EXAMPLES_A_BATCH):
+            batch = by_length[first : first + EXAMPLES_A_BATCH]
+            wholes = [self.encode(example) for example in batch]
+            windows = [self.windows(whole) for whole in wholes]
+            logits = self._batched_logits([window for own in windows for window in own])
+            for example, whole, own in zip(batch, wholes, windows, strict=True):
+                if len(own[0].question) < len(whole.question):
+                    cut.append(example.id)
+                yield self._decode(example, own, [next(logits) for _ in own])
+        if cut:
+            notice(
+                f"{self.name} reads only the first {self.window_pieces // 4} pieces of a question, "
+                f"which cut {counted(len(cut), 'question')} ({some_of(cut)})"
+            )
+
+    def _batched_logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]:
+        for first in range(0, len(windows), WINDOWS_A_BATCH):
+            yield from self.logits(windows[first : first + WINDOWS_A_BATCH])
+
+    def _decode(self, example: Example, windows: Sequence[Pieces], logits: Sequence[Logits]) -> tuple[Answer, Choice]:
+        # Logits compare across windows; probabilities don't, as a window without the answer must still sum to 1.
+        found: dict[Span, tuple[float, Choice]] = {}
+        for window, scores in zip(windows, logits, strict=True):
+            for span, logit, choice in _candidates(example.context, window, scores):
+                if span not in found or logit > found[span][0]:
+                    found[span] = (logit, choice)
+        if not found:
+            raise InputError(f"Question {example.id}: the passage has nothing that {self.name} can read")
+        spans = sorted(found, key=lambda span: -found[span][0])
+        best_logit, choice = found[spans[0]]
+        not_here = (start[w.no_answer] + end[w.no_answer] for w, (start, end) in zip(windows, logits, strict=True))
+        no_answer = float(expit(min(not_here) - best_logit))
+        confidences = softmax([found[span][0] for span in spans]) * (1 - no_answer if self.abstain else 1)
+        ranked = [(example.context[slice(*span)], float(share)) for span, share in zip(spans, confidences, strict=True)]
+        if self.abstain and no_answer > 0.5:
+            return Answer(example.id, "", None, no_answer, ranked[:RUNNERS_UP], no_answer), choice
+        (text, confidence), *others = ranked
+        return Answer(example.id, text, spans[0][0], confidence, others[:RUNNERS_UP], no_answer), choice
+
+
+def locate_pieces(
+    example: Example,
+    inputs: dict[str, list[int]],
+    texts: Sequence[int | None],
+    offsets: Sequence[Span],
+    *,
+    passage_first: bool = False,
+) -> Pieces:
+    """From a tokenizer's output for a pair. `texts` says which of the two each piece is from, if either."""
+    passage, question = (np.flatnonzero(np.array(texts) == text) for text in ((0, 1) if passage_first else (1, 0)))
+    mended = np.array(offsets)
+    for text, positions in ((example.context, passage), (example.question, question)):
+        mended[positions] = _mended(text, [offsets[position] for position in positions])
+    return Pieces({name: np.array(values) for name, values in inputs.items()}, question, passage, mended)
+
+
+def _mended(text: str, offsets: list[Span]) -> Array:
+    """Tokenizers' offsets can take in the space before a word, and can leave out its first letter or last accent."""
+    spans, covered = [], 0
+    for (start, end), (following, _) in zip(offsets, [*offsets, (len(text), 0)][1:], strict=True):
+        while start > covered and text[start - 1].isalnum():
+            start -= 1
+        while end < following and unicodedata.category(text[end]).startswith("M"):
+            end += 1
+        spans.append(_trimmed(text, start, end))
+        covered = max(covered, end)
+    return np.array(spans, int).reshape(-1, 2)
+
+
+def _trimmed(text: str, start: int, end: int) -> Span:
+    start = end - len(text[start:end].lstrip())
+    return start, start + len(text[start:end].rstrip())
+
+
+def _candidates(context: str, window: Pieces, logits: Logits) -> Iterator[tuple[Span, float, Choice]]:
+    if not len(window.passage):
+        return
+    start, end, offsets = logits[0][window.passage], logits[1][window.passage], window.offsets[window.passage]
+    spans = best_spans(log_softmax(start), log_softmax(end), longest=MAX_ANSWER_PIECES, count=CANDIDATES_A_WINDOW)
+    for first, last, _ in spans:
+        span = _trimmed(context, int(offsets[first, 0]), int(offsets[last, 1]))
+        if span[0] < span[1]:  # a piece can be a space alone
+            yield span, float(start[first] + end[last]), Choice(window, first, last)
