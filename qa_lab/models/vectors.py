@@ -52,8 +52,7 @@ class PieceVectors:
             raise InputError(f"Expected at most {centred.shape[1]} dimensions for minilm. Received: {dimensions}")
         if projection is None:
             # The components' signs differ between machines, so a checkpoint keeps its own copy.
-            _, components = np.linalg.eigh((centred.T @ centred).astype(np.float64))
-            projection = np.ascontiguousarray(components[:, ::-1][:, :dimensions], np.float32)
+            projection = np.ascontiguousarray(_principal_components()[:, :dimensions], np.float32)
         self.dimensions = dimensions
         self.projection: Array | None = projection
         self.table = centred @ projection
@@ -88,6 +87,12 @@ def _minilm() -> tuple[Tokenizer, Array, str]:
     with safe_open(hub_file(MINILM, "model.safetensors", MINILM_REVISION), "numpy") as weights:
         table = weights.get_tensor("embeddings.word_embeddings.weight")
     return tokenizer, table - table.mean(axis=0), hashlib.sha256(table.tobytes()).hexdigest()
+
+
+@cache
+def _principal_components() -> Array:
+    _, centred, _ = _minilm()
+    return np.linalg.eigh((centred.T @ centred).astype(np.float64)).eigenvectors[:, ::-1]
 
 
 def _glove_file(name: str) -> Path:

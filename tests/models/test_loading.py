@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.core.folders import bundled
+from qa_lab.models import loading
 from qa_lab.models.checkpoint import shipped_models
 from tests.helpers import Matcher, python
 
@@ -23,9 +23,12 @@ def test_files_and_runs_are_found_where_they_were_saved(home):
     assert (model.name, model.decoder) == ("mine", "argmax")
 
 
-def test_bundled_answers_have_short_names():
-    files = sorted(bundled("data").glob("answers/*.json*"))
-    assert files and [qa.load_system(f"starter/{path.stem}") for path in files] == files
+def test_bundled_answers_have_short_names(home, monkeypatch):
+    (home / "answers").mkdir()
+    for name in ("wordy.json", "terse.jsonl"):
+        (home / "answers" / name).touch()
+    monkeypatch.setattr(loading, "bundled", lambda name: home)
+    assert [qa.load_system(f"starter/{name}").name for name in ("wordy", "terse")] == ["wordy.json", "terse.jsonl"]
 
 
 @pytest.mark.parametrize("setting", ["raeder", "starter/absent", "absent.csv", "", 7])
@@ -62,8 +65,8 @@ for ask in (lambda: qa.load_model("reader"), lambda: qa.train("reader", "starter
     except qa.InputError as error:
         print(error)
 """
-    files, loading, training, hub = python(code).stdout.splitlines()
-    assert files == "mine.json True" and "need TensorFlow" in loading and training == loading
+    files, model, training, hub = python(code).stdout.splitlines()
+    assert files == "mine.json True" and "need TensorFlow" in model and training == model
     assert "needs the torch extra" in hub
 
 

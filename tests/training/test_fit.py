@@ -240,7 +240,7 @@ def test_without_titles_passages_are_held_out(starter):
     ids=range(5),
 )
 def test_labels_cover_the_answer_and_are_never_clipped(unbroken, context, answer, tokens):
-    data = qa.load_dataset([question(context, answer)])
+    data = qa.load_dataset([question(context, answer, context.index(answer))])
     (pair,), ((first, last),) = label(data, unbroken[1].lexicon(examples_of(data)), Settings())
     assert context[pair.passage.spans[first, 0] : pair.passage.spans[last, 1]] == tokens
     assert len(pair.passage.words) <= 400
