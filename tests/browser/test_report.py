@@ -13,6 +13,7 @@ def open_report(browser, home):
 
     def open_report(*arguments, **options):
         page.goto(qa.report(*arguments, home / "report.html", **options).as_uri())
+        expect(page.get_by_label("Filter")).to_be_visible()
         return page
 
     yield open_report
@@ -27,11 +28,12 @@ def test_a_full_report_filters_and_shows_attention(open_report, results, starter
     expect(page.locator(".qa-findings")).to_contain_text(f"guess gets {results['em'].sum()} of 320 questions")
     expect(page.locator(".qa-findings")).to_contain_text("matcher is worse")
     expect(page.locator(".qa-card").first).to_contain_text("a telling note")
-    page.locator("summary").first.click()
+    page.locator(".qa-attention-fold summary").first.click()
     page.locator(".qa-side .qa-passage .qa-word").first.hover()
     expect(page.get_by_role("tooltip")).to_contain_text("start 0.000")
-    page.get_by_label("Filter").select_option(label="Broken by matcher")
-    expect(page.locator(".qa-matches")).to_have_text(f"{qa.compare(results, other).counts.broken} of 320")
+    page.get_by_role("listitem").filter(has_text="matcher is worse").get_by_role("link").click()
+    expect(page.locator(".qa-card").first).to_be_in_viewport()
+    expect(page.locator(".qa-matches")).to_have_text(f"{qa.compare(results, other).counts.broken} questions")
     page.get_by_label("Filter").select_option(label="All questions")
     page.get_by_label("Search").fill("voyager-1-1")
     expect(page.locator(".qa-card")).to_have_count(1)
@@ -50,9 +52,23 @@ def test_text_stays_text_and_marks_stay_in_place(open_report):
         )
         for passage in page.locator(".qa-passage").all()
     }
-    assert shown == {context: (gold, prediction) for context, gold, prediction, _ in AWKWARD}
+    assert shown == {context.replace("\r", ""): (gold, prediction) for context, gold, prediction, _ in AWKWARD}
 
 
 @pytest.mark.parametrize("row", [0, 2])
 def test_a_single_untagged_question_is_shown(open_report, results, row):
     expect(open_report(results.iloc[[row]]).locator(".qa-card")).to_contain_text(results["question"][row])
+
+
+def test_without_scripts_it_shows_a_few_examples_and_the_way_to_the_rest(browser, results):
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(qa.report(results).as_uri())
+        assert page.locator(".qa-card").count() == 3 and page.get_by_text("Trust HTML").is_visible()
+
+
+def test_in_a_notebook_its_link_opens_it(run):
+    page = run("qa.report(awkward_results(), 'my report.html').name").page
+    page.get_by_role("link", name="my report.html").click()
+    page.get_by_text("Trust HTML", exact=True).last.click()
+    expect(page.frame_locator(".jp-HTMLViewer iframe").get_by_label("Filter")).to_be_visible()

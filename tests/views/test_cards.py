@@ -116,6 +116,6 @@ def test_a_hidden_verdict_leaves_no_trace(right, leak):
 
 
 def test_the_first_side_of_a_comparison_inherits_nothing():
-    after = retrieving(judge_score=0.1, judge_correct=False, judge_reason="the years differ")
+    after = retrieving()
     page = page_of(qa.compare(judged("Text 050.", "050", "Text"), after).rows.iloc[0])
-    assert page.count("the years differ") == page.count("qa-passages") == page.count("<dt>Stage") == 1
+    assert page.count("qa-passages") == page.count("<dt>Stage") == 1

@@ -1,8 +1,170 @@
+import base64
+import gzip
+import html
+import json
+import re
+from importlib.metadata import version
+
+import numpy as np
+import pandas as pd
+import pytest
+
 import qa_lab as qa
-from qa_lab.views.report import examples as report_examples
+from qa_lab.views.report import examples
+from tests.helpers import Matcher, question
 
 
-def test_a_report_over_budget_keeps_losses_and_says_so(results, home, monkeypatch):
-    monkeypatch.setattr(report_examples, "BUDGET_BYTES", 20_000)
-    page = qa.report(results, home / "report.html").read_text("utf-8")
-    assert "of the 320 questions, losses first" in page and '[["correct"' not in page
+class Page:
+    """A report as its reader meets it."""
+
+    def __init__(self, *arguments, **options):
+        self.source = qa.report(*arguments, **options).read_text("utf-8")
+        self.text = plain(self.source.partition("<main>")[2].partition('<div class="qa-report-examples">')[0])
+        packed = re.search('class="qa-data">(.*?)<', self.source)[1]
+        self.data = json.loads(gzip.decompress(base64.b64decode(packed)))
+        self.selections = {selection["label"]: selection for selection in self.data["selections"]}
+
+    def cards(self, label):
+        return [self.data["cards"][at] for at in self.selections[label]["cards"]]
+
+    def linked_from(self, words):
+        [number] = re.findall(f'<li>[^<]*{words}[^<]*<span[^>]*><a[^>]*data-selection="(\\d+)"', self.source)
+        return self.data["selections"][int(number)]
+
+
+def plain(markup):
+    return " ".join(html.unescape(re.sub("<[^>]*>", " ", markup)).split())
+
+
+def answering(predictions, name="mine", **fields):
+    """Results on questions whose gold is Oslo, each with a passage of its own."""
+    data = [question(f"Oslo won {n}. Rome lost.", "Oslo", id=str(n)) | fields for n in range(len(predictions))]
+    return qa.evaluate(data, {str(n): answer for n, answer in enumerate(predictions) if answer is not None}, name=name)
+
+
+def test_it_says_what_it_covers(results):
+    sample = results.head(200)
+    sample.attrs["dataset"] = {"name": "starter", "questions": 320}
+    text = Page([sample, sample.head(40).assign(model="other")]).text
+    assert "starter: 200 questions" in text
+    assert f"Made with qa_lab {version('qa-lab')} on" in text
+    assert "This is a sample: 200 of the dataset's 320 questions" in text
+    assert "The comparison with other covers 40 of the 200 questions" in text
+    assert "Quiz night: 200 questions" in Page(sample, dataset="Quiz night").text
+
+
+def test_missing_predictions_and_ties_are_called_so():
+    page = Page(answering(["Oslo", "Rome", None]))
+    assert "mine has no prediction for 1 of its 3 questions" in page.text and "sample" not in page.text
+    assert "2 kinds of prediction tie" in page.text and "commonest" not in page.text
+
+
+def test_a_slice_is_in_words_and_links_to_its_losses():
+    rows = answering(["Rome"] * 40 + ["Oslo"] * 60).assign(golds_disagree=np.arange(100) < 45)
+    page = Page(rows)
+    assert "where the golds disagree: 11.1% of those 45 questions are right, against 60.0%" in page.text
+    assert "==" not in page.text and page.linked_from("weakness")["total"] == 40
+
+
+def test_calibration_is_given_where_there_is_confidence():
+    page = Page(answering([{"text": "Rome", "confidence": 0.9}] * 30 + [{"text": "Oslo", "confidence": 0.7}] * 10))
+    assert "mean confidence is 85%, and 25% are right, so it is overconfident" in page.text
+    assert page.linked_from("overconfident")["total"] == 30
+    assert "don't lie between 0 and 1" in Page(answering(["Oslo"]).assign(confidence=7.0)).text
+
+
+def test_only_a_random_sample_of_losses_earns_an_interval(results):
+    tags, sample = qa.TagStore(), qa.sample_losses(results, 12)
+    picked = qa.sample_losses(results, 200).tail(25)
+    for _, row in pd.concat([picked, results[results["em"] == 1].head(3)]).iterrows():
+        tags.tag(row, "boundary", by="picker")
+    for _, row in sample.iterrows():
+        tags.tag(row, "knowledge", by="sampler")
+    text = Page(results, tags="tags.db").text
+    assert "picker tagged 25 losses of guess, and the commonest category is boundary, with 25. They are not" in text
+    assert re.search(r"sampler tagged a random 12 of .* is knowledge, at 100% \(95% interval 7\d% to 100%\)", text)
+
+
+def test_everyones_tags_and_notes_on_every_system_are_shown():
+    first, second, tags = answering(["Rome", "won"]), answering(["lost", "won", "Rome"], "other"), qa.TagStore()
+    tags.tag(first.iloc[0], "boundary", by="early")
+    tags.tag(first.iloc[0], "attention", by="late")
+    tags.tag(second.iloc[2], "knowledge", by="early")
+    tags.note(first.iloc[1], "only a note", by="late")
+    page = Page([first, second], tags=tags)
+    cards = plain("".join(page.cards("All questions")))
+    assert "Tag by early boundary Tag by late attention" in cards and "Tag by early knowledge" in cards
+    assert "Note by late only a note" in cards and "only a note" in page.text
+
+
+def test_it_follows_the_verdict_and_corrects_it_with_no_passages():
+    data = [{"id": str(n), "question": "Which city?", "answers": "Oslo"} for n in range(40)]
+    results = qa.evaluate(data, {str(n): "It is Oslo." if n < 30 else "It is Rome." for n in range(40)}, name="chat")
+    judged, tags = qa.judge(results, using=lambda question, golds, prediction: "Oslo" in prediction), qa.TagStore()
+    for _, row in judged.iterrows():
+        tags.check(row, int(row["id"]) < 20)
+    page = Page(judged, tags=tags, model=Matcher())
+    assert "chat gets 30 of 40 questions right by the judge's verdict: 75.0%" in page.text
+    assert "really gets right is about 50%" in page.text and page.linked_from("Corrected by")["total"] == 10
+    assert page.selections["Losses"]["total"] == 10 and "there was no passage to read" in page.text
+
+
+def retrieving(*answers):
+    passages = {True: lambda n: ["Rome is old.", f"Oslo won {n}. Rome lost."], False: lambda n: ["Rome is old."]}
+    return answering([{"text": text, "passages": passages[found](n)} for n, (text, found) in enumerate(answers)])
+
+
+def test_retrieval_leads_with_the_split():
+    page = Page(retrieving(("Rome", False), ("Rome", False), ("Rome", True), ("Oslo", True), ("Oslo", False)))
+    assert re.search("<li>([^<]*)", page.source)[1].startswith("In 2 of the 3 losses of mine (67%)")
+    assert "among the first 2 retrieved for 40.0%" in page.text and "supports 1 right answer" in page.text
+    assert [page.selections[stage]["total"] for stage in ("not_retrieved", "misread")] == [2, 1]
+
+
+def test_a_retriever_alone_is_not_called_wrong():
+    text = Page(retrieving(("", True), ("", False))).text
+    assert "only its retrieval can be scored" in text and "exactly right" not in text and "for 50.0%" in text
+
+
+def test_attention_is_on_what_was_read_and_skips_a_long_text():
+    [state] = Page(retrieving(("Rome", False)), model=Matcher()).data["attention"].values()
+    assert state["sides"][0]["passage"]["words"] == ["Rome", "is", "old", "."]
+    page = Page(answering(["won"], context="Oslo won. " * 4_990), model=Matcher())
+    assert not page.data["attention"] and "left out of 1, where the text read has over 2,500 words" in page.text
+
+
+def test_many_systems_are_ranked_in_a_few_sentences():
+    page = Page([answering(["Oslo"] * right + ["Rome"] * (100 - right), f"s{right}") for right in (50, 90, 49, 10, 51)])
+    assert "s50 is clearly behind 1 of the 4 other systems, and clearly ahead of 1" in page.text
+    assert "Next to" not in page.text and page.selections["Lost by every system"]["total"] == 10
+    assert [page.selections[label]["total"] for label in ("Fixed by s90", "Broken by s10")] == [40, 40]
+
+
+def test_trimming_keeps_the_same_share_of_the_fixed_and_the_broken(monkeypatch):
+    monkeypatch.setattr(examples, "BUDGET_BYTES", 9_000)
+    before, after = ["Rome"] * 400 + ["Oslo"] * 400, ["Oslo"] * 400 + ["Rome"] * 200 + ["Oslo"] * 200
+    page = Page([answering(before), answering(after, "other")])
+    fixed, broken = len(page.cards("Fixed by other")), len(page.cards("Broken by other"))
+    assert 50 < fixed < 400 and broken / 200 == pytest.approx(fixed / 400, abs=0.08)
+    assert f"this file holds {len(page.data['cards'])} of the 800 questions" in page.text
+
+
+def test_rows_that_share_an_id_keep_their_own_kind():
+    page = Page(pd.concat([answering(["Oslo"]), answering(["Rome"], question="Which, again?")]))
+    assert len(page.cards("All questions")) == 2 and len(page.cards("Losses")) == 1
+
+
+RELEASED = '\n<!doctype html>\n<p>Made with qa_lab.</p><script type="application/json" class="qa-data">{}</script>'
+
+
+def test_it_replaces_only_a_report(home):
+    rows, path = answering(["Oslo"]), home / "report.html"
+    path.write_text(RELEASED)
+    assert qa.report(rows) == qa.report(rows) == path and "Why mine fails" in path.read_text("utf-8")
+    qa.TagStore().tag(rows.iloc[0], "boundary")
+    path.write_text("<!doctype html><p>My own page</p>")
+    for name in ("tags.db", "report.html"):
+        before = (home / name).read_bytes()
+        with pytest.raises(qa.InputError, match=f"{name} exists and is not a qa_lab report"):
+            qa.report(rows, name)
+        assert (home / name).read_bytes() == before

@@ -1,63 +1,121 @@
-"""The examples that a report carries, as compact data for its script, within a size budget."""
+"""The examples that a report carries: cards from the one template, compressed to fit a size budget."""
 
+import base64
+import gzip
 import json
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from qa_lab.core.protocol import Example, Explainer
+from qa_lab.results import roles
 from qa_lab.results.sampling import shuffled
 from qa_lab.tags.events import Event
-from qa_lab.views.attention.data import Choice, attention_state
+from qa_lab.views.assets import render
+from qa_lab.views.cards.cards import FOLD_HOLDS, card
+from qa_lab.views.report.selections import Selections
 
-BUDGET_BYTES = 4_500_000
-ATTENTION_EXAMPLES, ATTENTION_BUDGET_BYTES = 25, 600_000
-
-
-def to_json(data: Any) -> str:
-    """JSON that can sit inside a script element whatever its strings say."""
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", r"\u003c")
-
-
-def example_data(
-    tables: Sequence[pd.DataFrame], tags: Sequence[Event | None], model: Explainer | None
-) -> dict[str, Any]:
-    """Tagged losses come first, then the other losses, so that a full budget drops what matters least."""
-    rows = tables[0].assign(
-        tag=[tag and (tag.category, tag.note, tag.by) for tag in tags], untagged=[not tag for tag in tags]
-    )
-    rows = shuffled(rows, 0).sort_values(["untagged", "em"], kind="stable")
-    answers = [dict(zip(table["id"], _answers(table), strict=True)) for table in tables]
-    passages: dict[str, int] = {}
-    examples: list[list[Any]] = []
-    attention = {}
-    size = attention_size = 0
-    for row in rows.to_dict("records"):
-        example = [
-            row["id"],
-            passages.get(row["context"], len(passages)),
-            row["question"],
-            list(dict.fromkeys(row["answers"])),
-        ]
-        example += [[row["gold_start"], row["gold_end"]], [by_id.get(row["id"]) for by_id in answers], row["tag"]]
-        size += len(to_json([example] if row["context"] in passages else [example, row["context"]]).encode())
-        if model and len(examples) < ATTENTION_EXAMPLES:
-            explanation = model.explain(Example(row["id"], row["context"], row["question"]))
-            state = attention_state(row, [(model.name, explanation)], Choice())
-            if attention_size + (needed := len(to_json(state).encode())) <= ATTENTION_BUDGET_BYTES:
-                attention[row["id"]], attention_size = state, attention_size + needed
-        if size + attention_size > BUDGET_BYTES:
-            break
-        passages.setdefault(row["context"], len(passages))
-        examples.append(example)
-    return {"passages": list(passages), "examples": examples, "attention": attention}
+BUDGET_BYTES = 4_400_000
+MOST_UNPACKED_CHARACTERS = 40_000_000  # what a phone's browser is asked to hold
+FOLDED_CHARACTERS = 8_000_000  # shared among the folded passages; about as much as the budget takes
+SHORTEST_FOLD = 120
+OF_EACH_SELECTION = 5
+PREVIEW_CARDS, PREVIEW_BYTES = 3, 240_000
 
 
-def _answers(table: pd.DataFrame) -> list[list[Any]]:
-    """Each answer's kind, F1 and span. Its text is given only where the passage doesn't already hold it."""
-    return [
-        [row.kind, round(row.f1, 2), row.prediction_start, row.prediction_end]
-        + [row.prediction] * (row.context[row.prediction_start : row.prediction_end] != row.prediction)
-        for row in table.itertuples()
-    ]
+class Example(NamedTuple):
+    id: str
+    html: str
+    group: int
+    place: int  # in the order of display
+
+
+@dataclass(frozen=True)
+class Examples:
+    shown: list[Example]
+    packed: str
+
+    @property
+    def preview(self) -> list[str]:
+        """The first few cards, for a viewer that runs no script."""
+        first = [example.html for example in self.shown[:PREVIEW_CARDS]]
+        return [html for html in first if len(html.encode(errors="replace")) < PREVIEW_BYTES / PREVIEW_CARDS]
+
+
+def in_order_shown(tables: Sequence[pd.DataFrame], tags: Mapping[str, Sequence[Event]]) -> pd.DataFrame:
+    """The first system's rows, and any others that are tagged: tagged ones, then losses, then the rest, at random."""
+    rows = pd.concat([tables[0], *(other[other["id"].isin(tags)] for other in tables[1:])], ignore_index=True)
+    rows = shuffled(rows.drop_duplicates("id") if len(tables) > 1 else rows, 0)
+    return rows.iloc[np.lexsort([roles.is_right(rows), ~rows["id"].isin(tags)])]
+
+
+def fit_examples(
+    rows: pd.DataFrame,
+    tables: Sequence[pd.DataFrame],
+    tags: Mapping[str, Sequence[Event]],
+    selections: Selections,
+    attention: Mapping[str, Any],
+) -> Examples:
+    """As many of the rows as fit the budget, with what the page's script needs to filter them."""
+    wanted = _by_priority(rows, tables, {*tags, *attention}, selections)
+    examples = list(_rendered(rows, wanted, tables, tags))
+    while len(packed := _packed(examples, selections, attention)) > BUDGET_BYTES and examples:
+        examples = examples[: int(0.97 * len(examples) * BUDGET_BYTES / len(packed))]
+    return Examples(sorted(examples, key=lambda example: example.place), packed)
+
+
+def _by_priority(
+    rows: pd.DataFrame, tables: Sequence[pd.DataFrame], special: set[str], selections: Selections
+) -> list[int]:
+    """A few of each selection, so that no link leads nowhere. Then the questions that any system loses, at random,
+    which keeps the same share of the fixed as of the broken. Then the rest.
+    """
+    at_random = shuffled(rows[["id"]].reset_index(drop=True), 0)["id"]
+    lost = pd.concat([roles.losses(table)["id"] for table in tables])
+    turn = np.where(at_random.isin(special), 1, np.where(at_random.isin(lost), OF_EACH_SELECTION, np.inf))
+    for selection in selections:
+        first = np.flatnonzero(at_random.isin(selection.ids))[:OF_EACH_SELECTION]
+        turn[first] = np.minimum(turn[first], np.arange(len(first)))
+    return at_random.index[np.argsort(turn, kind="stable")].tolist()
+
+
+def _rendered(
+    rows: pd.DataFrame, places: Sequence[int], tables: Sequence[pd.DataFrame], tags: Mapping[str, Sequence[Event]]
+) -> Iterator[Example]:
+    # A long document has up to three folds: before, between and after its marks.
+    folds = rows["passages"].str.len().sum() if roles.retrieves(rows) else 3 * len(rows)
+    fold_holds = int(np.clip(FOLDED_CHARACTERS / max(folds, 1), SHORTEST_FOLD, FOLD_HOLDS))
+    records = rows.drop(columns="before_prediction", errors="ignore").to_dict("records")
+    answers = [dict(zip(table["id"], table.to_dict("records"), strict=True)) for table in tables[1:]]
+    groups, characters = roles.groups(rows), 0
+    for place in places:
+        row = records[place]
+        others = [by_id[row["id"]] for by_id in answers if row["id"] in by_id]
+        shown = card(row, others=[other for other in others if other["model"] != row["model"]], fold_holds=fold_holds)
+        html = render("report/example.html", card=shown, tags=tags.get(row["id"], ()))
+        if (characters := characters + len(html)) > MOST_UNPACKED_CHARACTERS:
+            return
+        yield Example(row["id"], html, int(groups[place]), place)
+
+
+def _packed(examples: Sequence[Example], selections: Selections, attention: Mapping[str, Any]) -> str:
+    # Cards that share a passage go side by side, where compression stores it only once.
+    examples = sorted(examples, key=lambda example: example.group)
+    shown = sorted(enumerate(examples), key=lambda pair: pair[1].place)
+    data = {
+        "cards": [example.html for example in examples],
+        "attention": {at: attention[example.id] for at, example in shown if example.id in attention},
+        "selections": [
+            {
+                "group": selection.group,
+                "label": selection.label,
+                "total": len(selection.ids),
+                "cards": [at for at, example in shown if example.id in selection.ids],
+            }
+            for selection in selections
+        ],
+    }
+    text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
+    return base64.b64encode(gzip.compress(text.encode(errors="replace"), compresslevel=6, mtime=0)).decode()
