@@ -13,9 +13,9 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def notebook_environment(home):
-    """Outputs are saved and checked with none of the user's own settings."""
+    """Outputs are saved and checked with none of the user's own settings, and no progress bars, which come with time."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("QA_LAB_")}
-    return environment | {"QA_LAB_HOME": str(home)}
+    return environment | {"QA_LAB_HOME": str(home), "TQDM_DISABLE": "1"}
 
 
 def execute(notebook, home):
@@ -27,8 +27,6 @@ def refresh(path):
     with tempfile.TemporaryDirectory() as home:
         notebook = execute(nbformat.read(path, as_version=4), home)
     for cell in notebook.cells:
-        if "nbval-ignore-output" in cell.metadata.get("tags", []):
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]  # progress bars
         for output in cell.get("outputs", []):
             output.get("data", {}).pop(WIDGET, None)  # its kernel is gone, so let the static form show
     notebook.metadata.language_info = {"name": "python"}
