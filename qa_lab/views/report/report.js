@@ -2,9 +2,9 @@ import { h } from "../panel/dom.js";
 import { createSides } from "../attention/sides.js";
 
 const PAGE_SIZE = 10;
-const place = document.querySelector(".qa-report-examples");
+const examplesBox = document.querySelector(".qa-report-examples");
 
-async function unpack(base64) {
+async function unzipped(base64) {
   const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
@@ -45,7 +45,7 @@ function browse({ cards, attention, selections }) {
     count.textContent = `${wanted ? `${found} found in ` : ""}${held}${held === total ? "" : ` of ${total}`} question${total === "1" ? "" : "s"}`;
     list.replaceChildren();
     showMore();
-    if (place.getBoundingClientRect().top < 0) place.scrollIntoView();
+    if (examplesBox.getBoundingClientRect().top < 0) examplesBox.scrollIntoView();
   }
 
   for (const link of document.querySelectorAll("a[data-selection]")) {
@@ -54,8 +54,8 @@ function browse({ cards, attention, selections }) {
       refilter();
     });
   }
-  place.replaceChildren(h("div.qa-bar", {}, filter, search, count), list, more);
+  examplesBox.replaceChildren(h("div.qa-bar", {}, filter, search, count), list, more);
   refilter();
 }
 
-unpack(document.querySelector(".qa-data").textContent).then(browse);
+unzipped(document.querySelector(".qa-data").textContent).then(browse);

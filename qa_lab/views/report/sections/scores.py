@@ -23,7 +23,6 @@ from qa_lab.views.report.page import (
 from qa_lab.views.report.selections import Selections
 
 SURE = 0.8
-RULES = {"1.1": "SQuAD 1.1", "2.0": "SQuAD 2.0"}
 
 
 def scores_section(tables: Sequence[pd.DataFrame], selections: Selections) -> Section:
@@ -35,7 +34,7 @@ def scores_section(tables: Sequence[pd.DataFrame], selections: Selections) -> Se
         headline += f"Its exact match is {overall['em']:.1%}, and its F1 {overall['f1']:.1%}."
     else:
         headline += f" exactly right: {with_interval(overall, 'em')}, with an F1 of {overall['f1']:.1%}."
-    rules = " and ".join(RULES.get(name, name) for name in rows["rules"].unique())
+    rules = " and ".join(map(_rules_in_words, rows["rules"].unique()))
     section = Section("Scores", [Finding(headline, selections.link("Questions", "Losses", roles.losses(rows)["id"]))])
     section.blocks = [
         "Exact match is the share of predictions that equal a gold, ignoring case, punctuation and articles. "
@@ -92,3 +91,7 @@ def confidence_section(rows: pd.DataFrame, selections: Selections) -> Section | 
         )
     )
     return section
+
+
+def _rules_in_words(rules: str) -> str:
+    return f"MLQA ({rules.removeprefix('mlqa-')})" if rules.startswith("mlqa-") else f"SQuAD {rules}"
