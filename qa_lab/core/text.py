@@ -41,7 +41,7 @@ _GERMAN_ORDINAL = (
 _MID_SENTENCE_STOP = (
     rf"(?<=\b(?:{_NEVER_LAST}))\.|(?<=\b{_BEFORE_NUMBER})\.\s*\p{{Sc}}?\d"
     rf"|(?<=\b(?:{_SOMETIMES_LAST}))(?<!{_NO_INITIAL})\.(?!\s+(?:{_OPENER})[\s,])"
-    rf"|{_GERMAN_ORDINAL}|(?<=(?:^|\n) *\d{{1,2}})\."  # the last is a list item's number
+    rf"|{_GERMAN_ORDINAL}|(?<=(?:^|[:.\n]\s*\n) *\d{{1,2}})\."  # the last is a list item's number
 )
 _CLOSERS = r"""[\p{Pe}\p{Pf}"']*"""
 _STOP = re.compile(r"[.!?。！？؟۔।॥\n]")  # a quick search for where the full rule is worth trying

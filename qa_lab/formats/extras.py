@@ -9,8 +9,9 @@ import pandas as pd
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.formats.columns import Doubtful, as_text, is_blank
 
-_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?(e-\d\d)?")
-_NO_VALUE = re.compile(r"n\.?/?a\.?|nan|null|none|unknown|missing|tb[adc]|[-–—?.]+|#[A-Z/0]+[!?]?", re.IGNORECASE)
+_NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d\d)?")
+_WITH_SEPARATORS = re.compile(r"-?\d[\d.\s]*,[\d.,]*\d")
+_NO_VALUE = re.compile(r"n\.?/?a\.?|nan|-?inf|null|none|unknown|missing|tb[adc]|[-–—?.]+|#[A-Z/0]+[!?]?", re.IGNORECASE)
 _MOST_ODD = 0.05  # the share of other cells in a column that is still one of numbers
 _MANY_VALUES = 10  # with fewer, as in grades 1 to 5 and K, an odd cell is one more category
 
@@ -28,6 +29,10 @@ def typed(column: pd.Series, golds: Sequence[Sequence[str]], source: str) -> pd.
     padded = {text for text in numbers if re.search(r"\.\d*0$", text)}
     changed = padded.union(odd)
     are_answers = any(text in changed and text in row for text, row in zip(texts, golds, strict=True))
+    if len(set(odd)) >= _MANY_VALUES and all(_WITH_SEPARATORS.fullmatch(text) for text in odd):
+        notice(
+            f"{source}: {column.name} stays text. To slice it as numbers, write {odd[0]!r} with only a decimal point."
+        )
     if not numbers or are_answers or _are_versions(numbers, padded) or not _are_gaps(odd, numbers, len(texts)):
         return column
     if odd:

@@ -138,11 +138,13 @@ def _with_ranked_passages(rows: list[Row], header: Any, source: str) -> list[Row
     is_retrieval = not any(right) or any(len(all_ or ()) > len(some) for all_, some in zip(ranked, right, strict=True))
     completed = []
     for (place, cells), passages, right_passages in zip(rows, ranked, right, strict=True):
-        cells = _as_context(right_passages) | _without(cells, header)
-        if is_retrieval:
-            cells = {"data_passages" if name == "passages" else name: cell for name, cell in cells.items()}
-            cells["passages"] = passages
-        completed.append((place, cells))
+        if header != "passages" and "passages" in cells:  # the user's own column makes way
+            cells = _without(cells, "passages") | {"data_passages": cells["passages"]}
+        if header != "passages" or not is_retrieval:
+            cells = _without(cells, header)
+        completed.append(
+            (place, _as_context(right_passages) | cells | ({"passages": passages} if is_retrieval else {}))
+        )
     return completed
 
 

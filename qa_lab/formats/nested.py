@@ -20,6 +20,8 @@ def flatten(rows: list[Row], schema: Schema, source: object) -> Iterator[Row]:
             yield from _article(cells, place, {}, source)
         elif "qas" in cells:
             yield from _passage(cells, place, {}, source)
+        elif "qa_lab_results" in cells:  # saved results keep their header in the first row
+            yield place, {name: cell for name, cell in cells.items() if name != "qa_lab_results"}
         elif list(cells) != ["header"]:
             yield place, cells
 

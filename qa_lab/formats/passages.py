@@ -1,5 +1,6 @@
 """Retrieved passages, as texts or as the objects of any of several tools."""
 
+import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -26,8 +27,7 @@ def passages_in(data: pd.DataFrame) -> list[list[Retrieved] | None] | None:
     cells = data["passages"].tolist() if "passages" in data.columns else []
     lists = [cell if isinstance(cell, list) else None for cell in cells]
     first = next((cell[0] for cell in lists if cell), None)
-    is_ours = first is None or (isinstance(first, dict) and first.keys() == _FIELDS.keys())
-    return lists if is_ours and any(cell is not None for cell in lists) else None
+    return lists if (first is None or _is_ours(first)) and any(cell is not None for cell in lists) else None
 
 
 def passages_header(rows: list[Row]) -> Any:
@@ -56,7 +56,15 @@ def marked_as_right(cell: Any) -> list[Retrieved]:
     items = unprint(cell, "list of passages") if isinstance(cell, str) and "isgold" in cell else cell
     if not isinstance(items, list | tuple | np.ndarray):
         return []
-    return [_passage(item) for item in items if isinstance(item, Mapping) and item.get("isgold")]
+    return [_passage(item) for item in items if isinstance(item, dict) and item.get("isgold")]
+
+
+def _is_ours(item: Any) -> bool:
+    if not isinstance(item, dict) or item.keys() != _FIELDS.keys():
+        return False
+    score = item["score"]
+    are_texts = type(item["text"]) is type(item["title"]) is type(item["id"]) is str
+    return are_texts and (score is None or (type(score) is float and math.isfinite(score)))
 
 
 def _may_be_passages(cell: Any) -> bool:
@@ -70,6 +78,8 @@ def _may_be_passages(cell: Any) -> bool:
 def _passage(item: Any) -> Retrieved:
     if isinstance(item, str):
         return Retrieved(text=as_text(item, "passage"), title="", id="", score=None)
+    if _is_ours(item):
+        return item
     fields = _fields_of(item)
     if (text := _field(fields, "text")) is None:
         raise InputError(f"expected a passage to be a text, or to have a text field. Received: {str(item)[:80]}")

@@ -18,7 +18,7 @@ _LOOKS_PRINTED = re.compile(
     )""",
     re.VERBOSE | re.DOTALL,
 )
-_ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d\]})]"""
+_ITEM = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|[\d\]})]"""
 _ITEM_AND_GAP = re.compile(rf"""({_ITEM})(\s+(?=['"\d\[{{(-]|array))?""", re.DOTALL)
 _NO_VALUE = ("nan", "null")
 

@@ -20,9 +20,14 @@ def test_text_that_looks_like_numbers_stays_text(home, cells):
     assert column_of(home, cells).tolist() == cells
 
 
-@pytest.mark.parametrize("cells", [["1999", "2001"], ["1.50", "2.25"], ["1.0", "0.25", "1e-05"]])
+@pytest.mark.parametrize("cells", [["1999", "2001"], ["1.50", "2.25"], ["1.0", "0.25", "1e-05", "1.2E+03"]])
 def test_numbers_become_numbers(home, cells):
     assert column_of(home, cells).tolist() == list(map(float, cells))
+
+
+def test_numbers_with_commas_are_not_guessed_at(home, capsys):
+    cells = [f"{number},500" for number in range(1, 12)]
+    assert column_of(home, cells).tolist() == cells and "extra stays text" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("odd", ["n/a", "-", "#DIV/0!", "ask Ola"])

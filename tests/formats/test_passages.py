@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
+from qa_lab.formats.datasets import COLUMNS
 from qa_lab.formats.passages import passages_in
 from qa_lab.formats.predictions import as_answer, load_predictions, own_predictions
 from tests.formats.files import FERRY, load, sheet
@@ -109,6 +110,14 @@ def test_loaded_questions_may_mix_but_not_lose_a_passage():
     ):
         with pytest.raises(qa.InputError, match=r"row 2.*the passage is empty"):
             qa.load_dataset(lost)
+
+
+@pytest.mark.parametrize("name", ["results.parquet", "results.jsonl"])
+def test_saved_results_load_as_their_questions(name):
+    results = qa.evaluate([RAGAS])
+    data = qa.load_dataset(qa.save_results(results, name))
+    assert list(data.columns) == list(results.columns) and passages_in(data) == results["passages"].tolist()
+    assert data[COLUMNS].equals(results[COLUMNS])
 
 
 def test_other_columns_can_be_chosen():
