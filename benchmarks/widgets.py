@@ -12,6 +12,11 @@ import qa_lab as qa
 results = qa.evaluate({data!r}, {predictions!r})
 rows = results.sample(frac=1, random_state=0)
 models = [qa.load_model(name) for name in ("s-bidaf", "baseline")]
+texts, asked = results["context"].unique().tolist(), rows.head(100)
+retrieved = qa.evaluate(asked[["id", "context", "question", "answers"]], [
+    {{"id": row.id, "prediction": row.prediction, "passages": [*texts[:49], row.context, *texts[-50:]]}}
+    for row in asked.itertuples()
+])
 """
 # The widget is busy from the request until it has drawn the reply; the frame after that shows it.
 WATCH = """root => {
@@ -46,6 +51,7 @@ def main():
     )
     views = [
         "qa.Tagger(rows, qa.TagStore())",
+        "qa.Tagger(retrieved, 'retrieved.db')",
         "qa.AttentionView(models[0], rows)",
         "qa.AttentionView(models, rows)",
         "qa.WhatIf(qa.load_model('reader'))",
@@ -53,7 +59,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder, open_browser() as browser, serve(Path(folder)) as server:
         notebook = Notebook.with_cells(browser, server, Path(folder), [setup, *views])
         find, press = notebook.page.locator, notebook.page.keyboard.press
-        measure("tag, to the next loss", find(".qa-tagger"), lambda: press("1"))
+        measure("tag, to the next loss", find(".qa-tagger").nth(0), lambda: press("1"))
+        measure("tag, with 100 passages a question", find(".qa-tagger").nth(1), lambda: press("1"))
         measure("attention, next example", find(".qa-attention").nth(0), lambda: press("n"))
         measure("attention, next example, two models", find(".qa-attention").nth(1), lambda: press("n"))
         measure("what-if, an edit to a new length", find(".qa-what-if"), find("text=Add a distractor").click, 10)

@@ -12,9 +12,9 @@ WIDGETS = {
     "explorer": "qa.Explorer(rows)",
     "what-if": "qa.WhatIf(lambda question, context: 'Ada', rows.iloc[0])",
 }
-# To the notebook, these make a cell raw, cut it, insert one, restart the kernel, go to another cell, and run it.
+# To the notebook, these make a cell raw, cut it, insert one, restart the kernel, and go to another cell.
 SHORTCUTS = ["r", "x", "a", "0", "0", "ArrowDown", "ArrowUp"]
-CONTROLS = ":is(button, input, select, textarea, summary, [tabindex]):visible:not(:disabled)"
+CONTROLS = ":is(button, input, select, textarea, summary, [tabindex='0']):visible:not(:disabled)"
 RECORD_COMMANDS = """() => {
   if (!window.commands) jupyterapp.commands.commandExecuted.connect((_, { id }) => window.commands.push(id));
   window.commands = [];
@@ -43,6 +43,7 @@ def test_every_control_keeps_the_notebooks_shortcuts_out_until_escape(run, name)
     page.keyboard.press("Escape")
     page.keyboard.press("b")
     expect(page.locator(".jp-Notebook .jp-Cell")).to_have_count(4)
+    assert "notebook:insert-cell-below" in page.evaluate("window.commands")
 
 
 def test_an_error_is_seen_from_the_foot_of_a_tall_widget_and_outlasts_a_queued_reply(run):

@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 import qa_lab as qa
@@ -11,7 +12,7 @@ def saved(path):
     return qa.TagStore(path).to_frame()[["category", "note"]].to_numpy().tolist()
 
 
-def test_keys_tag_and_the_tags_outlive_a_reload_and_a_restart(run, folder):
+def test_keys_tag_skip_undo_note_and_draw_more(run, folder):
     notebook = run(SAMPLE + 'qa.Tagger(losses, qa.TagStore("keys.db"), by="ada", model=Matcher(), pool=results)')
     page, tagger = notebook.page, notebook.page.locator(".qa-tagger")
     tagger.locator(".qa-question").click()
@@ -27,8 +28,16 @@ def test_keys_tag_and_the_tags_outlive_a_reload_and_a_restart(run, folder):
     expect(page.locator(".jp-Notebook .jp-CodeCell")).to_have_count(2)
     assert saved(folder / "keys.db") == [["boundary", ""], ["attention", ""], ["multi_sentence", "1 odd <b>"]]
 
+
+@pytest.mark.slow
+def test_tags_outlive_a_reload_and_a_restart(run):
+    notebook = run(SAMPLE + 'qa.Tagger(losses, "restart.db", by="ada")')
+    page, tagger = notebook.page, notebook.page.locator(".qa-tagger")
+    tagger.focus()
+    notebook.press(tagger, "1", "2", "s", "3")
     notebook.command("docmanager:save")
     page.reload()
+    notebook.wait_for_kernel()
     expect(tagger.locator(".qa-count")).to_have_text("3 tagged by ada")
     tagger.get_by_role("button", name="knowledge").click()
     expect(tagger.locator(".qa-count")).to_have_text("4 tagged by ada")
@@ -36,7 +45,7 @@ def test_keys_tag_and_the_tags_outlive_a_reload_and_a_restart(run, folder):
     expect(page.get_by_text("This is a still")).to_be_hidden()
     notebook.restart()
     tagger.get_by_role("button", name="boundary").click()
-    expect(tagger.get_by_role("alert")).to_contain_text("Run All Cells")
+    expect(tagger.get_by_role("alert")).to_contain_text("was not saved or done. To go on, choose Run › Run All Cells")
     notebook.command("docmanager:save")
     page.reload()
     notebook.wait_for_kernel()
@@ -167,3 +176,18 @@ def test_two_keys_check_long_answers_and_the_verdict_follows(run, folder):
     notebook.press(tagger, "ArrowLeft")
     expect(tagger.locator(".qa-verdict")).to_be_in_viewport()
     assert qa.TagStore(folder / "check.db").history()["category"].tolist() == ["right", "wrong"]
+
+
+def test_a_hundred_passages_open_at_the_one_with_the_gold(run):
+    notebook = run(
+        'passages = [f"Passage {rank} says nothing. " * 25 for rank in range(100)]\n'
+        'passages[70] += "It is in Oslo."\n'
+        'data = [{"id": "q", "question": "Where?", "answers": "Oslo"}]\n'
+        'qa.Tagger(qa.evaluate(data, [{"id": "q", "prediction": "Bergen", "passages": passages}]), "many.db")',
+        viewport=LAPTOP,
+    )
+    tagger = notebook.page.locator(".qa-tagger")
+    tagger.locator(".qa-work").scroll_into_view_if_needed()
+    expect(tagger.locator(".qa-passage .qa-gold")).to_be_in_viewport()
+    expect(tagger.locator(".qa-passage summary:visible")).to_have_count(3)
+    assert tagger.bounding_box()["height"] < 540

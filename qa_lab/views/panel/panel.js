@@ -5,7 +5,7 @@ import { holdKeyboard } from "./keyboard.js";
 const PATIENCE_MS = 4000;
 const RUN_ALL = "choose Run › Run All Cells. Everything that was saved before is kept.";
 const KERNEL_BUSY = `Waiting for the kernel. What you did will be done, in order, once it is free. If it was restarted, ${RUN_ALL}`;
-const KERNEL_GONE = `The kernel was restarted or can't be reached, so that may not be saved or done. To go on, ${RUN_ALL}`;
+const KERNEL_GONE = `The kernel was restarted or shut down, so that was not saved or done. To go on, ${RUN_ALL}`;
 
 // The frame that every widget shares: it owns the keyboard while focused, and talks to Python.
 export function createPanel(model, el, { name, label, keys = () => ({}) }) {
@@ -19,20 +19,24 @@ export function createPanel(model, el, { name, label, keys = () => ({}) }) {
   const unanswered = new Map(); // for each request, how to settle its promise
   const errors = new Set(); // kept until the user acts again, so that a later reply can't hide one
   let patience;
-  const kernelIsGone = () => root.closest(".jupyter-widgets-disconnected") !== null;
 
   // Requests go at once, and the kernel takes them in order. The screen may be behind by then, so each must name
   // what it acts on. The promise tells whether the action succeeded, once the reply has been drawn.
   function send(action, values = {}) {
+    const request = Math.random(); // unique, though another tab may show the same widget
+    try {
+      model.send({ request, action, values });
+    } catch {
+      clearTimeout(patience);
+      alert.say(KERNEL_GONE);
+      return Promise.resolve(false);
+    }
     if (!unanswered.size) {
       errors.clear();
       alert.say("");
-      patience = setTimeout(() => alert.say(kernelIsGone() ? KERNEL_GONE : KERNEL_BUSY), PATIENCE_MS);
+      patience = setTimeout(() => alert.say(KERNEL_BUSY), PATIENCE_MS);
     }
-    if (kernelIsGone()) alert.say(KERNEL_GONE);
     root.ariaBusy = "true";
-    const request = Math.random();
-    model.send({ request, action, values });
     return new Promise((settle) => unanswered.set(request, settle));
   }
 
