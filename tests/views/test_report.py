@@ -116,7 +116,9 @@ def retrieving(*answers):
 
 def test_retrieval_leads_with_the_split():
     page = Page(retrieving(("Rome", False), ("Rome", False), ("Rome", True), ("Oslo", True), ("Oslo", False)))
-    assert re.search("<li>([^<]*)", page.source)[1].startswith("In 2 of the 3 losses of mine (67%)")
+    assert re.search("<li>([^<]*)", page.source)[1].startswith(
+        "mine loses 3 of 5 questions. In 2 of those losses (67%)"
+    )
     assert "among the first 2 retrieved for 40.0%" in page.text and "supports 1 right answer" in page.text
     assert [page.selections[stage]["total"] for stage in ("not_retrieved", "misread")] == [2, 1]
 
@@ -135,6 +137,7 @@ def test_attention_is_on_what_was_read_and_skips_a_long_text():
 
 def test_many_systems_are_ranked_in_a_few_sentences():
     page = Page([answering(["Oslo"] * right + ["Rome"] * (100 - right), f"s{right}") for right in (50, 90, 49, 10, 51)])
+    assert "s50 gets 50 of 100 questions exactly right: 50.0%" in page.text
     assert "s50 is clearly behind 1 of the 4 other systems, and clearly ahead of 1" in page.text
     assert "Next to" not in page.text and page.selections["Lost by every system"]["total"] == 10
     assert [page.selections[label]["total"] for label in ("Fixed by s90", "Broken by s10")] == [40, 40]

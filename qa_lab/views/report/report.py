@@ -96,11 +96,11 @@ def _sections(tagged: Sequence[Tagged], store: TagStore | None, seed: int, selec
         sections += [
             scores_section(answering, selections),
             None if store is None else correction_section(tagged, store, seed, selections),
-            ranking_section(answering, selections),
-            comparison_section(answering, selections),
             kinds_section(first, selections),
             slices_section(first, selections),
             confidence_section(first, selections),
+            ranking_section(answering, selections),
+            comparison_section(answering, selections),
         ]
     if store is not None:
         sections.append(tags_section(tagged, store.state(), seed, selections))

@@ -24,7 +24,7 @@ def kinds_section(rows: pd.DataFrame, selections: Selections) -> Section:
         "A span is a stretch of the passage, copied word for word.",
         share_table("Kind: the prediction…", shares, KINDS, links),
     ]
-    top, of_losses = highest(shares["n"]), f"Of its {counted(len(losses), 'loss')}"
+    top, of_losses = highest(shares["n"]), f"Of the {counted(len(losses), 'loss')} of {rows['model'].iloc[0]}"
     size = f"{shares['n'].max():,}, or {shares['share'].max():.0%}"
     if len(top) == 1:
         section.findings.append(

@@ -52,11 +52,10 @@ def retrieval_section(tables: Sequence[pd.DataFrame], selections: Selections) ->
 def _add_stages(section: Section, rows: pd.DataFrame, selections: Selections) -> None:
     losses, shares = roles.losses(rows), stage_shares(rows)
     links = {stage: selections.link("Stage", str(stage), ids) for stage, ids in losses.groupby("stage")["id"]}
+    opening = f"{rows['model'].iloc[0]} loses {len(losses):,} of {counted(len(rows), 'question')}. "
     for at, (stage, row) in enumerate(shares.iterrows()):
-        of_losses = f"the {counted(len(losses), 'loss')} of {rows['model'].iloc[0]}" if at == 0 else "them"
-        section.findings.append(
-            Finding(f"In {row['n']:,.0f} of {of_losses} ({row['share']:.0%}), {STAGES[str(stage)]}.", links[stage])
-        )
+        text = f"In {row['n']:,.0f} of those losses ({row['share']:.0%}), {STAGES[str(stage)]}."
+        section.findings.append(Finding(text if at else opening + text, links[stage]))
     section.blocks += [
         "The system's retriever fetches passages, and its reader answers from them. "
         "A stage says which step lost the answer.",

@@ -26,7 +26,7 @@ SURE = 0.8
 
 
 def scores_section(tables: Sequence[pd.DataFrame], selections: Selections) -> Section:
-    rows, table = tables[0], scores(pd.concat(tables))
+    rows, table = tables[0], pd.concat(map(scores, tables))
     name, overall, right = rows["model"].iloc[0], table.iloc[0], int(roles.is_right(rows).sum())
     headline = f"{name} gets {right:,} of {counted(len(rows), 'question')}"
     if roles.is_judged(rows):

@@ -69,6 +69,8 @@ def comparison_section(tables: Sequence[pd.DataFrame], selections: Selections) -
     ]
     if 0 < sum(map(roles.is_judged, tables)) < len(tables):
         section.blocks.append("Where only one of two systems was judged, both are compared without the judge.")
+    if len({"alone_correct" in roles.outcome_columns(rows) for rows in tables if roles.retrieves(rows)}) > 1:
+        section.blocks.append("Only some systems were tested for distraction. For the others, it counts as misread.")
     for comparison in comparisons:
         if comparison.retrieves:
             section.blocks.append(_flow(comparison.stage_flow, "stage", is_folded=not is_pair))

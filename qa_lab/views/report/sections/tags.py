@@ -70,13 +70,14 @@ def _add_shares(section: Section, system: Tagged, state: State, shares: Shares, 
     top, total = highest(table["n"]), int(table["n"].sum())
     leaders = f"the commonest category is {top[0]}" if len(top) == 1 else f"{listed(top)} tie"
     each = "" if len(top) == 1 else " each"
-    headings = [f"Tagged by {whose}", "Losses"]
+    headings = [f"Tagged by {whose}", "Tags"]
     rows = [[Cell(name, state.categories[name], link_to([name])), count(counts[name])] for name in counts.index]
     if shares.is_random:
         how = f"{shares.by} tagged a random {total:,} of the {counted(len(tags), 'loss')} of {system.name}"
         finding = f"{how}, and {leaders}, at {with_interval(table.loc[top[0]], 'share', 0)}{each}."
-        headings.append("Share of the random sample")
-        rows = [[*row, share(table.loc[row[0].text], "share", bar=True)] for row in rows]
+        headings += ["In the sample", "Share of the sample"]
+        for row, (_, sampled) in zip(rows, table.loc[counts.index].iterrows(), strict=True):
+            row += [count(sampled["n"]), share(sampled, "share", bar=True)]
         section.blocks.append(" ".join([f"{how}.", *shares.remarks]))
     else:
         how = f"{shares.by} tagged {counted(total, 'loss')} of {system.name}"
