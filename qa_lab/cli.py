@@ -121,7 +121,7 @@ def score(
 ) -> None:
     """Print exact match and F1, as the official scripts compute them."""
     results = qa.evaluate(_load(data, columns, rules), predictions, no_answer=no_answer, threshold=threshold)
-    scores = _official_scores(qa.judge(results) if judge else results)
+    scores = _scores_to_print(qa.judge(results) if judge else results)
     lines = (f"{name:26}{f'{value:.6f}' if isinstance(value, float) else value}" for name, value in scores.items())
     print(json.dumps(scores) if as_json else "\n".join(lines))
     if no_answer and threshold is None:
@@ -197,8 +197,8 @@ def _load(data: str, columns: list[str] | None, rules: str | None = None) -> Any
     return qa.load_dataset(source, columns=_pairs(columns), rules=rules)
 
 
-def _official_scores(results: Any) -> dict[str, Any]:
-    from qa_lab.results.roles import is_judged
+def _scores_to_print(results: Any) -> dict[str, Any]:
+    from qa_lab.results.roles import is_judged, retrieves
 
     parts = {"": results}
     if results["rules"].eq("2.0").any():
@@ -210,6 +210,8 @@ def _official_scores(results: Any) -> dict[str, Any]:
     scores["missing"] = int(results["kind"].eq("missing").sum())
     if is_judged(results):
         scores |= (100 * qa.scores(results).iloc[0].filter(like="judged")).to_dict()
+    if retrieves(results):
+        scores |= (100 * qa.retrieval_scores(results)["score"].dropna()).to_dict()
     return scores
 
 

@@ -71,6 +71,13 @@ def test_score_takes_saved_results_or_a_file_that_holds_its_predictions(qa_lab, 
     assert "judge" in (home / "elsewhere/report.html").read_text("utf-8")
 
 
+def test_score_gives_a_retrievers_recall(qa_lab, home):
+    passages = [{"title": "", "text": text} for text in ("It rained.", "Ada wrote it.")]
+    (home / "dpr.json").write_text(json.dumps([{"question": "Who wrote it?", "answers": ["Ada"], "ctxs": passages}]))
+    scores = json.loads(qa_lab("score dpr.json --json"))
+    assert [scores[key] for key in ("recall@1", "recall@2", "mrr")] == [0, 100, 50]
+
+
 def test_score_applies_a_threshold_and_rules(qa_lab, home):
     (home / "odds.json").write_text('{"1": 2.5, "2": -1.5}')
     (home / "quoted.json").write_text('{"1": "«Ada»", "2": "1840"}', "utf-8")

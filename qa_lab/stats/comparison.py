@@ -135,6 +135,7 @@ def compare(before: pd.DataFrame, after: pd.DataFrame) -> Comparison:
     if len(rows) < max(len(before), len(after)):
         notice(f"Comparing the {counted(len(rows), 'question')} in common, of {len(before):,} and {len(after):,}")
     paired, rows = judged_alike([before.set_index("id", drop=False).loc[rows["id"]].set_axis(rows.index), rows])
+    paired, rows = _blamed_alike(paired, rows)
     if "outcome" in roles.own_columns(rows):
         rows = rows.rename(columns={"outcome": "data_outcome"})
     rows = rows.drop(columns=[name for name in roles.outcome_columns(rows) if name.startswith("before_")])
@@ -159,6 +160,15 @@ def judged_alike(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
         "To compare by the verdict, pass every table through qa.judge."
     )
     return [staged(rows.drop(columns=list(roles.VERDICT))) if roles.is_judged(rows) else rows for rows in tables]
+
+
+def _blamed_alike(*tables: pd.DataFrame) -> Sequence[pd.DataFrame]:
+    """Only `blame` tells distracted from misread. Run on one side, it would look like a move between them."""
+    blamed = {"alone_correct" in roles.outcome_columns(rows) and rows["alone_correct"].notna().any() for rows in tables}
+    if len(blamed) == 1 or not all(map(roles.retrieves, tables)):
+        return tables
+    notice("Counting distracted as misread, because only one of the tables has been through qa.blame")
+    return [rows.assign(stage=rows["stage"].replace("distracted", "misread")) for rows in tables]
 
 
 def _one_answer_each(results: pd.DataFrame, which: str) -> pd.DataFrame:

@@ -16,8 +16,12 @@ MOST_LEVELS = 60
 MIN_QUESTIONS = 20
 NEED_A_PASSAGE = ("answer_position", "overlap", "rival_sentence")
 SHEET_SCORES = ("data_em", "data_f1", "data_judge_score", "data_judge_correct")
-_OUTCOME_WORDS = "em|f1|exact|match|score|accuracy|incorrect|right|wrong|loss|error|passed|failed|verdict|boundary"
-_NAMED_LIKE_AN_OUTCOME = re.compile(rf"(?<![a-z])({_OUTCOME_WORDS}|{'|'.join(KINDS)})(?![a-z])", re.IGNORECASE)
+_OUTCOME_NAMES = "score|accuracy|right|wrong|good|bad|loss|error|passed|failed|verdict|boundary"
+_KIND_NAMES = "|".join(kind for kind in KINDS if "_" in kind)
+# Some words count anywhere in a name. Others must be all of it, since difficulty_score and ocr_error are features.
+_NAMED_LIKE_AN_OUTCOME = re.compile(
+    rf"(?<![a-z])(em|f1|exact|correct|incorrect)(?![a-z])|^(is_)?({_OUTCOME_NAMES}|{_KIND_NAMES})$", re.IGNORECASE
+)
 
 
 def feature_columns(results: pd.DataFrame) -> list[Hashable]:
@@ -58,7 +62,7 @@ def _restates_outcome(rows: pd.DataFrame, column: Hashable) -> bool:
     if not suspect and _determined(values, roles.groups(rows)) == 1:
         return False  # it describes the passage
     scores = _scores(rows)
-    explained = [_determined(values, score) for score in scores]
+    explained = [_determined(part, score) for score in scores for part in (values, values.isna())]
     if suspect or values.nunique() > 2:  # a real feature with two values can coincide with one kind of failure
         explained += [_determined(values, rows[name].to_numpy()) for name in ("kind", "stage") if _ours(rows, name)]
     if pd.api.types.is_numeric_dtype(values):
@@ -87,7 +91,7 @@ def _determined(values: pd.Series, by: Array) -> float:
     def others_sharing(*columns: str) -> pd.Series:
         return table.groupby(list(columns))["by"].transform("size") - 1
 
-    if table["value"].nunique() < 2:
+    if len(table) < MIN_QUESTIONS or table["value"].nunique() < 2:
         return 0.0
     differ_within = 1 - (others_sharing("by", "value") / others_sharing("by")).mean()
     differ_overall = 1 - others_sharing("value").mean() / (len(table) - 1)

@@ -64,6 +64,7 @@ def test_a_query_selects_its_slice_whatever_the_name(results, name):
         ("band", lambda rows: pd.cut(rows["f1"], 3)),
         ("grade", lambda rows: rows["kind"].str.upper()),
         ("is_too_long", lambda rows: rows["kind"] == "too_long"),
+        ("comment", lambda rows: rows["question_type"].where(rows["em"] == 0)),
         ("jittered", lambda rows: rows["f1"] + np.linspace(0, 0.01, len(rows))),
         ("Exact Match", lambda rows: rows["em"].mask(rows.index % 30 == 1, 1)),
     ],
@@ -79,6 +80,7 @@ def test_a_feature_is_kept_however_well_it_predicts(capsys):
         table = rows.assign(scanned=rows["context"] % 2 == 0)
         em = 1 - table.eval(wrong)
         assert qa.worst_slices(table.assign(em=em, f1=1.0 * em)).index[0] == query
+    assert "difficulty_score" in fair_features(rows.assign(difficulty_score=rows["size"] - rows["em"]))
     assert not capsys.readouterr().err
 
 

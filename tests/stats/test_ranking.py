@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.stats.ranking import _holm, unsolved
+from qa_lab.stats.ranking import _holm
 from tests.stats.tables import flawless, simulated, with_verdicts
 
 
@@ -53,4 +53,4 @@ def test_a_leaderboard_names_what_it_cannot_rank(results, tables, cause):
 
 def test_unsolved_gives_the_best_systems_rows(results):
     better = pd.concat([flawless(results[:200], "better"), results[200:].assign(model="better")])
-    pd.testing.assert_frame_equal(unsolved([results, better]), better.query("em == 0"))
+    pd.testing.assert_frame_equal(qa.unsolved([results, better]), better.query("em == 0"))

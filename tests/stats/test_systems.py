@@ -115,6 +115,13 @@ def test_stages_flow_between_two_retrievers(results):
         qa.compare(results, wide).stage_flow  # noqa: B018
 
 
+def test_blaming_one_side_moves_no_question_between_stages(results):
+    plain = with_stages(results, np.zeros(320, bool))
+    blamed = plain.assign(stage=plain["stage"].replace("misread", "distracted"), alone_prediction="", alone_correct=1.0)
+    assert qa.compare(blamed, plain).stage_flow.index.tolist() == ["correct", "misread"]
+    assert qa.compare(blamed, blamed).stage_flow.index.tolist() == ["correct", "distracted"]
+
+
 def test_the_finder_finds_where_a_stage_gathers():
     rows = simulated(0, planted="colour == 'blue'")
     rows = with_stages(rows, rows["shape"] == "flat")
