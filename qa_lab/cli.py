@@ -175,8 +175,8 @@ def report(
     """Write one HTML file of findings, to read offline or send on."""
     from qa_lab.core.protocol import Explainer
 
-    paths, store = predictions or [], tags and _tag_store(tags)
-    _require_not_an_input(output, [*map(to_read, [data, *paths]), store])
+    paths, store = predictions or [], _tag_store(tags) if tags else None
+    _require_not_an_input(output, [to_read(data), *map(to_read, paths), store])
     dataset, loaded = _load(data, columns, rules), qa.load_model(model) if model else None
     tables = [qa.evaluate(dataset, paths[0] if paths else loaded, no_answer=no_answer, threshold=threshold)]
     tables += [qa.evaluate(dataset, path) for path in paths[1:]]
@@ -187,7 +187,8 @@ def report(
         tables[keep : len(paths)] = _named_apart(tables[: len(paths)], paths)[keep:]
     tables = list(map(qa.judge, tables)) if judge else tables
     explainer = loaded if isinstance(loaded, Explainer) else None
-    notice(f"Wrote {qa.report(tables, output.absolute(), tags=store and qa.TagStore(store), model=explainer)}")
+    written = qa.report(tables, output.absolute(), tags=qa.TagStore(store) if store else None, model=explainer)
+    notice(f"Wrote {written}")
 
 
 def _load(data: str, columns: list[str] | None, rules: str | None = None) -> Any:

@@ -41,7 +41,7 @@ def test_train_then_predict_in_the_official_format(qa_lab, home):
     expected = qa.evaluate(qa.load_dataset("data.csv", columns={"context": "Body"}), qa.load_model("run"))
     assert predictions == dict(zip(["1", "2"], expected["prediction"], strict=True)) and all(predictions.values())
     qa_lab("train baseline --train data.csv --out more --init run --set units=4 --set epochs=1 --column context=Body")
-    assert "run" in json.dumps(json.loads((home / "more/record.json").read_text())["init"])
+    assert json.loads((home / "more/record.json").read_text())["init"] == "run"
 
 
 def test_a_sweep_with_a_failed_run_prints_its_table_and_exits_non_zero(qa_lab, capsys):
@@ -67,8 +67,20 @@ def test_score_takes_saved_results_or_a_file_that_holds_its_predictions(qa_lab, 
     monkeypatch.chdir(home / "elsewhere")  # so the names are found under QA_LAB_HOME
     for arguments in ("saved.parquet", "both.csv saved.parquet"):
         assert json.loads(qa_lab(f"score {arguments} --json"))["judged"] == 100
-    qa_lab("report both.csv --judge")
-    assert "judge" in (home / "elsewhere/report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "names"),
+    [("both.csv", ["both"]), ("data.csv answers.json new/answers.json", ["answers.json", "new/answers.json"])],
+)
+def test_report_is_given_judged_systems_with_names_of_their_own(qa_lab, home, monkeypatch, arguments, names):
+    (home / "both.csv").write_text("question,answer,prediction\nWho wrote it?,Ada,It was Ada.\n")
+    (home / "new").mkdir()
+    (home / "new/answers.json").write_text('{"1": "It was Ada.", "2": "1840"}')
+    given = []
+    monkeypatch.setattr(qa, "report", lambda tables, path, **options: given.extend(tables))
+    qa_lab(f"report {arguments} --judge")
+    assert [table["model"].iloc[0] for table in given] == names and given[-1]["judge_correct"].all()
 
 
 def test_score_gives_a_retrievers_recall(qa_lab, home):

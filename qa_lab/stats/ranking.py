@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from qa_lab.results.rows import as_rows, by_system
 from qa_lab.stats.comparison import judged_alike
 from qa_lab.stats.slices import METRICS, chosen_metric, say_if_judged, scores, values_of
 
-Systems = pd.DataFrame | Sequence[pd.DataFrame]
+Systems: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
 FAMILY_ERROR_RATE = 0.05
 
 
