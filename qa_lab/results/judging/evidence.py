@@ -23,7 +23,6 @@ def evidence(comparison: Comparison) -> Evidence:
         **_letters(prediction, match),
         **_place(prediction, match),
         **_quantities(prediction, match),
-        **_question(prediction),
     }
 
 
@@ -140,18 +139,6 @@ def _quantities(prediction: Prediction, match: Match) -> Evidence:
     measured["in_period"] = in_period(match.missing, prediction.keys) or in_period(offered[:20], match.gold.keys)
     measured["bound_differs"] = _BOUNDS.isdisjoint(match.gold.keys) != _BOUNDS.isdisjoint(prediction.new)
     return measured
-
-
-def _question(prediction: Prediction) -> Evidence:
-    keys = prediction.question.keys
-    text = " ".join(keys)
-    return {
-        "asks_who": "who" in keys[:3],
-        "asks_when": "when" in keys[:2] or "what year" in text or "which year" in text,
-        "asks_where": "where" in keys[:3],
-        "asks_amount": any(f"how {word}" in text for word in ("many", "much", "long", "old", "far")),
-        "asks_why": "why" in keys[:2] or text.startswith(("how do", "how did", "how is", "how was", "how are")),
-    }
 
 
 SORTS = {

@@ -21,7 +21,7 @@ class _Judge(FunctionModel):
     """A verdict travels as an answer: its reason is the text, and its score the confidence."""
 
     def __init__(self, function: JudgeFunction, cases: Mapping[str, Case]) -> None:
-        super().__init__(function)  # type: ignore[arg-type]
+        super().__init__(function)
         self.decide, self.cases = function, cases
 
     def ask(self, example: Example) -> Answer:
@@ -29,9 +29,6 @@ class _Judge(FunctionModel):
         score, reason = _understood(self.decide(case.question, list(case.golds), case.prediction))
         action = "accepted" if score >= ACCEPT_FROM else "rejected"
         return Answer(example.id, reason or f"{self.name} {action} it", confidence=score)
-
-    def predict(self, examples):
-        return map(self.ask, examples)
 
 
 def decide(
@@ -44,7 +41,7 @@ def decide(
     keys = list(map(_key, cases))
     judge = _Judge(using, dict(zip(keys, cases, strict=True)))
     examples = [Example(key, "", case.question) for key, case in judge.cases.items()]
-    answers = run(judge, examples, f"the judge {judge.name}", save)
+    answers = run(judge, examples, f"the judge {judge.name}", save, workers=workers, keep_going=keep_going)
     verdicts = [_verdict(answers.get(key)) for key in keys]
     if failed := [case.id for case, verdict in zip(cases, verdicts, strict=True) if np.isnan(verdict.score)]:
         notice(
