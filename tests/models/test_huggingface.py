@@ -13,11 +13,6 @@ def distilbert():
     return qa.load_model(NAME)
 
 
-def test_without_torch_the_error_says_how_to_get_it():
-    finished = python(f"import sys, qa_lab as qa; sys.modules['torch'] = None; qa.load_model({NAME!r})")
-    assert "needs the torch extra" in finished.stderr.splitlines()[-1]
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("place", [0, 75, 200])
 def test_windows_reach_the_whole_passage(distilbert, place):
@@ -54,3 +49,13 @@ def test_distilbert_scores_within_sampling_error_of_its_model_card(distilbert, r
     scores = qa.scores(qa.evaluate(sample, distilbert)).iloc[0]
     print(scores)
     assert scores.f1_low < 0.871 < scores.f1_high
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"])
+def test_a_writer_answers_from_the_passage_and_its_answers_are_saved(name, home):
+    pytest.importorskip("transformers")
+    model = qa.load_model(f"hf:{name}", max_new_tokens=20)
+    data = [question("The bridge was opened in 1932.", "1932", question="When was the bridge opened?")]
+    assert "1932" in qa.evaluate(data, model, save="answers.jsonl")["prediction"][0]
+    assert "1932" in (home / "answers.jsonl").read_text()

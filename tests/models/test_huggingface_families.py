@@ -1,0 +1,156 @@
+"""Tiny random models of each family, saved as a user's would be, against transformers' own outputs."""
+
+import pytest
+
+import qa_lab as qa
+from qa_lab.core.protocol import Example
+
+pytestmark = pytest.mark.slow
+CONTEXT, QUESTION = "Ada wrote the first program in 1843 for the engine", "Who wrote the program?"
+EXAMPLE = Example("q", CONTEXT, QUESTION)
+SPECIAL = {"bos_token": "<s>", "pad_token": "<pad>", "eos_token": "</s>", "unk_token": "<unk>"}
+BERT = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 16}
+SIZES = {
+    "bert": BERT,
+    "roberta": BERT | {"max_position_embeddings": 66},
+    "deberta-v2": BERT,
+    "modernbert": BERT | {"cls_token_id": 0, "sep_token_id": 2},
+    "longformer": BERT | {"attention_window": 8, "sep_token_id": 2},
+    "llama": BERT | {"max_position_embeddings": 64},
+    "gpt2": {"n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": 64},
+    "xlnet": {"d_model": 16, "n_layer": 2, "n_head": 2, "d_inner": 16, "d_head": 8},
+    "bart": {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16},
+    "t5": {"d_model": 16, "d_kv": 8, "d_ff": 16, "num_layers": 1, "num_heads": 2, "decoder_start_token_id": 1},
+}
+
+
+@pytest.fixture(scope="module")
+def transformers():
+    return pytest.importorskip("transformers")
+
+
+@pytest.fixture
+def saved(transformers, home):
+    import torch
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+
+    def save(family, head="QuestionAnswering", folder="model", **tokenizer_options):
+        pieces = Tokenizer(models.BPE())
+        pieces.pre_tokenizer, pieces.decoder = pre_tokenizers.ByteLevel(), decoders.ByteLevel()
+        alphabet = pre_tokenizers.ByteLevel.alphabet()
+        trainer = trainers.BpeTrainer(special_tokens=[*SPECIAL.values()], initial_alphabet=alphabet, show_progress=False)
+        pieces.train_from_iterator([CONTEXT, QUESTION], trainer)
+        pieces.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), trim_offsets=False)
+        if family == "xlnet":
+            special = [("</s>", 2), ("<s>", 0)]
+            pieces.post_processor = processors.TemplateProcessing("$A </s> <s>", "$A </s> $B </s> <s>", special)
+        options = {name: token for name, token in (SPECIAL | tokenizer_options).items() if token}
+        tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=pieces, **options)
+        ids = {"vocab_size": len(tokenizer), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+        torch.manual_seed(0)
+        config = transformers.AutoConfig.for_model(family, **SIZES[family], **ids)
+        network = getattr(transformers, f"AutoModelFor{head}").from_config(config).eval().requires_grad_(False)
+        network.save_pretrained(home / folder)
+        tokenizer.save_pretrained(home / folder)
+        return network, tokenizer
+
+    return save
+
+
+@pytest.mark.parametrize("family", SIZES)
+def test_each_family_gives_its_networks_best_span_and_explains_it_or_says_why_not(saved, family):
+    passage_first = family in ("xlnet", "llama")
+    options = {"padding_side": "left"} if passage_first else {"pad_token": None} if family == "gpt2" else {}
+    network, tokenizer = saved(family, **options)
+    pair = (CONTEXT, QUESTION) if passage_first else (QUESTION, CONTEXT)
+    encoded = tokenizer(*pair, return_tensors="pt", return_offsets_mapping=True)
+    offsets, outputs = encoded.pop("offset_mapping")[0], network(**encoded)
+    start, end = outputs.start_logits[0], outputs.end_logits[0]
+    passage = [at for at, text in enumerate(encoded.sequence_ids()) if text == (0 if passage_first else 1)]
+    best, first, last = max((start[a] + end[b], a, b) for a in passage for b in passage if a <= b)
+    null = -1 if family == "xlnet" else 0
+
+    model = qa.load_model("hf:model")
+    answer, long = model.predict([EXAMPLE, Example("long", f"{CONTEXT}. " * 45, QUESTION)])
+    assert answer.text == CONTEXT[offsets[first, 0] : offsets[last, 1]].strip() and long.text == long.text.strip()
+    assert answer.no_answer == pytest.approx(float((start[null] + end[null] - best).sigmoid()), abs=1e-4)
+    if family in ("longformer", "bart", "t5"):
+        with pytest.raises(qa.InputError, match="can answer, but the attention"):
+            model.explain(EXAMPLE)
+    else:
+        explanation = model.explain(EXAMPLE)
+        assert [CONTEXT[slice(*span)] for span in explanation.passage_tokens] == CONTEXT.split()
+        assert explanation.start == pytest.approx(start[passage].softmax(0).numpy(), abs=1e-4)
+        assert all(each.values.any() for each in explanation.maps if each.name == "self-attention")
+
+
+@pytest.mark.parametrize(
+    ("family", "head"), [("bert", "MaskedLM"), ("modernbert", "MaskedLM"), ("modernbert", "TokenClassification")]
+)
+def test_a_model_without_a_trained_span_head_is_refused(saved, family, head):
+    saved(family, head)
+    with pytest.raises(qa.InputError, match="not trained for question answering"):
+        qa.load_model("hf:model")
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "t5"])
+def test_a_folder_without_its_tokenizer_is_refused(saved, home, family):
+    saved(family)
+    for path in home.glob("model/tokenizer*"):
+        path.unlink()
+    with pytest.raises(qa.InputError, match="no tokenizer files"):
+        qa.load_model("hf:model")
+
+
+def test_a_python_only_tokenizer_and_truncated_weights_are_refused(saved, home, transformers):
+    saved("t5")
+    (home / "model/tokenizer.json").unlink()
+    transformers.ByT5Tokenizer().save_pretrained(home / "model")
+    with pytest.raises(qa.InputError, match="Python-only"):
+        qa.load_model("hf:model")
+    weights = home / "model/model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-100])
+    with pytest.raises(qa.InputError, match="could not be loaded"):
+        qa.load_model("hf:model")
+
+
+def test_checkpoints_of_two_runs_are_told_apart(saved, home, monkeypatch):
+    monkeypatch.setenv("HOME", str(home))
+    saved("bert", folder="a/checkpoint-500")
+    saved("roberta", folder="b/checkpoint-500")
+    first, second = (qa.load_model(f"hf:~/{run}/checkpoint-500") for run in "ab")
+    assert (first.name, second.name) == ("a-checkpoint-500", "b-checkpoint-500")
+    again, abstaining = (qa.load_model("hf:a/checkpoint-500", abstain=abstain) for abstain in (False, True))
+    assert first.identity == again.identity and len({first.identity, second.identity, abstaining.identity}) == 3
+    with pytest.raises(qa.InputError, match="there is no folder"):
+        qa.load_model("hf:~/absent")
+
+
+@pytest.mark.parametrize(("family", "head"), [("gpt2", "CausalLM"), ("llama", "CausalLM"), ("t5", "Seq2SeqLM")])
+def test_a_writer_gives_in_a_batch_what_its_network_writes_alone(saved, family, head):
+    network, tokenizer = saved(family, head, pad_token=None)
+    model = qa.load_model("hf:model", prompt="{question} {context}", max_new_tokens=5)
+    examples = [Example("braces", "a {question} {0}", "{context}?"), EXAMPLE]
+    answers = {answer.id: answer.text for answer in model.predict(examples)}
+    for example in examples:
+        inputs = tokenizer(f"{example.question} {example.context}", return_tensors="pt")
+        written = network.generate(**inputs, max_new_tokens=5)[0, 0 if family == "t5" else inputs.input_ids.shape[1] :]
+        assert answers[example.id] == tokenizer.decode(written, skip_special_tokens=True).strip()
+    assert model.identity != qa.load_model("hf:model", prompt="{question}", max_new_tokens=5).identity
+
+
+def test_a_writer_says_when_it_cuts_a_passage_and_never_cuts_a_question(saved, capsys):
+    saved("gpt2", "CausalLM")
+    model = qa.load_model("hf:model", prompt="{context} {question}", max_new_tokens=4)
+    (answer,) = model.predict([Example("long", f"{CONTEXT} " * 20, QUESTION)])
+    assert 4 * len(CONTEXT) < answer.extras["characters_read"] < 6 * len(CONTEXT)
+    assert "cut for 1 question (long)" in capsys.readouterr().err
+    with pytest.raises(qa.InputError, match="Question wordy"):
+        list(model.predict([Example("wordy", CONTEXT, QUESTION * 20)]))
+
+
+@pytest.mark.parametrize("prompt", ["{context}", "{passage} {question}", 3])
+def test_a_prompt_with_the_wrong_fields_is_refused(saved, prompt):
+    saved("gpt2", "CausalLM")
+    with pytest.raises(qa.InputError, match="Expected prompt"):
+        qa.load_model("hf:model", prompt=prompt)
