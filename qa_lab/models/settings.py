@@ -70,15 +70,18 @@ class Settings:
         require_choice("attention", self.attention, ("basic", "s-bidaf", "bidaf", "coattn"))
         require_choice("output", self.output, ("basic", "ceos", "pooled"))
         for field in fields(self):
-            value, expected = getattr(self, field.name), type(field.default)
-            if not isinstance(value, (int, float) if expected is float else expected):
-                raise InputError(f"Expected {field.name} to be of type {expected.__name__}. Received: {value!r}")
-            may_be_zero = field.name in MAY_BE_ZERO
-            if expected in (int, float) and not (0 < value < math.inf or (may_be_zero and value == 0)):
-                raise InputError(f"Expected {field.name} to be positive and finite. Received: {value!r}")
+            _require_valid(field.name, getattr(self, field.name), type(field.default))
         for name in ("dropout", "held_out_share"):
             if getattr(self, name) >= 1:
                 raise InputError(f"Expected {name} to be below 1. Received: {getattr(self, name)!r}")
+
+
+def _require_valid(name: str, value: Any, expected: type) -> None:
+    accepted: Any = (int, float) if expected is float else expected
+    if not isinstance(value, accepted):
+        raise InputError(f"Expected {name} to be of type {expected.__name__}. Received: {value!r}")
+    if expected in (int, float) and not (0 < value < math.inf or (value == 0 and name in MAY_BE_ZERO)):
+        raise InputError(f"Expected {name} to be positive and finite. Received: {value!r}")
 
 
 PRESETS = {

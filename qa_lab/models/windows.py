@@ -155,7 +155,7 @@ def locate_pieces(
     passage, question = (np.flatnonzero(np.array(texts) == text) for text in ((0, 1) if passage_first else (1, 0)))
     mended = np.array(offsets)
     for text, positions in ((example.context, passage), (example.question, question)):
-        mended[positions] = _mended(text, [offsets[position] for position in positions])
+        mended[positions] = _mended(text, [offsets[position] for position in positions.tolist()])
     return Pieces({name: np.array(values) for name, values in inputs.items()}, question, passage, mended)
 
 

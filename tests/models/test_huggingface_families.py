@@ -38,7 +38,9 @@ def saved(transformers, home):
         pieces = Tokenizer(models.BPE())
         pieces.pre_tokenizer, pieces.decoder = pre_tokenizers.ByteLevel(), decoders.ByteLevel()
         alphabet = pre_tokenizers.ByteLevel.alphabet()
-        trainer = trainers.BpeTrainer(special_tokens=[*SPECIAL.values()], initial_alphabet=alphabet, show_progress=False)
+        trainer = trainers.BpeTrainer(
+            special_tokens=[*SPECIAL.values()], initial_alphabet=alphabet, show_progress=False
+        )
         pieces.train_from_iterator([CONTEXT, QUESTION], trainer)
         pieces.post_processor = processors.RobertaProcessing(("</s>", 2), ("<s>", 0), trim_offsets=False)
         if family == "xlnet":

@@ -23,12 +23,17 @@ def test_it_starts_as_the_pretrained_model_that_transformers_runs(untrained):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     theirs = transformers.AutoModel.from_pretrained(SOURCE, revision=REVISION, attn_implementation="eager").eval()
     tokenizer = transformers.AutoTokenizer.from_pretrained(SOURCE, revision=REVISION)
-    examples = [Example("a", "Ada wrote it.", "Who wrote it?"), Example("b", "The bridge opened in 1932. " * 4, "When?")]
+    examples = [
+        Example("a", "Ada wrote it.", "Who wrote it?"),
+        Example("b", "The bridge opened in 1932. " * 4, "When?"),
+    ]
     ours = untrained.network(untrained.batch([untrained.encode(example) for example in examples]))
     pointer = untrained.network.pointer.kernel.numpy()
     for row, example in enumerate(examples):  # the first is padded in our batch, and alone in theirs
         with torch.no_grad():
-            expected = theirs(**tokenizer(example.question, example.context, return_tensors="pt"), output_attentions=True)
+            expected = theirs(
+                **tokenizer(example.question, example.context, return_tensors="pt"), output_attentions=True
+            )
         logits = (expected.last_hidden_state[0].numpy() @ pointer).T
         length = logits.shape[1]
         np.testing.assert_allclose(np.array(ours["logits"])[:, row, :length], logits, atol=2e-4)
@@ -53,7 +58,9 @@ def test_an_explanation_is_of_the_prediction_by_layer_and_head(untrained, starte
     example = examples_of(starter)[0]
     explanation = untrained.explain(example)
     assert explanation.answer == next(untrained.predict([example]))
-    assert {(each.layer, each.head) for each in explanation.maps} == {(a + 1, b + 1) for a in range(6) for b in range(12)}
+    assert {(each.layer, each.head) for each in explanation.maps} == {
+        (a + 1, b + 1) for a in range(6) for b in range(12)
+    }
     assert explanation.passage_saliency.min() > 0 and explanation.start.sum() == pytest.approx(1, abs=1e-4)
 
 

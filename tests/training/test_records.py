@@ -25,9 +25,9 @@ def test_a_folder_with_no_runs_is_named_beside_the_studies():
         qa.records("absent")
 
 
-@pytest.mark.parametrize("study", [None, "table2"])
-def test_the_manual_gives_each_recorded_score(study):
-    manual = (bundled("docs") / "models.md").read_text(encoding="utf-8").splitlines()
+@pytest.mark.parametrize(("study", "page"), [(None, "models.md"), ("table2", "paper.md")])
+def test_the_manual_gives_each_recorded_score(study, page):
+    manual = (bundled("docs") / page).read_text(encoding="utf-8").splitlines()
     for name, run in qa.records(study).iterrows():
         figure = f"{run.f1:.1f} ({run.f1_low:.1f}–{run.f1_high:.1f})"
         assert any(line.startswith(f"| `{name}`") and figure in line for line in manual), (name, figure)
