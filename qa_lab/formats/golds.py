@@ -15,7 +15,7 @@ from qa_lab.formats.printed import unprint
 
 NOT_FOUND = -1
 Gold = tuple[str, int | None]
-_TEXT_FIELDS = ("text", "answer", "answer_text", "value")
+_TEXT_FIELDS = ("text", "answer", "answer_text")
 _START_FIELDS = ("answer_start", "start", "start_offset", "startOffset")
 
 
@@ -24,7 +24,9 @@ def read_golds(answers: Any, starts: Any, context: str) -> list[Gold]:
     if isinstance(answers, str) and answers not in context:
         _refuse_unquoted_list(answers, context)
         answers = unprint(answers, "answer")
-    if isinstance(answers, dict):
+    if isinstance(answers, dict) and "aliases" in answers:  # TriviaQA's
+        answers = list(dict.fromkeys([answers.get("value"), *_listed(answers["aliases"])]))
+    elif isinstance(answers, dict):
         answers, starts = _text_and_start(answers, context)
     golds = []
     for answer, start in zip_longest(_listed(answers), _listed(unprint(starts, "answer_start"))):

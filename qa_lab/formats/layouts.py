@@ -31,7 +31,8 @@ def _advice(headers: list[Any]) -> str:
     has_answers = named(headers, PREDICTION_NAMES) or (named(headers, ANSWER_NAMES) and named(headers, ["score"]))
     if has_answers and not named(headers, (*QUESTION_NAMES, *CONTEXT_NAMES, *GOLD_NAMES)):
         return f"These look like predictions, so {SWAPPED}."
-    return 'Name other columns with columns={"question": "Asked"}, or --column question=Asked.'
+    role, example = ("answers", "Solution") if named(headers, QUESTION_NAMES) else ("question", "Asked")
+    return f'Name other columns with columns={{"{role}": "{example}"}}, or --column {role}={example}.'
 
 
 SCHEMA = Schema(

@@ -34,7 +34,9 @@ def _unwrapped(place: str, document: dict[str, Any], schema: Schema, source: obj
         yield from _by_column(document, type(asked[0]), source)
     elif not asked and (keys := [key for key in _LISTS_OF_ROWS if isinstance(document.get(key), list)]):
         yield from _members(document, keys[0], "", source)
-    elif values and all(isinstance(value, dict) and "question" in value for value in values):  # Pyserini's
+    elif values and all(
+        isinstance(value, dict) and {"question", "answers"} <= value.keys() for value in values
+    ):  # Pyserini's
         yield from ((f"id {id_}", {"id": id_} | cells) for id_, cells in document.items())
     else:
         yield place, document

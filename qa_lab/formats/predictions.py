@@ -83,7 +83,9 @@ def load_predictions(source: Any, data: pd.DataFrame | None = None) -> dict[str,
     rows = list(with_roles(rows, schema, name))
     if not named(headers, _IDS):
         rows = with_ids(rows, data, name)
-    return _answers(rows, name, ranked, unprinted="kind" not in headers)
+    if are_results := {"em", "kind"} <= set(headers):  # there, a missing answer has an empty text too
+        rows = [(place, cells) for place, cells in rows if cells.get("kind") != "missing"]
+    return _answers(rows, name, ranked, unprinted=not are_results)
 
 
 def own_predictions(data: pd.DataFrame) -> dict[str, Answer] | None:
@@ -136,7 +138,8 @@ def _read(source: Any, schema: Schema, what: str) -> tuple[str, list[Row]]:
 
 def _is_by_id(rows: list[Row]) -> bool:
     """Whether this is a single object whose keys are ids, not headers."""
-    return len(rows) == 1 and not named(islice(rows[0][1], 100), _ANY_PREDICTIONS.names["id"])
+    keys = list(islice(rows[0][1], 100)) if rows else []
+    return len(rows) == 1 and not named(keys, _IDS) and bool(_ANY_PREDICTIONS.missing(keys))
 
 
 def _refuse_scores(by_id: Mapping[Any, Any], data: pd.DataFrame | None, name: str) -> None:

@@ -20,6 +20,7 @@ def golds(data):
         "['at noon' 'noon']",
         "['at noon'\n \"noon\"]",
         "('at noon', 'noon')",
+        '{"value": "at noon", "aliases": ["at noon", "noon"]}',
         "array(['at noon', 'noon'], dtype='<U7')",
         "[np.str_('at noon'), np.str_('noon')]",
         "{'text': array(['at noon', 'noon'], dtype=object), 'answer_start': array([24, 27], dtype=int32)}",

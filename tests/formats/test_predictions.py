@@ -26,6 +26,10 @@ def test_every_format_gives_the_same_answers(home, content):
     assert {id_: answer.text for id_, answer in load_predictions(home / "p").items()} == {"0012": "None", "7": ""}
 
 
+def test_an_id_may_be_a_headers_name():
+    assert load_predictions({"query": "Oslo"})["query"].text == "Oslo"
+
+
 def test_a_dataframe():
     assert load_predictions(pd.DataFrame(TABLE))["0012"].text == "None"
 
@@ -72,6 +76,8 @@ def texts(answers):
         [{"id": "a", "score": 0.9, "start": 4, "end": 8, "answer": "Oslo"}, {"id": "b", "score": 0.1, "answer": ""}],
         [{"id": "a", "prediction_text": ["Oslo", "Bergen"]}, {"id": "b", "prediction_text": []}],
         {"a": ["Oslo", "Bergen"], "b": []},
+        {"a": {"question": "Where?", "answer": "Oslo"}, "b": {"question": "Who?", "answer": ""}},
+        b"id,prediction,em,kind\na,Oslo,1,correct\nb,,1,correct\nc,,0,missing\n",
         {"predictions": [{"id": "a", "text": "Oslo"}, {"id": "b", "text": ""}]},
         b"id,prediction\na,['Oslo' 'Bergen']\nb,[]\n",
         b"id,question,answer,gold\na,Where?,Oslo,Bergen\nb,Who?,,Ada\n",
