@@ -63,24 +63,21 @@ def in_our_layout(rows: list[Row], schema: Schema, source: str, *, loaded_before
         rows = _with_unmarked_rows(rows, schema.match(headers).get("answers"), source)
     if named(headers, ["query", "query_id", "question", *ID_NAMES]) == ["query", "query_id"]:  # RAGChecker's
         schema = replace(schema, chosen={"id": "query_id", **schema.chosen})
-    gold_header = plain_name(schema.match(headers).get("answers"))
+    found = schema.match(headers)
     rows = list(with_roles(rows, schema, source))
 
-    has_passages = any("context" in cells for _, cells in rows)
-    if has_passages and gold_header in _DEEPEVAL_GOLDS:
+    if found.get("question") == "input" and plain_name(found.get("answers")) in _DEEPEVAL_GOLDS:
         rows = _with_right_passages(rows, "context", source)
-    elif has_passages:
+    elif "context" in found:
         rows = [(place, cells if "context" in cells else cells | {"context": None}) for place, cells in rows]
-    elif references := named(headers, ["reference_contexts"]):
-        rows = _with_right_passages(rows, references[0], source)
-    ranked = (
-        ("passages" if schema.chosen["passages"] else None) if "passages" in schema.chosen else passages_header(rows)
-    )
-    if ranked is not None:
+    elif "reference_contexts" in headers:
+        rows = _with_right_passages(rows, "reference_contexts", source)
+
+    if "passages" in found:
+        return _with_ranked_passages(rows, "passages", source)
+    if "passages" not in schema.chosen and (ranked := passages_header(rows)):
         return _with_ranked_passages(rows, ranked, source)
-    if not (
-        loaded_before or has_passages or "context" in schema.chosen or any("context" in cells for _, cells in rows)
-    ):
+    if not loaded_before and "context" not in (*schema.chosen, *headers_of(rows)):
         notice(
             f"{source} has no passage column, so its questions have no passages. If one of {some_of(headers, 10)} "
             'holds them, name it with columns={"context": "Body"}, or --column context=Body.'
