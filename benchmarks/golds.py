@@ -14,7 +14,9 @@ def main() -> None:
     data = qa.load_dataset(real_data() / "squad/dev-v1.1.json.gz")
     results = {name: qa.evaluate(data, real_data() / f"predictions/v1.1-{name}.json") for name in SYSTEMS}
     samples = {name: qa.sample_losses(rows, 50) for name, rows in results.items()}
-    samples["suspects"] = qa.suspect_golds(list(results.values())).head(50)
+    suspects = qa.suspect_golds(list(results.values()))
+    print(f"{len(suspects):,} suspects among {len(data):,} questions")
+    samples["suspects"] = suspects.head(50)
     for name, read in pd.read_csv(Path(__file__).with_name("gold_labels.csv")).groupby("sample", sort=False):
         if unread := set(samples[name]["id"]) - set(read["id"]):
             raise SystemExit(f"The sample of {name} has changed. Read and label {', '.join(sorted(unread))}.")
