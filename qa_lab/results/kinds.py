@@ -12,7 +12,7 @@ import regex
 
 from qa_lab.core.metrics import normalize, word_f1
 from qa_lab.core.protocol import Answer, Span, Unanswered
-from qa_lab.core.text import is_whole, overlaps, sentences, whole_occurrences
+from qa_lab.core.text import is_whole, occurrences, overlaps, sentences, whole_occurrences
 from qa_lab.formats.golds import NOT_FOUND
 from qa_lab.results.written import written_kind
 
@@ -135,7 +135,8 @@ def _positions(answer: Answer, context: str) -> tuple[list[Span], bool]:
     if answer.start is not None and answer.start >= 0 and context.startswith(answer.text, answer.start):
         start = answer.start + answer.text.index(text)
         return [(start, start + len(text))], False
-    if starts := whole_occurrences(context, text):
+    # Several words together are no coincidence, even if they begin inside one, as `not go` does in `cannot go`.
+    if starts := whole_occurrences(context, text) or (" " in text and occurrences(context, text)):
         return [(start, start + len(text)) for start in starts], True
     # Systems that rebuild their answer from tokens change its case and spacing.
     letters = "".join(text.split())

@@ -1,4 +1,7 @@
-"""A JSON Lines file of a running system's answers, appended to as they come, to resume from."""
+"""A JSON Lines file of a running system's answers, appended to as they come, to resume from.
+
+Format 1's lines have no `format`, `identity`, `passages`, `extras` or `failed`.
+"""
 
 import json
 import os
@@ -13,10 +16,9 @@ from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Answer, Example, Unanswered
 from qa_lab.core.writing import writing_to
 from qa_lab.formats.datasets import content_hash
-from qa_lab.formats.predictions import as_answer
+from qa_lab.formats.predictions import SAVED_ANSWERS_FORMAT, as_answer
 
-FORMAT_VERSION = 2  # format 1's lines have no `format`, `identity`, `passages`, `extras` or `failed`
-_OPENING = b'{"format": 2, "identity": '
+_OPENING = f'{{"format": {SAVED_ANSWERS_FORMAT}, "identity": '.encode()
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class SavedAnswers:
     def _line(self, answer: Answer) -> dict[str, Any]:
         example = self.examples[answer.id]
         line = {
-            "format": FORMAT_VERSION,
+            "format": SAVED_ANSWERS_FORMAT,
             "identity": self.identity,
             "model": self.name,
             "id": answer.id,
@@ -78,7 +80,7 @@ class SavedAnswers:
     def _checked(self, line: dict[str, Any]) -> dict[str, Any]:
         if not {"id", "model", "content", "prediction"} <= line.keys() or "uid" in line:
             raise ValueError("it is another kind of file")
-        if line.get("format", 1) > FORMAT_VERSION:
+        if line.get("format", 1) > SAVED_ANSWERS_FORMAT:
             raise ValueError(f"it has format {line['format']}, from a newer qa_lab")
         if line["model"] != self.name:
             raise ValueError(f"they are {line['model']}'s")

@@ -32,23 +32,36 @@ def test_scores_equal_the_official_scripts(evaluate, name, query, em, f1):
 
 
 def test_kinds_agree_with_an_independent_count(evaluate):
+    """Where the prediction occurs once and there is one gold, the offsets alone settle the kind."""
+    losses = evaluate("v1.1-match-lstm").query("em == 0 and kind != 'format'")
+    compared = 0
+    for row in losses.itertuples():
+        if len(set(zip(row.answers, row.answer_starts, strict=True))) == 1 and row.context.count(row.prediction) == 1:
+            predicted = set(range(start := row.context.index(row.prediction), start + len(row.prediction)))
+            gold = set(range(row.answer_starts[0], row.answer_starts[0] + len(row.answers[0])))
+            overlap = "too_long" if gold <= predicted else "too_short" if predicted <= gold else "shifted"
+            assert row.kind in ([overlap] if gold & predicted else ["same_sentence", "other_sentence"]), row.id
+            compared += 1
+    assert compared > 1000
+
+
+def test_match_lstms_kinds_are_as_published(evaluate):
     results = evaluate("v1.1-match-lstm")
-    counted = {
-        "format": 11,
-        "too_long": 746,
-        "too_short": 651,
-        "shifted": 50,
-        "same_sentence": 1035,
-        "other_sentence": 928,
+    assert qa.kind_shares(results)["n"].to_dict() == {
+        "format": 8,
+        "too_long": 744,
+        "too_short": 644,
+        "shifted": 62,
+        "same_sentence": 1031,
+        "other_sentence": 932,
     }
-    assert qa.kind_shares(results)["n"].to_dict() == pytest.approx(counted, abs=15)
-    assert len(results.query("em == 0 and f1 > 0 and kind.str.endswith('sentence')")) == pytest.approx(279, abs=5)
+    assert len(results.query("em == 0 and f1 > 0 and kind.str.endswith('sentence')")) == 279
 
 
 def test_a_rival_sentence_draws_the_model_away(evaluate):
     results = evaluate("v1.1-match-lstm")
     rates = results["kind"].eq("other_sentence").groupby(results["rival_sentence"]).mean()
-    assert rates.tolist() == pytest.approx([0.04, 0.35], abs=0.03)
+    assert rates.round(2).tolist() == [0.06, 0.35]
 
 
 def test_the_finder_finds_nothing_in_shuffled_scores(evaluate):

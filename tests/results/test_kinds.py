@@ -25,6 +25,7 @@ FOX = "A quick red fox ran off. The red barn stayed."
         ("It opened in 1950.", ["5"], "1950", "gold_absent"),
         (FOX, ["wolf"], "barn", "gold_absent"),
         ("Norway is cold. Oslo is there.", ["Oslo"], "no", "not_in_passage"),
+        ("They cannot go home.", ["go home"], "not go home", "too_long"),
     ],
 )
 def test_kinds_of_written_answers_and_absent_golds(context, golds, prediction, kind):
