@@ -31,6 +31,7 @@ WRONG = {
         (AUTHOR, "It wasn't written by George Eliot."),
         (AUTHOR, "George Eliot did not write Middlemarch."),
         (YEAR, "The Titanic didn't sink in 1912."),
+        (("Is Pluto a planet?", "no"), "Yes, there is no doubt."),
         (CAPITAL, "Many people think it is Canberra, but it is really Sydney."),
     ],
     "several guesses": [
@@ -59,6 +60,7 @@ WRONG = {
         (LENGTH, "The canal is 139 km long."),
         (PEOPLE, "3.1 billion people"),
         (COUNT, "A person has 240 ribs."),
+        (("What did the bridge cost?", "$5 million"), "£5 million"),
     ],
     "an echo of the passage": [(CAPITAL, PASSAGE), (CAPITAL, f"The passage says: {PASSAGE}")],
     "a similar name": [
@@ -66,6 +68,13 @@ WRONG = {
         (AUTHOR, "It was written by T. S. Eliot."),
         (("Which country is Vienna in?", "Austria"), "Australia"),
         (("Who was king in 1530?", "Henry VIII"), "Henry VII"),
+        (("Which vitamin is retinol?", "vitamin A"), "It is vitamin C."),
+        (("Which language did Stroustrup design?", "C++"), "It is C#."),
+        (("Which band recorded Tommy?", "The Who"), "It was the Kinks who recorded it."),
+    ],
+    "half of the gold": [
+        (("Which two rivers meet at Khartoum?", "the Blue Nile and the White Nile"), "the Blue Nile"),
+        (("Who founded Google?", "Larry Page and Sergey Brin"), "Larry Page"),
     ],
 }
 RIGHT = {

@@ -12,7 +12,7 @@ from qa_lab.results.judging.reasons import reason
 from qa_lab.results.judging.verdict import ACCEPT_FROM, Case, Verdict
 
 OVERRULED = 0.1  # the most that an answer scores once a rule objects to it
-BATCH = 2000  # cases whose words are held in memory at once
+BATCH = 250  # cases whose words are held in memory at once
 
 
 def decide(cases: Sequence[Case], forest: trees.Forest | None = None) -> list[Verdict]:

@@ -45,6 +45,7 @@ class Prediction:
         self.is_one_sentence = "." not in self.keys[:-1]
         self._spellings = [key for key in dict.fromkeys(self.new) if len(key) >= STEM - 1 and key.isalpha()]
         self._run_together = {first + second: first for first, second in pairwise(self.keys)}
+        self._forms: dict[str, str | None] = {}
 
     def match(self, text: str) -> Match:
         gold = terms(text)
@@ -58,7 +59,9 @@ class Prediction:
     def _form(self, key: str) -> str | None:
         if key in self.said:
             return key
-        return self._run_together.get(key) or self._near(key) if key.isalpha() else None
+        if key not in self._forms:  # a question's golds often share words
+            self._forms[key] = self._run_together.get(key) or self._near(key) if key.isalpha() else None
+        return self._forms[key]
 
     def _near(self, key: str) -> str | None:
         """A slip of spelling, or another ending: `Canadian` for `Canada`, but not `Australia` for `Austria`."""
@@ -68,7 +71,8 @@ class Prediction:
         if nearest := process.extractOne(key, self._spellings, scorer=OSA.distance, score_cutoff=slips):
             if max(len(key), len(nearest[0])) >= STEM:
                 return nearest[0]
-        alike = (word for word in self._spellings if word.startswith(key[:STEM]))
+        stem = key[:STEM]
+        alike = (word for word in self._spellings if word.startswith(stem))
         return next((word for word in alike if _differ_in_ending(key, word)), None)
 
     def _respaced(self, gold: Terms) -> Forms:

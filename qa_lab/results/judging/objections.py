@@ -23,7 +23,7 @@ def objection(comparison: Comparison, passage: str) -> str | None:
         return "it repeats the passage instead of answering"
     if sorted(comparison.prediction.content) == sorted(comparison.prediction.question.content):
         return "it only repeats the question"
-    if _denies(comparison):
+    if _denies(comparison) or _says_the_opposite(comparison):
         return f"it denies {gold}"
     if _guesses(comparison):
         return f"{gold} is only one of several guesses"
@@ -70,6 +70,11 @@ def _precedes_negation(after: list[str], restated: set[str]) -> bool:
         return False
     rest = {key for key in clause if key not in FILLERS} - {"not"}
     return bool(rest & restated) and len(rest - restated) <= 1 and "but" not in after
+
+
+def _says_the_opposite(comparison: Comparison) -> bool:
+    """The gold is yes or no, and the answer opens with the other."""
+    return {comparison.prediction.keys[0], *comparison.closest.gold.content} == {"yes", "no"}
 
 
 def _guesses(comparison: Comparison) -> bool:

@@ -58,14 +58,14 @@ _NUMERALS = {numeral: str(value) for value, numeral in enumerate(_ROMAN, 2) if l
 _LONE_CAPITALS = {"A": "A", "I": "1"}  # neither an article nor a pronoun in `vitamin A` and `World War I`
 
 _TOKEN = re.compile(
-    r"(?:[A-Za-z]\.){2,}|°\s?[CF]\b|[A-Z]\.(?= [A-Z])"  # U.S., °C, an initial
+    r"(?:[A-Za-z]\.){2,}|°\s?[CF]\b|[A-Z]\.(?= [A-Z])|[A-Z](?:\+\+|#)"  # U.S., °C, an initial, C++
     r"|(?:(?<!\S)[-−])?[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?(?:(?:st|nd|rd|th|'?s)\b)?"
     r"|[\u2e80-\u9fff]|[^\W0-9_\u2e80-\u9fff]+(?:'[a-z]{1,2}\b)?"  # Chinese and Japanese go by the character
     r"|[.,;:!?()\n%$£€°]"
 )
 _NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:st|nd|rd|th)?")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
-_FOOTNOTE = re.compile(r"(?<=.)\[\^?[0-9]{1,2}\^?\]")
+_FOOTNOTE = re.compile(r"\[(?<=.\[)\^?[0-9]{1,2}\^?\]")  # [1] or [^1^], unless it opens the text
 _SHORT_RANGE = re.compile(r"\b(1[0-9]|20)([0-9]{2}) ?(?:–|--?) ?([0-9]{2})\b(?!-)")
 _ISO_DATE = re.compile(r"\b([0-9]{4})-(0[1-9]|1[0-2])-([0-9]{2})\b")
 
@@ -84,9 +84,15 @@ def terms(text: str) -> Terms:
     keys: list[str] = []
     words: list[str] = []
     for word in _TOKEN.findall(_tidied(text)):
-        in_a_name = word in _LONE_CAPITALS and keys and keys[-1] not in MARKS
-        key = _LONE_CAPITALS[word] if in_a_name and (word == "A" or words[-1].istitle()) else _key(word)
-        if keys and is_number(keys[-1]) and (value := _continued(keys[-1], words[-1], key, word)):
+        key = _key(word)
+        if word in _LONE_CAPITALS and keys and keys[-1] not in MARKS and (word == "A" or words[-1].istitle()):
+            key = _LONE_CAPITALS[word]
+        if (
+            (key in _SCALES or key.isdigit())
+            and keys
+            and is_number(keys[-1])
+            and (value := _continued(keys[-1], words[-1], key, word))
+        ):
             keys[-1], words[-1] = _written(value), f"{words[-1]} {word}"
         else:
             keys.append(key)
