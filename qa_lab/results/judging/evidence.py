@@ -1,5 +1,8 @@
 """The measurements that the built-in judge weighs. None depends on the casing or punctuation of the question."""
 
+# Lists of words read best as text.
+# ruff: noqa: SIM905
+
 from itertools import pairwise, takewhile
 
 from rapidfuzz import fuzz

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from os.path import commonprefix
 from typing import NamedTuple
 
 from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, Prefix
 
 from qa_lab.core.protocol import Span
 from qa_lab.results.judging.quantities import quantities
@@ -68,9 +67,9 @@ class Prediction:
         if len(key) < STEM - 1:
             return None
         slips = 2 if len(key) >= LONG_WORD else 1
-        if nearest := process.extractOne(key, self._spellings, scorer=OSA.distance, score_cutoff=slips):
-            if max(len(key), len(nearest[0])) >= STEM:
-                return nearest[0]
+        nearest = process.extractOne(key, self._spellings, scorer=OSA.distance, score_cutoff=slips)
+        if nearest and max(len(key), len(nearest[0])) >= STEM:
+            return nearest[0]
         stem = key[:STEM]
         alike = (word for word in self._spellings if word.startswith(stem))
         return next((word for word in alike if _differ_in_ending(key, word)), None)
@@ -115,7 +114,7 @@ class Prediction:
 
 
 def _differ_in_ending(first: str, second: str) -> bool:
-    return len(commonprefix([first, second])) >= min(len(first) - 1, len(second) - 1, STEM + 1)
+    return Prefix.similarity(first, second) >= min(len(first) - 1, len(second) - 1, STEM + 1)
 
 
 class Comparison(NamedTuple):

@@ -1,5 +1,8 @@
 """English text as terms, so that two spellings of one thing compare equal: `Twenty-four kms` and `24 kilometres`."""
 
+# Lists of words read best as text.
+# ruff: noqa: SIM905
+
 import re
 import unicodedata
 from collections.abc import Iterator

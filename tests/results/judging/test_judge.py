@@ -1,0 +1,115 @@
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import qa_lab as qa
+from benchmarks.judge_data import agreement, judge_scores, judgements
+from benchmarks.judge_traps import judged_traps
+from qa_lab.results.judging import built_in
+from qa_lab.results.judging.verdict import Case
+
+MANUAL = (Path(__file__).parents[3] / "docs/judging.md").read_text("utf-8")
+
+
+def table(*predictions, gold="Oslo", name="system"):
+    data = [{"id": str(at), "question": "Which city?", "answers": [gold]} for at in range(len(predictions))]
+    return qa.evaluate(data, {str(at): text for at, text in enumerate(predictions)}, name=name)
+
+
+def test_every_row_of_a_stack_gets_a_verdict_and_a_second_run_changes_nothing():
+    stack = pd.concat([table("Oslo", "It is Oslo.", "", "I don't know"), table("It is Bergen.", name="other")])
+    judged = qa.judge(stack)
+    assert judged["judge_correct"].tolist() == [True, True, False, False, False]
+    assert judged["judge_reason"].iloc[1] == "all the words of “Oslo” appear"
+    pd.testing.assert_frame_equal(qa.judge(judged), judged)
+
+
+def test_only_declining_is_right_on_an_unanswerable_question():
+    data = [{"id": id_, "question": "Who?", "context": "Ann ran.", "answers": []} for id_ in "abc"]
+    judged = qa.judge(qa.evaluate(data, {"a": "", "b": "I don't know", "c": "Ann"}))
+    assert judged["judge_correct"].tolist() == [True, True, False]
+
+
+def test_a_users_column_is_kept():
+    assert qa.judge(table("Oslo").assign(judge_score=7))[["data_judge_score", "judge_score"]].values.tolist() == [
+        [7, 1]
+    ]
+
+
+@pytest.mark.parametrize("gold", ["北京", "The capital of Norway is Oslo."])
+def test_it_says_when_it_is_out_of_its_depth(gold, capsys):
+    assert qa.judge(table("It is Oslo.", gold=gold))["judge_reason"].iloc[0].startswith("out of its depth")
+    assert "out of its depth on 1 of" in capsys.readouterr().err
+
+
+TEXTS = st.lists(
+    st.sampled_from(["or", "not", "1912", "km", "A", "U.S.", ",", "May", "twenty", "million"]) | st.text()
+).map(" ".join)
+
+
+@given(TEXTS, TEXTS, TEXTS)
+def test_any_text_gets_a_score_and_a_reason(question, gold, prediction):
+    [verdict] = built_in.decide([Case("q", question, (gold,), prediction)])
+    assert 0 <= verdict.score <= 1 and verdict.reason
+
+
+def test_the_manual_has_the_true_count_for_each_trap():
+    counts = judged_traps().groupby("trap", sort=False)["passed"].agg(["sum", "size"])
+    assert re.findall(r"\| (\d+ of \d+) \|", MANUAL) == [f"{passed} of {size}" for passed, size in counts.values]
+
+
+@pytest.mark.slow
+@pytest.mark.real_data
+def test_the_manual_has_the_true_agreement(real_data):
+    rows = judgements().query("held_out")
+    for share, kappa in agreement(rows, judge_scores(rows) >= 0.5).values:
+        assert f"| {share:.1%} ({kappa:.2f}) |\n" in MANUAL
+
+
+@pytest.mark.parametrize("returned", ["no", None, 7, float("nan"), ("no", "why")])
+def test_only_a_bool_or_a_probability_is_a_verdict(returned):
+    with pytest.raises(qa.InputError, match="Expected True, False or a probability"):
+        qa.judge(table("It is Oslo."), using=lambda *case: returned)
+
+
+def test_a_saved_verdict_is_reused_only_for_the_same_prediction_and_golds():
+    asked = []
+
+    def mine(question, golds, prediction):
+        asked.append(prediction)
+        return 0.75, "it seems so"
+
+    for rows in (table("x y"), table("x y"), table("z"), table("z", gold="Bergen")):
+        judged = qa.judge(rows, using=mine, save="verdicts.jsonl")
+        assert judged[["judge_score", "judge_reason"]].values.tolist() == [[0.75, "it seems so"]]
+    assert asked == ["x y", "z", "z"]
+
+
+def test_the_manuals_lines_work_with_a_server_and_a_failed_verdict_is_asked_again():
+    replies, prompts = ["Maybe.", "Yes, it names the city."], []
+
+    class StandIn(BaseHTTPRequestHandler):
+        def do_POST(self):
+            prompts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][0]["content"])
+            text = replies.pop(0) if "Right answers" in prompts[-1] else "It is Oslo."
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"choices": [{"message": {"content": text}}]}).encode())
+
+    names, data = {}, [{"id": "q", "question": "Which city?", "answers": ["Oslo"]}]
+    exec(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)[-1], names)
+    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        names["URL"] = f"http://127.0.0.1:{server.server_port}/v1/chat/completions"
+        first, second = (names["evaluate_and_judge"](data).iloc[0] for _ in range(2))
+        server.shutdown()
+    assert pd.isna(first["judge_correct"]) and first["judge_reason"].startswith("the judge failed")
+    assert second["judge_correct"] and second["judge_reason"] == "Yes, it names the city."
+    assert second["latency"] > 0 and len(prompts) == 3
