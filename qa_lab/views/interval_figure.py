@@ -61,7 +61,7 @@ def plot_intervals(
     return ax.figure  # type: ignore[return-value]
 
 
-def as_percent(share: float, _position: int) -> str:
+def as_percent(share: float, _position: float) -> str:
     return f"{100 * share:.3g}%"
 
 

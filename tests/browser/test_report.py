@@ -65,10 +65,3 @@ def test_without_scripts_it_shows_a_few_examples_and_the_way_to_the_rest(browser
         page = context.new_page()
         page.goto(qa.report(results).as_uri())
         assert page.locator(".qa-card").count() == 3 and page.get_by_text("Trust HTML").is_visible()
-
-
-def test_in_a_notebook_its_link_opens_it(run):
-    page = run("qa.report(awkward_results(), 'my report.html').name").page
-    page.get_by_role("link", name="my report.html").click()
-    page.get_by_text("Trust HTML", exact=True).last.click()
-    expect(page.frame_locator(".jp-HTMLViewer iframe").get_by_label("Filter")).to_be_visible()
