@@ -98,7 +98,7 @@ def _place(prediction: Prediction, match: Match) -> Evidence:
     first, last = min(places.values(), default=0), max(places.values(), default=0)
     known = prediction.asked | FILLERS | set(match.found.values())
     before = [word for key, word in zip(keys[:first], words, strict=False) if key not in known]
-    measured = {
+    measured: Evidence = {
         "terms_before": len(before),
         "names_before": sum(word[0].isupper() for word in before[1:]),
         "numbers_before": sum(word[0].isdigit() for word in before),
