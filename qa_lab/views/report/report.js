@@ -58,4 +58,13 @@ function browse({ cards, attention, selections }) {
   refilter();
 }
 
+// JupyterLab's viewer gives the page another base address, so following a link would leave the page.
+for (const link of document.querySelectorAll('a[href^="#"]')) {
+  link.addEventListener("click", (event) => {
+    if (!document.querySelector("base")) return;
+    event.preventDefault();
+    document.querySelector(link.hash).scrollIntoView();
+  });
+}
+
 unzipped(document.querySelector(".qa-data").textContent).then(browse);
