@@ -93,8 +93,8 @@ def train(
             run.fit(stepper, Progress(**progress))
         (folder / RESUME).unlink(missing_ok=True)
         model = load_run(folder)
-        if model.record["best_epoch"] == 0:
-            notice(f"No epoch beat {record['init']} on the held-out questions, so {folder.name} keeps its weights")
+        if "start" in model.record:
+            notice(_fine_tuning_outcome(model.record))
         if dev is not None:
             _score_dev(folder, model, dev)
     return model
@@ -137,6 +137,17 @@ def _advise(run: Run, start: OwnModel | None, *, chose_rate: bool) -> None:
         )
     if start is not None and (seen := start.trained_on(run.held_out)):
         notice(f"{start.name} was trained on {counted(seen, 'held-out question')}, which favours its own weights")
+
+
+def _fine_tuning_outcome(record: checkpoint.Record) -> str:
+    start, questions = record["start"], counted(record["data"]["held_out"], "held-out question")
+    if record["best_epoch"] == 0:
+        return f"No epoch beat {record['init']} on the {questions}, so the run keeps its weights"
+    best = record["history"][record["best_epoch"] - 1]
+    outcome = f"Fine-tuning took F1 from {start['held_out_f1']:.1f} to {best['held_out_f1']:.1f} on the {questions}"
+    if best["held_out_f1_low"] > start["held_out_f1"]:
+        return outcome
+    return f"{outcome}. That could be luck, and the model may be worse: compare the two on other questions."
 
 
 def _score_dev(folder: Path, model: OwnModel, dev: pd.DataFrame) -> None:

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -138,6 +139,10 @@ def test_fine_tuning_keeps_the_starting_weights_unless_an_epoch_beats_them(unbro
     assert qa.records("run").loc["run", ["epochs", "held_out_f1"]].tolist() == [2, 58.6]
     said = capsys.readouterr().err
     assert "keeps its weights" in said and "too few to choose" in said and "try learning_rate=" in said
+
+    scripted(70, 80, 60)
+    qa.train("s-bidaf", mine, out="lucky", init=start, **TINY)
+    assert re.search(r"from 70.0 to 80.0 on the \d+ held-out questions. That could be luck", capsys.readouterr().err)
 
     scripted(34.9, 30)
     forced = qa.train("s-bidaf", mine, out="forced", init=start, keep_init=False, **TINY)
