@@ -22,7 +22,7 @@ def columns_to_group_by(rows: pd.DataFrame) -> list[Any]:
     return [*retrieval, *feature_columns(rows), *compared, "kind"]
 
 
-def measure(rows: pd.DataFrame, column: Any = None) -> str:
+def measure(rows: pd.DataFrame, column: Any) -> str:
     if _shows_sizes(rows, column):
         return "Share of questions"
     return METRICS["judged"] if roles.is_judged(rows) else "Exact match"

@@ -116,7 +116,7 @@ class Explorer(View):
         return Tagger(self.selection, self._tags or "", model=model, by=self._by, title=self._slice_name())
 
     def _slice_name(self) -> str:
-        system = f"{self._system}: " if len(self._systems) > 1 else ""
+        system = f"{self._system}, " if len(self._systems) > 1 else ""
         return system + (self._query or "all questions")
 
     def _remarks(self) -> str:
@@ -136,7 +136,7 @@ class Explorer(View):
             "column": str(self._column),
             "measure": bars.measure(self._rows, self._column),
             "bars": self._bars,
-            "worst_measure": bars.measure(self._rows).lower(),
+            "worst_measure": "the judge's verdict" if roles.is_judged(self._rows) else "exact match",
             "worst": self._worst(self._system),
             "query": self._query,
             "losses_only": self._losses_only,
