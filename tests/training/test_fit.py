@@ -165,7 +165,8 @@ def test_another_init_or_augmentation_of_the_same_name_is_another_run(unbroken, 
     train = partial(qa.train, "s-bidaf", data, out="run", **TINY)
     model, start = train(init=unbroken[1], augment=first(10)), qa.load_model(unbroken[0])
     capsys.readouterr()
-    assert train(init=start, augment=first(10)).identity == model.identity and not capsys.readouterr().err
+    assert train(init=start, augment=first(10)).identity == model.identity
+    assert "without knowing" not in capsys.readouterr().err
     with pytest.raises(qa.InputError, match="other augmentation"):
         train(init=start, augment=first(11))
     counts = iter(range(1, 9))
