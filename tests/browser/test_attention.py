@@ -141,12 +141,12 @@ def test_the_layer_and_head_menus_of_a_hugging_face_model(run):
     layer, head, word = view.get_by_label("Layer"), view.get_by_label("Head"), view.locator(".qa-passage .qa-gold")
     expect(layer.locator("option")).to_have_count(6)
     expect(head.locator("option")).to_have_count(13)
-    expect(view.locator(".qa-verdict")).to_contain_text("layer 6, mean of its heads")
+    expect(view.locator(".qa-remarks")).to_contain_text("layer 6, mean of its heads")
     word.click()
     with notebook.busy():  # neither change may be dropped
         layer.select_option("2")
         head.select_option("3")
-    expect(view.locator(".qa-verdict")).to_contain_text("layer 2, head 3")
+    expect(view.locator(".qa-remarks")).to_contain_text("layer 2, head 3")
     expect(word).to_have_attribute("aria-pressed", "true")
     word.hover()
     weight = re.search(r"most tied to “.+?” (\d\.\d{3})", view.get_by_role("tooltip").inner_text())[1]

@@ -100,8 +100,10 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip, sc
   const answer = side.answer && h("button.qa-jump", { type: "button", title: "Go to this answer", onclick: () => goTo(answerAt) }, h("b.qa-prediction", { dir: "auto" }, side.answer));
   const element = h("section.qa-side", { onkeydown: keyHandler(matrix.keys) },
     h("div.qa-verdict", {}, h("bdi.qa-model", {}, side.name), answer || h("span", {}, "no answer"),
-      h("span.qa-muted.qa-small", {}, details.join(" · ")), side.remarks.map((remark) => h("span.qa-chip", {}, remark))),
-    texts.question.element, texts.passage.element, matrix.element);
+      h("span.qa-muted.qa-figure", {}, details.join(" · "))),
+    texts.question.element, texts.passage.element,
+    // Remarks change with the map, so they go under the text, where they can't move it.
+    h("div.qa-chart", {}, matrix.tools, h("div.qa-remarks", {}, side.remarks.map((remark) => h("span.qa-chip", {}, remark))), matrix.canvas));
   // Until the user points at something: the answer's first word, or the question word most tied to it.
   const ties = side.rows === "question" && column(answerAt);
   const opening = side.rows && focusOn(side.rows, ties ? ties.indexOf(highest(ties)) : answerAt);

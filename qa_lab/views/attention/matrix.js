@@ -155,5 +155,5 @@ export function createMatrix({ passage, rowText, rowsAre, values, high, strips, 
     current = cell;
     draw();
   }
-  return { element: h("div.qa-chart", {}, tools, canvas), draw, highlight, zoomTo, keys };
+  return { tools, canvas, draw, highlight, zoomTo, keys };
 }

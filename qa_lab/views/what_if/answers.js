@@ -14,7 +14,7 @@ function whatItRead({ reads_passage, fetched, passages }) {
 export function answerRow(answer, retry) {
   const { model, error, prediction, pieces, confidence, kind, verdict, was } = answer;
   const said = error
-    ? [h("span.qa-failure", {}, `No answer: ${error}`), " ", keyButton("", "Try again", retry)]
+    ? [h("span.qa-no-answer", {}, `No answer: ${error}`), " ", keyButton("", "Try again", retry)]
     : [prediction ? h("b.qa-prediction", { dir: "auto" }, marked(pieces)) : "no answer", " ", h(`span.qa-chip.qa-kind-${kind}`, {}, kind),
       verdict ? h("span.qa-chip", {}, verdict) : null,
       was !== prediction && h("span.qa-muted.qa-small", {}, " was ", h("s", { dir: "auto" }, was || "no answer")), whatItRead(answer)];

@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Answer, Example, Explainer, Model, Unanswered
 from qa_lab.formats.golds import locate
-from qa_lab.results.evaluation import results_table
 from qa_lab.results.reading import retrieved
 from qa_lab.results.running import run
+from qa_lab.results.table import results_table
 from qa_lab.views.cards.marking import golds_in, pieces
 from qa_lab.views.panel.panel import explain_failure
 from qa_lab.views.systems import verdict_on
@@ -20,21 +21,21 @@ MOST_PASSAGES_SHOWN, MOST_CHARACTERS_SHOWN = 20, 1_000
 
 def ask(model: Model, name: str, case: Case, own_passage: str) -> pd.DataFrame:
     """A results table of one row. A failure goes in its `error` column. `own_passage` is the dataset's."""
-    answer = _answer(model, name, Example(case["id"], case["context"], case["question"]))
+    example = Example(case["id"], case["context"], case["question"])
+    try:
+        if isinstance(model, Explainer) and not example.context.strip():
+            raise InputError("it picks its answer from a passage, so type one")
+        return _scored(run(model, [example], name, keep_going=True)[example.id], name, case, own_passage)
+    except Exception as error:  # whatever one system does, the edit and the others' answers must still be shown
+        return _scored(Unanswered(example.id, extras={"error": explain_failure(error)}), name, case, own_passage)
+
+
+def _scored(answer: Answer, name: str, case: Case, own_passage: str) -> pd.DataFrame:
     if answer.passages is not None:
-        # A retriever is scored on finding the dataset's passage, if that still holds the gold, and not the edited text.
+        # A retriever is scored on finding the dataset's passage, if that holds the gold, and not the edited text.
         starts = [locate(gold, None, own_passage) for gold in case["answers"]]
         case = case | {"context": own_passage if max(starts, default=0) >= 0 else "", "answer_starts": starts}
     return results_table(pd.DataFrame([case]), {answer.id: answer}, name)
-
-
-def _answer(model: Model, name: str, example: Example) -> Answer:
-    if isinstance(model, Explainer) and not example.context.strip():
-        return Unanswered(example.id, extras={"error": "it picks its answer from a passage, so type one"})
-    try:
-        return run(model, [example], name, keep_going=True)[example.id]
-    except Exception as error:  # it returned something that is no answer
-        return Unanswered(example.id, extras={"error": explain_failure(error)})
 
 
 def failure(table: pd.DataFrame) -> str:

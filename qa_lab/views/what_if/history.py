@@ -62,9 +62,9 @@ class History:
 
     def remove(self, sentence: str, copy: int, copies: int) -> None:
         """The sentence is named by its text, and by which of its copies it is, since the screen may be behind."""
-        case = self.step.case
+        case, sentence = self.step.case, sentence.strip()
         context, spans = case["context"], sentences(case["context"])
-        found = [at for at, span in enumerate(spans) if context[slice(*span)].split() == sentence.split()]
+        found = [at for at, span in enumerate(spans) if context[slice(*span)].strip() == sentence]
         if len(found) != copies:
             raise InputError(f"Nothing was removed, because that sentence has already gone or changed: “{sentence}”")
         start, end = spans[found[copy]]

@@ -6,12 +6,12 @@ const TYPING_PAUSE_MS = 400;
 
 // A × names its sentence by the text beside it: by the time Python hears, that may no longer have the same number.
 function sentenceSpans(sentences, remove) {
-  const texts = sentences.map((pieces) => pieces.map(([text]) => text).join("").trim().replace(/\s+/g, " "));
+  const texts = sentences.map((pieces) => pieces.map(([text]) => text).join(""));
   return sentences.map((pieces, at) => {
     const label = `Remove sentence ${at + 1}`;
     function onclick(event) {
       if (event.detail > 1) return; // the second click of a double click may land on the next sentence's ×
-      const copies = [...texts.keys()].filter((other) => texts[other] === texts[at]);
+      const copies = [...texts.keys()].filter((other) => texts[other].trim() === texts[at].trim());
       remove({ sentence: texts[at], copy: copies.indexOf(at), copies: copies.length });
     }
     return h("span.qa-sentence", {}, marked(pieces), h("button", { type: "button", ariaLabel: label, title: label, onclick }, "×"));
@@ -21,8 +21,8 @@ function sentenceSpans(sentences, remove) {
 function warning({ problem, lost, lost_appears }, findGolds) {
   if (problem) return [`No system is asked while ${problem}.`];
   if (!lost.length) return [];
-  return ["No longer in the passage: the gold ", ...lost.flatMap((text, at) => [at ? ", " : "", h("q", { dir: "auto" }, text)]),
-    ". Step back, type the new answer in its place, or delete it. ", lost_appears ? keyButton("", "Use the same words elsewhere", findGolds) : ""];
+  return ["The passage doesn't have the gold ", ...lost.flatMap((text, at) => [at ? ", " : "", h("q", { dir: "auto" }, text)]),
+    ". To save the case, change the passage or that gold, or step back. ", lost_appears ? keyButton("", "Use the same words elsewhere", findGolds) : ""];
 }
 
 function renderWhatIf({ model, el }) {
@@ -47,7 +47,7 @@ function renderWhatIf({ model, el }) {
 
   const boxes = {
     question: h("input", { oninput: typingIn("question"), dir: "auto" }),
-    context: h("textarea", { oninput: typingIn("context"), dir: "auto", rows: 7, placeholder: "This question has none. You can type one." }),
+    context: h("textarea", { oninput: typingIn("context"), dir: "auto", rows: 4, placeholder: "This question has none. You can type one." }),
     gold: h("textarea", { oninput: typingIn("gold"), dir: "auto", placeholder: "Leave empty if there is no answer" }),
   };
   const history = h("select", { ariaLabel: "History", onchange: () => act("go", { position: Number(history.value) }) });
@@ -64,6 +64,10 @@ function renderWhatIf({ model, el }) {
     lost, answers,
   );
 
+  const showChange = () => reveal(passage, [...passage.querySelectorAll(".qa-edit")].at(-1) ?? passage.querySelector(".qa-gold"));
+  const resized = new ResizeObserver(showChange); // the first state is drawn before there is a layout to scroll
+  resized.observe(passage);
+
   onState((state) => {
     for (const [name, box] of Object.entries(boxes)) {
       if (!unsent.has(name) && box.value !== state[name].replaceAll("\r\n", "\n")) box.value = state[name];
@@ -74,7 +78,7 @@ function renderWhatIf({ model, el }) {
     if (drawnSentences !== JSON.stringify(state.sentences)) {
       drawnSentences = JSON.stringify(state.sentences);
       passage.replaceChildren(...sentenceSpans(state.sentences, (sentence) => act("remove", sentence)));
-      reveal(passage, [...passage.querySelectorAll(".qa-edit")].at(-1) ?? passage.querySelector(".qa-gold"));
+      showChange();
     }
     remark.textContent = [
       state.fetched !== null && `This began as the ${passageCount(state.fetched)} retrieved for the question.`,
@@ -87,6 +91,7 @@ function renderWhatIf({ model, el }) {
     [back.disabled, forward.disabled] = [state.step === 0, state.step === state.history.length - 1];
     status.textContent = unsent.size ? "" : state.status;
   });
+  return () => resized.disconnect();
 }
 
 export default { render: renderWhatIf };

@@ -107,8 +107,8 @@ class WhatIf(View):
             raise InputError(f"Not saved: {problem}.")
         if lost := self._history.lost_golds():
             raise InputError(
-                f"Not saved: the passage no longer has the gold {some_of(f'“{text}”' for text in lost)}. "
-                "Type the new answer in its place, or delete it."
+                f"Not saved: the passage doesn't have the gold {some_of(f'“{text}”' for text in lost)}. "
+                "Change the passage, or change or delete that gold."
             )
         cases = save_case(self._history.step.case, self._path)
         self._saved = (self._history.step, f"Saved. {self._path.name} has {counted(cases, 'case')}.")
