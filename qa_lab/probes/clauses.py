@@ -24,7 +24,7 @@ _NAMED = {"given", *(verb.removesuffix("e") + "ed" for verb in _NAMING), "dubbed
 _BEFORE_INFINITIVE = {"want", "try", "hope", "plan", "attempt", "begin", "decide", "agree", "seek", "intend", "refuse"}
 _BEFORE_INFINITIVE |= {"fail", "continue", "aim", "wish", "tend", "choose", "start", "promise", "threaten"}
 _LIGHT = {"be", "help", "take", "make", "give", "have", "get", "become", "lose"}  # `take place`, `lose control`
-_FIRST_OF_TWO = {"according", "due", "prior", "outside", "inside", "along", "over"}  # `due to`, `along with`
+_FIRST_OF_TWO = {"according", "due", "prior", "outside", "inside", "along", "over"}  # as in `due to`
 _AFTER_A_GAP = (PREPOSITIONS - {"about", "over", "around"}) | {"when", "if"}
 _REPORTING = {"say", "believe", "think", "claim", "feel", "argue", "state", "suggest", "find", "hope", "fear"}
 
@@ -89,6 +89,10 @@ def _copular(be: str, clause: Words, filler: Words, link: str) -> Words | None:
     has_another_verb = AUXILIARIES & set(main) or english.is_gerund(clause[-1])
     if has_another_verb or clause[-1] == "there" or clause[0] in PRONOUNS or _stranded(main) is not None:
         return None
+    if not link and clause[:2] in (["the", "name"], ["the", "term"], ["the", "title"]) and verb == 2 < len(clause) - 1:
+        return [*clause, be, *filler]  # `the name given to ...`
+    if clause[-1] in _NAMED or (link and any(english.is_adverb(word) or word in PAST for word in clause[2:])):
+        return None
     if verb is not None and (link or clause[verb] in _NAMED or verb == len(clause) - 1 or "to" in main[verb:][-2:-1]):
         return None
     if link in ("because of", "through") or not (_starts_a_noun(clause[0]) or len(clause) <= 3):
@@ -101,7 +105,10 @@ def _copular(be: str, clause: Words, filler: Words, link: str) -> Words | None:
 def _filled(predicate: Words, filler: Words, link: str, link_is_given: bool) -> Words | None:
     """The predicate, from its verb on, with the filler in its gap."""
     stranded = _stranded(predicate)
-    if stranded is not None and not link_is_given:
+    if stranded is not None:
+        is_sure = stranded == len(predicate) - 1 if link else predicate[stranded] not in ("between", "among")
+        if link_is_given or not is_sure:
+            return None
         return [*predicate[: stranded + 1], *filler, *predicate[stranded + 1 :]]
     if link:
         is_duration = link == "for" and predicate[0] in ("last", "take") and not link_is_given
@@ -111,14 +118,16 @@ def _filled(predicate: Words, filler: Words, link: str, link_is_given: bool) -> 
         verb += step
     gap = verb + 1 + bool(PARTICLES & set(predicate[verb + 1 : verb + 2]))
     after = predicate[gap:]
-    if {"do", "doing", "done"} & set(predicate):
-        return None  # it asks for a verb
+    if {"do", "doing", "done"} & set(predicate) or predicate[verb] in english.TAKE_NO_OBJECT:
+        return None  # it asks for a verb, or has left out a preposition
+    if len(after) == 2 and after[0] == "to" and after[1] in PAST:
+        return [*predicate, *filler]
     if not after or after[0] in PREPOSITIONS | SUBORDINATORS or english.is_gerund(after[0]):
         return [*predicate[:gap], *filler, *after]
     if english.is_adverb(after[0]) or after[0] in ("each", "every"):
         return [*predicate[:gap], *filler, *after]
     if predicate[verb] in _REPORTING and (after[0] in AUXILIARIES or after[0] in BARE or english.is_past(after[0])):
-        return [*predicate[:gap], *filler, *after]
+        return [*predicate[:gap], *filler, english.agreeing(after[0], english.is_plural(" ".join(filler))), *after[1:]]
     return [*predicate, *filler] if predicate[verb] in _NAMING or after[-1] in BE else None
 
 
@@ -133,7 +142,7 @@ def _to_next_verb(words: Words) -> int:
 def _stranded(words: Words) -> int | None:
     """A preposition that has lost its object: `made of`, `known as in Peru`."""
     for at, (word, following) in enumerate(pairwise(words)):
-        if word in PREPOSITIONS - _FIRST_OF_TWO and following in _AFTER_A_GAP:
+        if word in PREPOSITIONS - _FIRST_OF_TWO and following in _AFTER_A_GAP - ({"of"} if word == "as" else set()):
             return at
     return len(words) - 1 if words[-1] in PREPOSITIONS else None
 
@@ -158,6 +167,8 @@ def _participle(clause: Words) -> int | None:
 
 def _predicate(clause: Words) -> int | None:
     """Where the subject ends, after a form of `be`."""
+    if len(clause) > 1 and clause[-1] in _NAMED:
+        return len(clause) - 1
     if (participle := _participle(clause)) is not None:
         return participle - (clause[participle - 1] == "being")
     ends_open = clause[-1] in PREPOSITIONS

@@ -42,8 +42,7 @@ def _name_shape(name: re.Match[str]) -> tuple[bool, ...]:
     """Names of one shape tend to be of one sort: `the Rhine`, `Ada Lovelace's`, `in Peru`, `Roman roads`."""
     before, after = name.string[: name.start()], name.string[name.end() :]
     is_adjective = bool(re.search("(an|ish|ese|ic)$", name[0]))
-    following = next(iter(re.findall(r"^ ([a-z]+)", after)), "of")
-    qualifies = following not in STOP_WORDS and following not in english.PAST and not english.is_past(following)
+    qualifies = english.goes_on_to_a_noun(after)
     surroundings = before.lower().endswith("the "), before.endswith("in "), after.startswith("'"), qualifies
     return " " in name[0], name[0].isupper(), name[0].endswith("s"), is_adjective, *surroundings
 

@@ -19,9 +19,12 @@ DETERMINERS = _words("""a an the this these those his her its their our your my 
 no another other such several one two three four five""")
 PRONOUNS = _words("he she it they we you i there someone something him them himself herself itself themselves")
 SUBORDINATORS = _words("that which who whom whose when where while if because whether although though unless")
+_FUNCTION_WORDS = AUXILIARIES | PREPOSITIONS | DETERMINERS | PRONOUNS | SUBORDINATORS | {"and", "or", "but"}
 # These follow `is` in a question about its subject, as in `What is necessary for ...`.
 PREDICATES = _words("""able available capable common dependent different due equal equivalent essential famous home
 important larger less likely more necessary next part popular possible present responsible similar smaller unable""")
+TAKE_NO_OBJECT = _words("""agree appear arrive belong come consist depend die emerge exist fall flow go graduate happen
+lie live look occur originate participate refer rely reside result rise specialize stay""")
 
 _IRREGULAR = """arise:arose:arisen be:was:been bear:bore:born beat:beat:beaten become:became:become begin:began:begun
 bind:bound break:broke:broken bring:brought build:built buy:bought cast:cast catch:caught choose:chose:chosen
@@ -86,6 +89,8 @@ PAST = (
 )
 PRESENT = {verb: _present(verb) for verb in PAST}
 BARE = {present: verb for verb, present in PRESENT.items()}
+_PLURAL_OF = BARE | {"is": "are", "was": "were"}
+_SINGULAR_OF = {plural: singular for singular, plural in _PLURAL_OF.items()}
 _PASTS = frozenset(PAST.values())
 _PARTICIPLES = (_PASTS - {forms[1] for forms in _FORMS}) | {forms[-1] for forms in _FORMS}
 _REGULAR_PAST = re.compile(r"(?!hundred|sacred)[a-z-]{2,}[^e]ed")
@@ -93,6 +98,10 @@ _ADVERB = re.compile(
     r"not|never|first|also|often|now|still|once|then|later|always|already|best|well|ever|sometimes|today|just|only"
     r"|(?!family|assembly|supply|apply|imply|early|monopoly)[a-z]{3,}ly"
 )
+
+
+def agreeing(verb: str, plural: bool) -> str:
+    return (_PLURAL_OF if plural else _SINGULAR_OF).get(verb, verb)
 
 
 def is_past(word: str) -> bool:
@@ -117,10 +126,16 @@ def opens_a_noun(word: str) -> bool:
     return word in PREPOSITIONS or word in DETERMINERS or word in ("and", "or") or word.endswith(("'s", "s'", "’s"))
 
 
+def goes_on_to_a_noun(after: str) -> bool:
+    """Given the text after a phrase: is that only a qualifier, as `Roman` is in `Roman roads`?"""
+    word = next(iter(re.findall(r"^ ([a-z]+)", after)), "and")
+    return not (word in _FUNCTION_WORDS or word in BARE or word in PAST or is_past(word) or is_adverb(word))
+
+
 def is_plural(phrase: str) -> bool:
     words = phrase.split()
     head = words[: next((at for at, word in enumerate(words) if at and word in PREPOSITIONS), None)]
-    common = head[-1].islower() or head[0] == "the"
+    common = head[-1].islower() or head[0] == "the" or head[-1].endswith(("ans", "ists"))
     return (
         "and" in head
         or head[-1] in ("people", "men", "women", "children")

@@ -31,7 +31,7 @@ class FalseAnswers:
         self._by_question: dict[tuple[str, str], list[str]] = defaultdict(list)
         columns = (data[column].tolist() for column in ("question", "context", "answers", "answer_starts"))
         for question, context, golds, starts in zip(*columns, strict=True):
-            if golds and (phrase := _noun_phrase(golds[0], context[max(starts[0] - 5, 0) : max(starts[0], 0)])):
+            if golds and (phrase := _noun_phrase(golds[0].rstrip(".,"), context, starts[0])):
                 for asked in dict.fromkeys([question_type(question), _asked_for(question)]):
                     self._by_question[asked, answer_type(golds[0])].append(phrase)
 
@@ -90,10 +90,11 @@ def _without_preposition(gold: str) -> str:
     return re.sub(r"^(in|on|at|by|for) ", "", gold.rstrip(".,"), flags=re.IGNORECASE)
 
 
-def _noun_phrase(gold: str, before: str) -> str | None:
+def _noun_phrase(gold: str, context: str, start: int) -> str | None:
     """The gold with the article that it has in its passage, if it is clearly a short noun phrase."""
-    gold = gold.rstrip(".,")
-    if not re.fullmatch(r"[^\W\d][\w'-]*( [\w'-]+){0,4}", gold):
+    end = start + len(gold)
+    before, after = (context[max(start - 5, 0) : start], context[end : end + 20]) if start >= 0 else ("", "")
+    if not re.fullmatch(r"[^\W\d][\w'-]*( [\w'-]+){0,4}", gold) or english.goes_on_to_a_noun(after):
         return None
     if article := re.search(r"\b(the|an?) $", before, re.IGNORECASE):
         gold = f"{article[0].lower()}{gold}"
@@ -101,7 +102,10 @@ def _noun_phrase(gold: str, before: str) -> str | None:
     words = [first, *others]
     if answer_type(gold) == "name":
         is_adjective = len(words) - bool(article) == 1 and re.search("(an|ish|ese|ic)$", gold)
-        return None if is_adjective or first.lower() in english.PREPOSITIONS else " ".join(words)
+        is_unfit = (
+            is_adjective or first.lower() in {"a", "an", *english.PREPOSITIONS} or english.is_participle(first.lower())
+        )
+        return None if is_unfit else " ".join(words)
     has_verb = first in english.PAST or first in english.BARE or any(map(english.is_past, words))
     has_clause = set(words) & (english.AUXILIARIES | english.SUBORDINATORS | english.PRONOUNS | {"to"})
     if has_verb or has_clause or first in english.PREPOSITIONS or english.is_adverb(first) or not first.islower():

@@ -13,8 +13,6 @@ _OPENERS = PREPOSITIONS | {"when", "if", "while", "once", "although", "because",
 _TIMES = re.compile(r"(\w+ )?(and )?(years?|months?|date|day|decade|century|period|era)")
 _MEASURES = ("long", "old", "far", "large", "big", "tall", "high", "wide", "deep", "fast")
 _LINKS = {"where": "in", "why": "because of", "how": "through"}
-_PLURAL_OF = english.BARE | {"is": "are", "was": "were"}
-_SINGULAR_OF = {plural: singular for singular, plural in _PLURAL_OF.items()}
 _TWO_QUESTIONS = re.compile(r"\?|[a-z]{3}[.;:] |n't\b|^(\w+ )?\w+ (and|or) (wh|how)|\band (when|where|why|how|who)\b")
 
 
@@ -77,13 +75,20 @@ def _answering(asked: Asked, answer: str) -> Words | None:
     lead, preposition, word, phrase, rest = asked
     if word in ("who", "whom", "when", "where", "why", "how") and not all(map(english.is_adverb, phrase)):
         return None
+    if (
+        word.removeprefix("how ") in _MEASURES
+        and {"when", "from", "to"} & set(rest)
+        and {"be", *english.BE} & set(rest)
+    ):
+        return None  # `How far is Oslo from Bergen?` has its gap in the middle
     if not (filler := _filler(word, phrase, answer)):
         return None
     is_time = word == "when" or (word in ("what", "which") and bool(_TIMES.fullmatch(" ".join(phrase))))
     link = _time_preposition(answer) if is_time else _LINKS.get(word, "for" if word == "how long" else "")
+    link = "in" if phrase[-1:] in (["direction"], ["way"], ["ways"]) else link
     if not preposition and word not in ("when", *_LINKS) and is_about_subject(rest):
         plural = word == "how many" or english.is_plural(" ".join(filler))
-        return [*lead, *filler, (_PLURAL_OF if plural else _SINGULAR_OF).get(rest[0], rest[0]), *rest[1:]]
+        return [*lead, *filler, english.agreeing(rest[0], plural), *rest[1:]]
     if is_time and preposition in (["in"], ["on"], ["at"]):
         preposition = [link]
     clause = uninverted(rest, filler, link=" ".join(preposition) or link, link_is_given=bool(preposition))
@@ -93,7 +98,7 @@ def _answering(asked: Asked, answer: str) -> Words | None:
 def _filler(word: str, phrase: Words, answer: str) -> Words | None:
     """What takes the place of the question word and its phrase."""
     if word == "whose":
-        return [f"{answer}'s", *phrase]
+        return [answer + ("'" if answer.endswith("s") else "'s"), *phrase]
     if word == "how many" or (word == "how much" and phrase[:1] == ["of"]):
         has_its_noun = re.search(r"[a-z]s$", answer) and word == "how many"
         return [answer] if has_its_noun else [answer, *phrase]
@@ -120,7 +125,9 @@ def _in_place(words: Words, at: int, answer: str) -> Words | None:
     stops = (PREPOSITIONS - {"of"}) | SUBORDINATORS | AUXILIARIES | {"the", "and"}
     end = next((at for at, token in enumerate(after) if token in stops or (at and english.is_past(token))), len(after))
     rest = after[end:]
-    if AUXILIARIES & set(rest[:1]) or finite_verb([word.rstrip(",") for word in lead[1:]]) is None:
+    if after[:end][-1:] == ["of"] or AUXILIARIES & set(rest[:1]):
+        return None
+    if finite_verb([word.rstrip(",") for word in lead[1:]]) is None:
         return None
     link = [] if lead[-1] in PREPOSITIONS else {"when": [_time_preposition(answer)], "where": ["in"]}.get(word, [])
     filler = _filler(word, after[:end], answer)
