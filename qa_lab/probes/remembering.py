@@ -14,7 +14,7 @@ class Remembering:
 
     def __init__(self, model: Any) -> None:
         self._model, self.name = model, model.name
-        self._answers = _answers_of(type(model), model.name, model.identity)
+        self._answers = _answers_of(type(model).__qualname__, model.name, model.identity)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
@@ -33,5 +33,5 @@ def remembering(model: Model) -> Model:
 
 
 @lru_cache(maxsize=MODELS_REMEMBERED)
-def _answers_of(kind: type, name: str, identity: str) -> dict[Example, Answer]:
+def _answers_of(kind: str, name: str, identity: str) -> dict[Example, Answer]:
     return {}

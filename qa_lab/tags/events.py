@@ -68,9 +68,3 @@ FIRST_FIELDS = Event._fields[:-1]
 def format_needed(events: Iterable[Event]) -> int:
     """Whatever format 1 can hold stays in it, so that a colleague with an older qa_lab can still read it."""
     return FORMAT_VERSION if any(event.source or event.action not in FIRST_ACTIONS for event in events) else 1
-
-
-def __getattr__(name: str) -> type:  # until the report imports it from tags.state
-    if name != "State":
-        raise AttributeError(name)
-    return __import__("qa_lab.tags.state", fromlist=[name]).State

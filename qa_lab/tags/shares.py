@@ -16,7 +16,6 @@ from qa_lab.tags.events import Event, Loss, losses_of
 from qa_lab.tags.samples import Sample, current_tags, people_on, random_sample
 from qa_lab.tags.state import State
 from qa_lab.tags.store import TagStore, as_store
-from qa_lab.tags.suggestions import suggest as suggest
 
 PAPER_SHARES = {"boundary": 0.44, "attention": 0.40, "knowledge": 0.08, "multi_sentence": 0.08}
 
