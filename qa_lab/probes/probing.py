@@ -17,11 +17,12 @@ from qa_lab.probes.edits import edited, follow, gold_destroyed
 from qa_lab.probes.remembering import remembering
 from qa_lab.probes.rewrites import NEED_A_PASSAGE, POSITIONS, Fields, Rewrite, Row, built_in
 from qa_lab.results import roles
-from qa_lab.results.evaluation import evaluate, results_table
+from qa_lab.results.evaluation import evaluate
 from qa_lab.results.reading import as_read, text_read
 from qa_lab.results.rows import as_rows
 from qa_lab.results.running import as_model, is_runnable, run
 from qa_lab.results.sampling import draw
+from qa_lab.results.table import results_table
 
 DISTRACTED_SHARE = 0.2  # more teaches a model to distrust the right sentence too
 _WITHOUT_PASSAGES = "The probes first_words, typo and lower_case work on the question alone."
