@@ -131,7 +131,7 @@ def _table(
 
 
 def _heatmap(ax: Axes, values: Array, labels: Sequence[str], scale: ScalarMappable) -> None:
-    ax.pcolormesh(values, cmap=scale.cmap, norm=scale.norm)
+    ax.pcolormesh(values, cmap=scale.cmap).set_norm(scale.norm)
     ax.set(xticks=[], xlim=(0, values.shape[1]), ylim=(len(values), 0), frame_on=False)
     ax.set_yticks(np.arange(len(labels)) + 0.5, list(map(literal, labels)), fontsize=8)
     ax.tick_params(length=0, pad=6)
@@ -148,7 +148,7 @@ def _mark(above: Axes, below: Axes, excerpt: Excerpt, gold: Span | None, answer:
             ax.axvspan(column, column + 1, **_BREAK)
     if columns := excerpt.columns(answer):
         for ax in (above, below):
-            place = {"transform": ax.get_xaxis_transform(), "clip_on": False, "zorder": 3}
+            place: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False, "zorder": 3}
             ax.add_patch(Rectangle((columns.start, 0), len(columns), 1, **place, **_PREDICTION))
         for column in columns:
             labels[column].set(color=ORANGE, fontweight="bold")
