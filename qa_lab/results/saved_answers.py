@@ -57,7 +57,7 @@ class SavedAnswers:
 
     def _line(self, answer: Answer) -> dict[str, Any]:
         example = self.examples[answer.id]
-        line = {
+        line: dict[str, Any] = {
             "format": SAVED_ANSWERS_FORMAT,
             "identity": self.identity,
             "model": self.name,

@@ -38,7 +38,7 @@ def test_a_table_comes_back_equal(rich, extension):
     }
     table = rich.assign(**own)
     table[2024] = True
-    stacked = pd.concat([table, qa.evaluate(rich, {id_: "x" for id_ in rich["id"]})])
+    stacked = pd.concat([table, qa.evaluate(rich, dict.fromkeys(rich["id"], "x"))])
     for each in (table, table[::-2], table.head(0), stacked, qa.compare(rich, rich).rows):
         qa.save_results(each, f"r.{extension}")
         pd.testing.assert_frame_equal(qa.load_results(f"r.{extension}"), each, check_exact=True)

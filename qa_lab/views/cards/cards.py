@@ -28,9 +28,7 @@ def marks_of(row: Any) -> dict[str, list[Span]]:
     return {name: [(int(row[f"{name}_start"]), int(row[f"{name}_end"]))] for name in ("gold", "prediction")}
 
 
-def card(
-    row: Any, *, verdict: bool = True, others: Sequence[Row] = (), fold_holds: int = FOLD_HOLDS
-) -> dict[str, Any]:
+def card(row: Any, *, verdict: bool = True, others: Sequence[Row] = (), fold_holds: int = FOLD_HOLDS) -> dict[str, Any]:
     """What the card template needs. A row from `compare` shows both answers, and `others` adds further systems'.
 
     `verdict=False` hides the judge's verdict and all that follows from it, for a person who is checking the judge.
