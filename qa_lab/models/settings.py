@@ -6,9 +6,9 @@ from typing import Any
 
 from qa_lab.core.messages import InputError, notice, require_choice
 
-MAY_BE_ZERO = ("seed", "modelling_layers", "dropout", "warmup_share", "decay_share", "negative_share")
+MAY_BE_ZERO = ("seed", "modelling_layers", "dropout", "warmup_share", "decay_share", "negative_share", "short_share")
 ONLY_FOR = {
-    "transformer": ("window_pieces", "negative_share"),
+    "transformer": ("window_pieces", "negative_share", "short_share", "bfloat16"),
     "gru": (
         "vectors",
         "dimensions",
@@ -30,6 +30,7 @@ RANGES = {
     "warmup_share": (0, 1),
     "decay_share": (0, 1),
     "negative_share": (0, 1),
+    "short_share": (0, 1),
 }
 
 
@@ -47,7 +48,7 @@ class Settings:
     modelling_layers: int = 0
     self_attention: bool = False  # between the first two modelling layers
     output: str = "basic"
-    window_pieces: int = 192  # what the transformer reads at once, question included
+    window_pieces: int = 384  # what the transformer reads at once, question included
 
     dropout: float = 0.15
     variational_dropout: bool = False  # drop the same features at every position of a text
@@ -58,7 +59,9 @@ class Settings:
     batch_size: int = 100
     max_passage_tokens: int = 400
     max_question_tokens: int = 30
-    negative_share: float = 0.3  # of questions, which the transformer also sees beside text without the answer
+    negative_share: float = 0.15  # of questions, which the transformer also sees beside text without the answer
+    short_share: float = 0.7  # of questions, which the transformer sees in a short window, as that costs less
+    bfloat16: bool = False  # train the transformer's dense layers in it: faster only if the processor has it
     epochs: int = 4
     patience: int = 2  # epochs without a better held-out F1 before stopping
     held_out_share: float = 0.04
@@ -121,7 +124,7 @@ PRESETS = {
         warmup_share=0.1,
         decay_share=0.9,
         max_gradient_norm=1.0,
-        batch_size=16,
+        batch_size=32,
         epochs=2,
     ),
 }

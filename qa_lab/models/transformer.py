@@ -4,7 +4,7 @@ B windows, L positions, W the width, H heads.
 """
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from typing import Any
@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 
 from qa_lab.core.protocol import Array, Example
 from qa_lab.models.backend import Tensor, keras, ops, tf
-from qa_lab.models.blocks import Dense, Dropout, Layer, Part, SpanNetwork, dropout_for, hide_padding, masked_softmax
+from qa_lab.models.blocks import Dense, Dropout, Layer, SpanNetwork, dropout_for, hide_padding, masked_softmax
 from qa_lab.models.settings import Settings
 from qa_lab.models.trained import TrainedModel
 from qa_lab.models.vectors import hub_file
@@ -36,25 +36,39 @@ class Norm(Layer):
         return centred * spread * self.scale + self.bias
 
 
+class Linear(Dense):
+    def call(self, states: Tensor, precision: str = "float32") -> Tensor:  # type: ignore[override]
+        states, kernel, bias = (ops.cast(values, precision) for values in (states, self.kernel, self.bias))
+        return ops.cast(tf.nn.bias_add(states @ kernel, bias), "float32")
+
+
+@tf.custom_gradient
+def gelu(values: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    """Its gradient is written out, as the derived one passes over the widest states twice as often."""
+    below = 0.5 + 0.5 * tf.math.erf(values * 0.5**0.5)
+    return values * below, lambda later: later * (below + values * (2 * np.pi) ** -0.5 * tf.exp(-0.5 * values * values))
+
+
 class Block(Layer):
     """Each position gathers from all the others, and then is worked on alone."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.query_key_value = Dense(WIDTH, 3 * WIDTH, "query_key_value")
-        self.merge, self.first_norm = Dense(WIDTH, WIDTH, "merge"), Norm("first_norm")
-        self.expand = Dense(WIDTH, 4 * WIDTH, "expand", activation="gelu")
-        self.shrink, self.second_norm = Dense(4 * WIDTH, WIDTH, "shrink"), Norm("second_norm")
+        self.query_key_value = Linear(WIDTH, 3 * WIDTH, "query_key_value")
+        self.merge, self.first_norm = Linear(WIDTH, WIDTH, "merge"), Norm("first_norm")
+        self.expand = Linear(WIDTH, 4 * WIDTH, "expand")
+        self.shrink, self.second_norm = Linear(4 * WIDTH, WIDTH, "shrink"), Norm("second_norm")
 
-    def call(self, states: Tensor, mask: Tensor, dropout: Dropout) -> tuple[Tensor, Tensor]:
+    def call(self, states: Tensor, mask: Tensor, dropout: Dropout, precision: str) -> tuple[Tensor, Tensor]:
         """States are [B·L, W], so that a dense layer is one large product."""
-        by_head = ops.reshape(self.query_key_value(Part(states)), (*ops.shape(mask), 3, HEADS, WIDTH // HEADS))
+        by_head = ops.reshape(self.query_key_value(states, precision), (*ops.shape(mask), 3, HEADS, WIDTH // HEADS))
         queries, keys, values = ops.unstack(ops.transpose(by_head, (2, 0, 3, 1, 4)))  # each [B, H, L, W/H]
         similarity = tf.matmul(queries * (WIDTH // HEADS) ** -0.5, keys, transpose_b=True)
         weights = masked_softmax(similarity, mask[:, None, None])  # [B, H, L, L]
         gathered = ops.reshape(ops.transpose(ops.matmul(weights, values), (0, 2, 1, 3)), (-1, WIDTH))
-        states = self.first_norm(states + dropout(self.merge(Part(gathered))))
-        return self.second_norm(states + dropout(self.shrink(Part(self.expand(Part(states)))))), weights
+        states = self.first_norm(states + dropout(self.merge(gathered, precision)))
+        expanded = gelu(self.expand(states, precision))
+        return self.second_norm(states + dropout(self.shrink(expanded, precision))), weights
 
 
 class Embedding(Layer):
@@ -74,7 +88,7 @@ class Embedding(Layer):
 class Transformer(SpanNetwork):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.pointer = Dense(WIDTH, 2, "output")
+        self.pointer = Linear(WIDTH, 2, "output")
         self.draw_weights()  # only the pointer's: the layers below are pretrained
         self.embedding, self.blocks = Embedding(), [Block(f"block_{layer}") for layer in range(LAYERS)]
         self._copy_pretrained(pretrained().weights)
@@ -82,10 +96,11 @@ class Transformer(SpanNetwork):
     def call(self, batch: dict[str, Tensor], training: bool = False) -> dict[str, Tensor]:
         dropout, mask = dropout_for(self.settings, batch.get("seed"), training=training), batch["mask"]
         states, attention = dropout(ops.reshape(self.embedding(batch), (-1, WIDTH))), []
+        precision = "bfloat16" if training and self.settings.bfloat16 else "float32"
         for block in self.blocks:
-            states, weights = block(states, mask, dropout)
+            states, weights = block(states, mask, dropout, precision)
             attention.append(weights)
-        logits = ops.unstack(ops.reshape(self.pointer(Part(states)), (*ops.shape(mask), 2)), axis=-1)
+        logits = ops.unstack(ops.reshape(self.pointer(states), (*ops.shape(mask), 2)), axis=-1)
         start, end = (ops.log_softmax(hide_padding(scores, batch["may_point"])) for scores in logits)
         return {"start": start, "end": end, "logits": logits, "attention": attention}
 

@@ -1,6 +1,7 @@
 """From training rows to what a network learns from: its inputs, and the positions that it should point at."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from qa_lab.models.settings import Settings
 from qa_lab.models.transformer import TransformerReader
 from qa_lab.models.windows import Pieces
 
+SHORT_WINDOW_PIECES = 96
 Label = tuple[int, int]  # the answer's first and last position
 
 
@@ -62,16 +64,19 @@ def label_windows(
     """A window that holds each answer, and negatives: windows where the right thing to say is "not here"."""
     articles = rows.groupby("title")["context"].unique().to_dict()
     columns = zip(examples_of(rows), rows["title"], rows["answers"], rows["answer_starts"], strict=True)
+    settings, short = model.network.settings, copy(model)
+    short.window_pieces = min(model.window_pieces, SHORT_WINDOW_PIECES)
     for example, title, answers, starts in columns:
+        reader = short if draw.random() < settings.short_share else model
         whole = model.encode(example)
         if answers:
-            yield _window_around(model, whole, _covering(whole.offsets[whole.passage], answers, starts), draw)
-            if draw.random() >= model.network.settings.negative_share:
+            yield _window_around(reader, whole, _covering(whole.offsets[whole.passage], answers, starts), draw)
+            if draw.random() >= settings.negative_share:
                 continue
             # The passage is any of the article's. If it is the question's own, another part of it may serve.
             example = example._replace(context=articles[title][draw.integers(len(articles[title]))])
             whole = model.encode(example)
-        if negatives := [window for window in model.windows(whole) if _lacks(window, example, answers)]:
+        if negatives := [window for window in reader.windows(whole) if _lacks(window, example, answers)]:
             window = negatives[draw.integers(len(negatives))]
             yield window, (window.no_answer, window.no_answer)
 

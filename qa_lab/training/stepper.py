@@ -14,6 +14,7 @@ from qa_lab.training.lessons import Lessons
 SHARDS = 2  # a GRU's steps are too small to keep two cores busy, so each core takes half a batch
 SHARD_TOKENS = 10_000  # batches of long passages are cut finer, to bound memory
 DEEP_SHARD_TOKENS = 4000  # for a network that keeps many states for each token of each question
+TRANSFORMER_SHARD_TOKENS = 1600
 
 
 class Stepper:
@@ -47,10 +48,12 @@ class Stepper:
 
     def _shard_count(self, lengths: Array) -> int:
         settings = self.network.settings
-        deep = settings.encoder == "transformer" or settings.attention == "coattn" or settings.modelling_layers
-        return SHARDS * math.ceil(
-            len(lengths) * lengths.max() / (SHARDS * (DEEP_SHARD_TOKENS if deep else SHARD_TOKENS))
-        )
+        tokens = SHARD_TOKENS
+        if settings.encoder == "transformer":
+            tokens = TRANSFORMER_SHARD_TOKENS
+        elif settings.attention == "coattn" or settings.modelling_layers:
+            tokens = DEEP_SHARD_TOKENS
+        return SHARDS * math.ceil(len(lengths) * lengths.max() / (SHARDS * tokens))
 
     def _shard_gradients(self, batch: dict[str, Tensor], labels: Tensor, seed: Tensor) -> list[Tensor]:
         with tf.GradientTape() as tape:
