@@ -10,6 +10,7 @@ Z = 1.959964
 
 
 def agresti_coull(successes: ArrayLike, trials: ArrayLike, z: ArrayLike = Z) -> tuple[Array, Array]:
+    """The low and high ends of a 95% interval on a share, which hold up with few trials."""
     z = np.asarray(z)
     adjusted_trials = np.asarray(trials) + z**2
     centre = (np.asarray(successes) + z**2 / 2) / adjusted_trials

@@ -70,6 +70,10 @@ def serve(folder, app="jupyterlab", **variables):
             yield info["url"], info["token"]
         finally:
             process.terminate()
+            try:
+                process.wait(timeout=10)
+            except subprocess.TimeoutExpired:  # after a kernel's restart, the server can wait on it for ever
+                process.kill()
 
 
 class Notebook:

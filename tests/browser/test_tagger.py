@@ -1,4 +1,3 @@
-import pytest
 from playwright.sync_api import expect
 
 import qa_lab as qa
@@ -29,7 +28,6 @@ def test_keys_tag_skip_undo_note_and_draw_more(run, folder):
     assert saved(folder / "keys.db") == [["boundary", ""], ["attention", ""], ["multi_sentence", "1 odd <b>"]]
 
 
-@pytest.mark.slow
 def test_tags_outlive_a_reload_and_a_restart(run):
     notebook = run(SAMPLE + 'qa.Tagger(losses, "restart.db", by="ada")')
     page, tagger = notebook.page, notebook.page.locator(".qa-tagger")

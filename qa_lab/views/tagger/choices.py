@@ -43,7 +43,8 @@ def tally(worklist: Worklist, answers: Sequence[str], model: str, state: State, 
         # Rows past the last tag can't be in the sample, and there may be thousands.
         shares = tag_shares(worklist.rows.iloc[[at for at in own if at <= done[-1]]], state, by, worklist.seed)
         if shares.is_random:
-            caption = f"Shares and 95% intervals, from a random sample of {counted(len(shares.sample.members), 'tag')} {whose}."
+            tags = counted(len(shares.sample.members), "tag")
+            caption = f"Shares and 95% intervals, from a random sample of {tags} {whose}."
             table = shares.table[["n", "share", "share_low", "share_high"]]
             return Tally(counts, " ".join([caption, *shares.remarks]), table.to_dict("index"))
     return Tally(counts, f"{counts_of} They are not a random sample of losses (seed {worklist.seed}), so no shares.")
