@@ -4,6 +4,7 @@ B windows, L positions, W the width, H heads.
 """
 
 import hashlib
+import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
@@ -23,6 +24,7 @@ from qa_lab.models.windows import Choice, Logits, Pieces, WindowReader, locate_p
 
 SOURCE, REVISION = "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
 LAYERS, WIDTH, HEADS, POSITIONS = 6, 384, 12, 512
+LENGTH_STEP = 16
 
 
 class Norm(Layer):
@@ -144,6 +146,11 @@ class MiniLM:
 pretrained = cache(MiniLM)
 
 
+def padded_length(window: Pieces) -> int:
+    """Lengths come in steps, since the processor's kernels are built and kept for each shape of batch."""
+    return math.ceil(len(window.offsets) / LENGTH_STEP) * LENGTH_STEP
+
+
 class TransformerReader(TrainedModel, WindowReader):
     def __init__(self, name: str, network: Transformer, *, abstain: bool = False) -> None:
         super().__init__(name, network, pretrained())
@@ -158,7 +165,7 @@ class TransformerReader(TrainedModel, WindowReader):
         return locate_pieces(example, inputs, encoded.sequence_ids, encoded.offsets)
 
     def batch(self, windows: Sequence[Pieces]) -> dict[str, Array]:
-        shape = (len(windows), max(len(window.offsets) for window in windows))
+        shape = (len(windows), max(map(padded_length, windows)))
         ids, texts, shared = np.zeros(shape, int), np.zeros(shape, np.int32), np.zeros(shape, np.float32)
         mask, may_point = np.zeros(shape, bool), np.zeros(shape, bool)
         for row, (inputs, question, passage, _, no_answer) in enumerate(windows):

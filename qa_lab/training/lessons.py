@@ -12,7 +12,7 @@ from qa_lab.formats.datasets import examples_of
 from qa_lab.models.assembling import OwnModel
 from qa_lab.models.batching import Batch, Lexicon, Pair, Text, batches_by_length
 from qa_lab.models.settings import Settings
-from qa_lab.models.transformer import TransformerReader
+from qa_lab.models.transformer import TransformerReader, padded_length
 from qa_lab.models.windows import Pieces
 
 SHORT_WINDOW_PIECES = 96
@@ -83,8 +83,8 @@ def label_windows(
 
 def _window_lessons(model: TransformerReader, rows: pd.DataFrame, shuffle: np.random.Generator) -> Lessons:
     windows, labels = zip(*label_windows(model, rows, shuffle), strict=True)
-    lengths, size = np.array([len(window.offsets) for window in windows]), model.network.settings.batch_size
-    order = np.argsort(lengths * shuffle.uniform(0.9, 1.1, len(lengths)))
+    lengths, size = np.array([*map(padded_length, windows)]), model.network.settings.batch_size
+    order = np.lexsort((shuffle.random(len(lengths)), lengths))
     batches = [order[first : first + size] for first in shuffle.permutation(range(0, len(order), size))]
     return Lessons(
         batches, lambda batch: model.batch([windows[row] for row in batch]), np.array(labels, np.int32), lengths

@@ -14,7 +14,7 @@ from qa_lab.training.lessons import Lessons
 SHARDS = 2  # a GRU's steps are too small to keep two cores busy, so each core takes half a batch
 SHARD_TOKENS = 10_000  # batches of long passages are cut finer, to bound memory
 DEEP_SHARD_TOKENS = 4000  # for a network that keeps many states for each token of each question
-TRANSFORMER_SHARD_TOKENS = 1600
+TRANSFORMER_SHARD_TOKENS = 800
 
 
 class Stepper:
