@@ -8,8 +8,15 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from qa_lab.models.vectors import load_vectors
+
 FOLDER = Path(__file__).parents[2] / "notebooks"
 WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def fetch_downloads():
+    """On a new machine, a download's progress bar would otherwise land in a notebook's output."""
+    load_vectors("minilm", 1)
 
 
 def notebook_environment(home):
@@ -34,6 +41,7 @@ def refresh(path):
 
 
 if __name__ == "__main__":
+    fetch_downloads()
     for path in sorted(FOLDER.glob("*.ipynb")):
         if path.name.startswith(tuple(sys.argv[1:]) or ""):
             print(path.name, flush=True)

@@ -8,16 +8,15 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.models.vectors import load_vectors
-from tests.notebooks.refresh import FOLDER, execute, notebook_environment
+from tests.notebooks.refresh import FOLDER, execute, fetch_downloads, notebook_environment
 
 NOTEBOOKS = sorted(set(FOLDER.glob("*.ipynb")) - {FOLDER / "00_start.ipynb"})
 RELEASED = sorted((Path(__file__).parents[1] / "released/notebooks").glob("*.ipynb"))
 
 
 @pytest.fixture(scope="module", autouse=True)
-def word_vectors():
-    load_vectors("minilm", 1)  # on a new machine, the download's progress bar would be an unexpected output
+def downloads():
+    fetch_downloads()
 
 
 def nbval(path, home):
