@@ -37,4 +37,5 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.retrieval size
 	$(BIN)/python -m benchmarks.judge_speed
 	$(BIN)/python -m benchmarks.models
+	$(BIN)/python -m benchmarks.transformer speed
 	$(BIN)/python -m benchmarks.widgets

@@ -80,6 +80,12 @@ def multiply_rates():
     return {"NumPy": 2 * SIDE**3 / numpy_seconds, "TensorFlow": 2 * SIDE**3 / tensorflow_seconds}
 
 
+def best_rate(rates_by_turn):
+    """The faster library, and its median rate."""
+    medians = {name: np.median([rates[name] for rates in rates_by_turn]) for name in rates_by_turn[0]}
+    return max(medians.items(), key=lambda named: named[1])
+
+
 def main():
     warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask")
     heading(f"S-BiDAF, questions a second, TF_NUM_INTRAOP_THREADS={os.environ.get('TF_NUM_INTRAOP_THREADS')}")
@@ -117,9 +123,7 @@ def main():
     whole = len(data) / seconds(partial(qa.evaluate, data, model))
     print(f"qa.evaluate on dev, text to table: {whole:.0f}, {whole / rate['predict', 'a']:.1f}× a's forward pass")
 
-    by_library = {name: np.median([rates[name] for rates in limits_by_turn]) for name in limits_by_turn[0]}
-    best = max(by_library, key=by_library.get)
-    peak = by_library[best]
+    best, peak = best_rate(limits_by_turn)
     work = 2 * sum(multiply_adds([pairs[row] for row in rows]) for rows in spread)
     shares = 3 * work / spent["train", "tuned"] / peak, work / spent["predict", "tuned"] / peak
     print(
