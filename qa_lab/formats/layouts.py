@@ -78,10 +78,10 @@ def in_our_layout(rows: list[Row], schema: Schema, source: str, *, loaded_before
     if "passages" not in schema.chosen and (ranked := passages_header(rows)):
         return _with_ranked_passages(rows, ranked, source)
     if not loaded_before and "context" not in (*schema.chosen, *headers_of(rows)):
-        notice(
-            f"{source} has no passage column, so its questions have no passages. If one of {some_of(headers, 10)} "
-            'holds them, name it with columns={"context": "Body"}, or --column context=Body.'
-        )
+        spare = [header for header in headers if header not in found.values()]
+        how = 'holds them, name it with columns={"context": "Body"}, or --column context=Body.'
+        advice = f" If one of the other columns ({some_of(spare, 10)}) {how}" if spare else ""
+        notice(f"{source} has no passage column, so its questions have no passages.{advice}")
     return rows
 
 

@@ -96,7 +96,7 @@ def test_questions_need_no_passage(capsys):
     data = qa.load_dataset([{"question": ASKED, "answer": "noon", "body": FERRY}])
     assert data.loc[0, ["context", "answer_starts"]].tolist() == ["", [-1]]
     (line,) = capsys.readouterr().err.splitlines()
-    assert "no passage column" in line and "body" in line
+    assert "no passage column" in line and "other columns (body)" in line
     assert qa.load_dataset(data).equals(data) and not capsys.readouterr().err
 
 

@@ -5,10 +5,11 @@ import qa_lab as qa
 from qa_lab.core.protocol import Example
 from qa_lab.formats.datasets import examples_of
 from qa_lab.models.assembling import assemble
+from qa_lab.models.backend import tf
 from qa_lab.models.settings import settings_for
-from qa_lab.models.transformer import REVISION, SOURCE
+from qa_lab.models.transformer import REVISION, SOURCE, gelu
 from qa_lab.training.data import split
-from qa_lab.training.lessons import label_windows
+from qa_lab.training.lessons import SHORT_WINDOW_PIECES, label_windows
 from tests.helpers import question
 
 pytestmark = pytest.mark.slow  # it downloads the pretrained weights
@@ -39,6 +40,30 @@ def test_it_starts_as_the_pretrained_model_that_transformers_runs(untrained):
         np.testing.assert_allclose(np.array(ours["logits"])[:, row, :length], logits, atol=2e-4)
         for weights, their_weights in zip(ours["attention"], expected.attentions, strict=True):
             np.testing.assert_allclose(weights[row, :, :length, :length], their_weights[0], atol=1e-4)
+
+
+def test_the_written_out_gradient_of_gelu_is_the_derived_one():
+    values = tf.linspace(-6.0, 6.0, 101)
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(values)
+        ours, theirs = gelu(values) * values, tf.nn.gelu(values) * values
+    np.testing.assert_allclose(tape.gradient(ours, values), tape.gradient(theirs, values), atol=1e-5)
+
+
+def test_bfloat16_rounds_only_in_training():
+    model = assemble("rounded", settings_for("transformer", bfloat16=True, dropout=0.0), None)
+    batch = model.batch([model.encode(Example("a", "Ada wrote it.", "Who wrote it?"))])
+    exact = assemble("exact", settings_for("transformer"), None).network(batch)["logits"]
+    np.testing.assert_array_equal(model.network(batch)["logits"], exact)
+    assert 0 < np.abs(np.subtract(model.network(batch, training=True)["logits"], exact)).max() < 0.2
+
+
+@pytest.mark.parametrize(("short_share", "lengths"), [(0.0, {200}), (0.5, {SHORT_WINDOW_PIECES, 200})])
+def test_a_share_of_training_windows_are_short(short_share, lengths):
+    settings = settings_for("transformer", window_pieces=200, short_share=short_share, negative_share=0.0)
+    rows = [question("It rained. " * 100 + "It opened in 1932.", "1932", id=str(copy)) for copy in range(20)]
+    lessons = label_windows(assemble("short", settings, None), qa.load_dataset(rows), np.random.default_rng(0))
+    assert {len(window.offsets) for window, _ in lessons} == lengths
 
 
 def test_a_window_holds_its_answer_whole_and_a_negative_never_holds_it(untrained):
