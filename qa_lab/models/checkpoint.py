@@ -52,5 +52,5 @@ def read_arrays(path: Path) -> tuple[dict[str, Array], Record]:
 
 
 def write_arrays(path: Path, arrays: dict[str, Array], notes: Record | None = None) -> None:
-    contiguous = {name: np.array(array, order="C") for name, array in arrays.items()}
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     write_atomically(path, save(contiguous, {"notes": json.dumps(notes or {})}))

@@ -82,13 +82,21 @@ def label_windows(
 
 
 def _window_lessons(model: TransformerReader, rows: pd.DataFrame, shuffle: np.random.Generator) -> Lessons:
-    windows, labels = zip(*label_windows(model, rows, shuffle), strict=True)
+    compacted = ((_compact(window), label) for window, label in label_windows(model, rows, shuffle))
+    windows, labels = zip(*compacted, strict=True)
     lengths, size = np.array([*map(padded_length, windows)]), model.network.settings.batch_size
     order = np.lexsort((shuffle.random(len(lengths)), lengths))
     batches = [order[first : first + size] for first in shuffle.permutation(range(0, len(order), size))]
     return Lessons(
         batches, lambda batch: model.batch([windows[row] for row in batch]), np.array(labels, np.int32), lengths
     )
+
+
+def _compact(window: Pieces) -> Pieces:
+    """An epoch's windows are all held at once. MiniLM's pieces and positions fit in 16 bits."""
+    inputs = {name: values.astype(np.uint16) for name, values in window.inputs.items()}
+    question, passage = window.question.astype(np.uint16), window.passage.astype(np.uint16)
+    return Pieces(inputs, question, passage, window.offsets.astype(np.int32), window.no_answer)
 
 
 def _window_around(

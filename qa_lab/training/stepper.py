@@ -2,6 +2,7 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from qa_lab.training.lessons import Lessons
 SHARDS = 2  # a GRU's steps are too small to keep two cores busy, so each core takes half a batch
 SHARD_TOKENS = 10_000  # batches of long passages are cut finer, to bound memory
 DEEP_SHARD_TOKENS = 4000  # for a network that keeps many states for each token of each question
-TRANSFORMER_SHARD_TOKENS = 800
+TRANSFORMER_SHARD_TOKENS = 400
 
 
 class Stepper:
@@ -35,9 +36,13 @@ class Stepper:
             seed = np.array([self.network.settings.seed, number * count + shard], np.int32)
             return self._gradients(lessons.inputs(rows), lessons.labels[rows], seed)
 
+        def core_gradients(core: int) -> list[Tensor]:
+            """Summed as they come, since each shard's gradients are as large as the network."""
+            return reduce(_added, map(shard_gradients, range(core, min(count, len(batch)), SHARDS)))
+
         with ThreadPoolExecutor(SHARDS) as pool:
-            shards = list(pool.map(shard_gradients, range(min(count, len(batch)))))
-        return float(self._update(shards, tf.constant(float(len(batch))), tf.constant(rate, tf.float32)))
+            by_core = list(pool.map(core_gradients, range(min(SHARDS, len(batch)))))
+        return float(self._update(by_core, tf.constant(float(len(batch))), tf.constant(rate, tf.float32)))
 
     def get_state(self) -> dict[str, Array]:
         return {f"optimizer/{index}": variable.numpy() for index, variable in enumerate(self.optimizer.variables)}
@@ -60,9 +65,13 @@ class Stepper:
             loss = tf.reduce_sum(span_loss(self.network(batch | {"seed": seed}, training=True), labels))
         return [loss, *map(tf.convert_to_tensor, tape.gradient(loss, self.network.trainable_variables))]
 
-    def _apply(self, shards: list[list[Tensor]], questions: Tensor, rate: Tensor) -> Tensor:
-        loss, *gradients = (tf.add_n(sums) / questions for sums in zip(*shards, strict=True))
+    def _apply(self, by_core: list[list[Tensor]], questions: Tensor, rate: Tensor) -> Tensor:
+        loss, *gradients = (tf.add_n(sums) / questions for sums in zip(*by_core, strict=True))
         gradients, _ = tf.clip_by_global_norm(gradients, self.network.settings.max_gradient_norm)
         self.optimizer.learning_rate = rate
         self.optimizer.apply(gradients, self.network.trainable_variables)
         return loss
+
+
+def _added(some: list[Tensor], others: list[Tensor]) -> list[Tensor]:
+    return [one + other for one, other in zip(some, others, strict=True)]
