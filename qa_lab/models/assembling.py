@@ -21,9 +21,7 @@ def assemble(
 ) -> OwnModel:
     """A model at its starting weights."""
     if settings.encoder == "transformer":
-        if decoder != "span":
-            raise InputError(f"Expected decoder to be span for a transformer. Received: {decoder!r}")
-        return TransformerReader(name, Transformer(settings), abstain=abstain)
+        return TransformerReader(name, Transformer(settings), decoder=decoder, abstain=abstain)
     if abstain:
         raise InputError(f"Only a transformer can abstain: {name} always points at a span")
     vectors = load_vectors(settings.vectors, settings.dimensions, projection)

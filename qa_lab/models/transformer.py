@@ -14,9 +14,11 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
+from qa_lab.core.messages import require_choice
 from qa_lab.core.protocol import Array, Example
 from qa_lab.models.backend import Tensor, keras, ops, tf
 from qa_lab.models.blocks import Dense, Dropout, Layer, SpanNetwork, dropout_for, hide_padding, masked_softmax
+from qa_lab.models.decoding import DECODERS
 from qa_lab.models.settings import Settings
 from qa_lab.models.trained import TrainedModel
 from qa_lab.models.vectors import hub_file
@@ -152,12 +154,13 @@ def padded_length(window: Pieces) -> int:
 
 
 class TransformerReader(TrainedModel, WindowReader):
-    def __init__(self, name: str, network: Transformer, *, abstain: bool = False) -> None:
+    def __init__(self, name: str, network: Transformer, *, decoder: str = "span", abstain: bool = False) -> None:
+        require_choice("decoder", decoder, DECODERS)
         super().__init__(name, network, pretrained())
-        self.abstain, self.window_pieces = abstain, network.settings.window_pieces
+        self.decoder, self.abstain, self.window_pieces = decoder, abstain, network.settings.window_pieces
 
     def options(self) -> object:
-        return self.abstain, self.window_pieces
+        return self.decoder, self.abstain, self.window_pieces
 
     def encode(self, example: Example) -> Pieces:
         encoded = pretrained().tokenizer.encode(example.question, example.context)

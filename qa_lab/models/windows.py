@@ -6,6 +6,7 @@ A piece is a transformer's token: a word or a part of one.
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from scipy.special import expit, log_softmax, softmax
 
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Answer, Array, AttentionMap, Example, Explanation, Span
-from qa_lab.models.decoding import RUNNERS_UP, best_spans, require_passages
+from qa_lab.models.decoding import RUNNERS_UP, best_spans, decode, require_passages
 
 MAX_ANSWER_PIECES = 30
 CANDIDATES_A_WINDOW = 20
@@ -49,6 +50,7 @@ class WindowReader(ABC):
     name: str
     abstain: bool
     window_pieces: int
+    decoder = "span"
 
     @abstractmethod
     def encode(self, example: Example) -> Pieces: ...
@@ -139,6 +141,9 @@ class WindowReader(ABC):
         ranked = [(example.context[slice(*span)], float(share)) for span, share in zip(spans, confidences, strict=True)]
         if self.abstain and no_answer > 0.5:
             return Answer(example.id, "", None, no_answer, ranked[:RUNNERS_UP], no_answer), choice
+        if self.decoder == "argmax":
+            own = next(scores for window, scores in zip(windows, logits, strict=True) if window is choice.window)
+            return _independent_ends(example, choice.window, own, no_answer)
         (text, confidence), *others = ranked
         return Answer(example.id, text, spans[0][0], confidence, others[:RUNNERS_UP], no_answer), choice
 
@@ -186,3 +191,10 @@ def _candidates(context: str, window: Pieces, logits: Logits) -> Iterator[tuple[
         span = _trimmed(context, int(offsets[first, 0]), int(offsets[last, 1]))
         if span[0] < span[1]:  # a piece can be a space alone
             yield span, float(start[first] + end[last]), Choice(window, first, last)
+
+
+def _independent_ends(example: Example, window: Pieces, logits: Logits, no_answer: float) -> tuple[Answer, Choice]:
+    """The paper's decoder, within the window that holds the best span."""
+    start, end = (log_softmax(scores[window.passage]) for scores in logits)
+    answer = decode(example, window.offsets[window.passage], start, end, "argmax")
+    return replace(answer, no_answer=no_answer), Choice(window, int(start.argmax()), int(end.argmax()))

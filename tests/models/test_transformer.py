@@ -89,6 +89,16 @@ def test_an_explanation_is_of_the_prediction_by_layer_and_head(untrained, starte
     assert explanation.passage_saliency.min() > 0 and explanation.start.sum() == pytest.approx(1, abs=1e-4)
 
 
+def test_argmax_takes_the_likeliest_start_and_end_whatever_their_order(starter):
+    model, empty = assemble("argmax", settings_for("transformer"), None, decoder="argmax"), []
+    for example in examples_of(starter)[:8]:
+        explanation = model.explain(example)
+        first, last = (explanation.passage_tokens[scores.argmax()] for scores in (explanation.start, explanation.end))
+        assert explanation.answer.text == example.context[first[0] : last[1]]
+        empty.append(not explanation.answer.text)
+    assert any(empty) and not all(empty)
+
+
 def test_it_learns_to_answer_and_to_abstain(home):
     rows = []
     for year in range(1900, 1940):
