@@ -29,7 +29,7 @@ RECIPES = {
         {"init": "reader", "augment": qa.add_distractors, "learning_rate": 0.0004, "epochs": 1, "seed": 1}
         | {"keep_init": False},  # it gives up a little on the held-out questions, which have no distractors
     ),
-    "transformer": ("transformer", {}),
+    "transformer": ("transformer", {"bfloat16": True}),
 }
 FIXED_QUESTIONS = 500
 
