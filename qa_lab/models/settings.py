@@ -125,7 +125,7 @@ PRESETS = {
         decay_share=0.9,
         max_gradient_norm=1.0,
         batch_size=32,
-        epochs=1,
+        epochs=2,
     ),
 }
 
