@@ -8,6 +8,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
+from qa_lab.models.transformer import pretrained
 from qa_lab.models.vectors import load_vectors
 
 FOLDER = Path(__file__).parents[2] / "notebooks"
@@ -17,6 +18,7 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 def fetch_downloads():
     """On a new machine, a download's progress bar would otherwise land in a notebook's output."""
     load_vectors("minilm", 1)
+    pretrained()
 
 
 def notebook_environment(home):

@@ -7,7 +7,7 @@ from benchmarks.adversarial import distractor_first, results_by_test
 from qa_lab.models.checkpoint import shipped_models
 
 pytestmark = pytest.mark.real_data
-F1_FLOORS = {"baseline": 42.7, "s-bidaf": 57.5, "coattn-small": 57.4, "reader": 74}
+F1_FLOORS = {"baseline": 42.7, "s-bidaf": 57.5, "coattn-small": 57.4, "reader": 74, "transformer": 83}
 
 
 @pytest.fixture(scope="module")
