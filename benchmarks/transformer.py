@@ -94,7 +94,7 @@ def scores(dev: pd.DataFrame) -> None:
     print(f"AUC, its own passage against another of the article: {passage_auc(model, dev, PAIRED_QUESTIONS):.3f}")
     results = qa.evaluate(real_data() / "squad/dev-v2.0.json.gz", model)
     tables = qa.scores(results), qa.scores(results, by="answerable"), qa.best_threshold(results)
-    print("SQuAD 2.0 dev, with abstain=True", *(table.round(3).to_string() for table in tables), sep="\n")
+    print("SQuAD 2.0 dev, with abstain=True", *map(qa.to_markdown, tables), sep="\n")
 
 
 if __name__ == "__main__":
