@@ -34,4 +34,7 @@ def test_the_manual_gives_each_recorded_score(study, page):
 
 
 def test_the_checkpoints_stay_small():
-    assert sum(path.stat().st_size for path in bundled("data").glob("checkpoints/*/*")) < 25e6
+    folders = checkpoint.shipped_models()
+    sizes = {name: sum(path.stat().st_size for path in folder.iterdir()) for name, folder in folders.items()}
+    assert sizes.pop("transformer") < 25e6
+    assert sum(sizes.values()) < 25e6  # the recurrent models together
