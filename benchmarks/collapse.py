@@ -1,4 +1,4 @@
-"""Why co-attention collapses at a learning rate of 0.006: short runs that slow some layers, or the first steps.
+"""Why co-attention collapses at a learning rate of 0.006: short runs that each change one thing.
 
 python -m benchmarks.collapse TRAIN PRESET SEED [TRIAL ...]
 """
@@ -12,7 +12,7 @@ import pandas as pd
 import qa_lab as qa
 from qa_lab.models.assembling import OwnModel, assemble
 from qa_lab.models.attention import States
-from qa_lab.models.backend import ops
+from qa_lab.models.backend import keras, ops
 from qa_lab.models.batching import Batch
 from qa_lab.models.blocks import Part, SpanNetwork, named_weights
 from qa_lab.models.settings import Settings, settings_for
@@ -31,6 +31,7 @@ class Trial(NamedTuple):
     rate: float
     slowed: str | None = None  # the layer that learns at the low rate all the same
     warmup_steps: int = 1
+    random_projection: bool = False  # ours starts as the identity, and the paper's probably didn't
 
 
 TRIALS = {
@@ -41,6 +42,8 @@ TRIALS = {
     "slow-projection": Trial(HIGH_RATE, "projection"),
     "slow-fusion": Trial(HIGH_RATE, "fusion"),
     "slow-attention": Trial(HIGH_RATE, "attention"),  # the projection, the fusion GRU and the sentinels
+    "random-low": Trial(LOW_RATE, random_projection=True),
+    "random-high": Trial(HIGH_RATE, random_projection=True),
 }
 
 
@@ -60,6 +63,9 @@ def saturation(network: SpanNetwork, batch: Batch) -> str:
 
 def train_briefly(trial: Trial, settings: Settings, rows: pd.DataFrame) -> OwnModel:
     model = assemble("trial", settings, None)
+    if trial.random_projection:
+        kernel = dict(named_weights(model.network))["attention/projection/kernel"]
+        kernel.assign(keras.initializers.GlorotUniform(settings.seed)(kernel.shape))
     lessons, stepper = lessons_for(model, rows, np.random.default_rng(settings.seed)), Stepper(model.network)
     unseen = lessons.inputs(lessons.batches[STEPS])
     slowed = [weight for name, weight in named_weights(model.network) if trial.slowed in name.split("/")]
