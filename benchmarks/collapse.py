@@ -41,7 +41,6 @@ TRIALS = {
     "slow-encoder": Trial(HIGH_RATE, "encoder"),
     "slow-projection": Trial(HIGH_RATE, "projection"),
     "slow-fusion": Trial(HIGH_RATE, "fusion"),
-    "slow-attention": Trial(HIGH_RATE, "attention"),  # the projection, the fusion GRU and the sentinels
     "random-low": Trial(LOW_RATE, random_projection=True),
     "random-high": Trial(HIGH_RATE, random_projection=True),
 }
