@@ -25,12 +25,27 @@ def test_a_folder_with_no_runs_is_named_beside_the_studies():
         qa.records("absent")
 
 
-@pytest.mark.parametrize(("study", "page"), [(None, "models.md"), ("table2", "paper.md")])
+@pytest.mark.parametrize(("study", "page"), [(None, "models.md"), ("table2", "paper.md"), ("table2-long", "paper.md")])
 def test_the_manual_gives_each_recorded_score(study, page):
     manual = (bundled("docs") / page).read_text(encoding="utf-8").splitlines()
     for name, run in qa.records(study).iterrows():
         figure = f"{run.f1:.1f} ({run.f1_low:.1f}–{run.f1_high:.1f})"
         assert any(line.startswith(f"| `{name}`") and figure in line for line in manual), (name, figure)
+
+
+@pytest.mark.parametrize(
+    ("row", "paper_f1"),
+    [("baseline", 42.7), ("ceos", 42.1), ("bidaf", 49.5), ("s-bidaf", 57.0), ("s-bidaf+ceos", 56.6)],
+)
+def test_the_long_runs_reach_the_papers_scores(row, paper_f1):
+    assert qa.records("table2-long").loc[row, "argmax_f1_high"] >= paper_f1
+
+
+def test_the_long_runs_can_all_be_paired():
+    runs = qa.records("table2-long", against="baseline")
+    for score in ("f1", "argmax_f1"):
+        gaps = runs[score] - runs.loc["baseline", score]
+        assert runs[f"{score}_change"].tolist() == pytest.approx(gaps.tolist(), abs=0.01)
 
 
 def test_the_checkpoints_stay_small():
