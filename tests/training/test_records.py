@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import qa_lab as qa
@@ -31,6 +33,17 @@ def test_the_manual_gives_each_recorded_score(study, page):
     for name, run in qa.records(study).iterrows():
         figure = f"{run.f1:.1f} ({run.f1_low:.1f}–{run.f1_high:.1f})"
         assert any(line.startswith(f"| `{name}`") and figure in line for line in manual), (name, figure)
+
+
+def test_the_manual_gives_the_paired_change_behind_each_claim():
+    manual = (bundled("docs") / "paper.md").read_text(encoding="utf-8").replace("−", "-")
+    claims = re.findall(r"\| `(\S+)` to `(\S+)` \|(.+?\|.+?)\|", manual)
+    assert claims
+    against = {first: qa.records("table2-long", against=first) for first in {first for first, _, _ in claims}}
+    columns = [f"{score}_change{end}" for score in ("f1", "argmax_f1") for end in ("", "_low", "_high")]
+    for first, second, cells in claims:
+        printed = [float(figure) for figure in re.findall(r"-?\d+\.\d", cells)]
+        assert printed == pytest.approx(against[first].loc[second, columns].tolist(), abs=0.05), (first, second)
 
 
 @pytest.mark.parametrize(
