@@ -40,6 +40,7 @@ TABLE_2_LONG = {
     **{preset: (preset, LONG_BUDGET) for preset in ON_BUDGET},
     **{f"{preset}-seed1": (preset, LONG_BUDGET | {"seed": 1}) for preset in ("baseline", "s-bidaf")},
     **{preset: (preset, FIRST_EPOCH) for preset in ("coattn", "coattn-lr0.006")},
+    "baseline-lr0.05": ("baseline-lr0.05", FIRST_EPOCH),  # on the full budget, its loss is NaN in the second epoch
 }
 ABLATIONS = {
     "whole": {},
