@@ -27,10 +27,17 @@ def test_a_folder_with_no_runs_is_named_beside_the_studies():
         qa.records("absent")
 
 
-@pytest.mark.parametrize(("study", "page"), [(None, "models.md"), ("table2", "paper.md"), ("table2-long", "paper.md")])
-def test_the_manual_gives_each_recorded_score(study, page):
+@pytest.mark.parametrize(
+    ("study", "rows", "page"),
+    [
+        (None, slice(None), "models.md"),
+        ("table2-long", slice(None), "paper.md"),
+        ("table2", ["s-bidaf", "s-bidaf-lr0.006", "s-bidaf-glove"], "paper.md"),
+    ],
+)
+def test_the_manual_gives_the_recorded_scores(study, rows, page):
     manual = (bundled("docs") / page).read_text(encoding="utf-8").splitlines()
-    for name, run in qa.records(study).iterrows():
+    for name, run in qa.records(study).loc[rows].iterrows():
         figure = f"{run.f1:.1f} ({run.f1_low:.1f}–{run.f1_high:.1f})"
         assert any(line.startswith(f"| `{name}`") and figure in line for line in manual), (name, figure)
 
@@ -52,6 +59,11 @@ def test_the_manual_gives_the_paired_change_behind_each_claim():
 )
 def test_the_long_runs_reach_the_papers_scores(row, paper_f1):
     assert qa.records("table2-long").loc[row, "argmax_f1_high"] >= paper_f1
+
+
+def test_every_row_of_the_paper_has_a_long_run():
+    paper_rows = qa.records("table2").index.drop("s-bidaf-glove")
+    assert len(paper_rows) == 11 and set(paper_rows) <= set(qa.records("table2-long").index)
 
 
 def test_the_long_runs_can_all_be_paired():
