@@ -36,11 +36,12 @@ TABLE_2 = {
     **{preset: (preset, FIRST_EPOCH) for preset in ("coattn", "coattn-lr0.006")},
 }
 LONG_BUDGET = {"epochs": 10}
+# Co-attention is too slow for more, and at a rate of 0.05 the loss is NaN in the second epoch.
+ONE_EPOCH_ONLY = ["coattn", "coattn-lr0.006", "baseline-lr0.05"]
 TABLE_2_LONG = {
-    **{preset: (preset, LONG_BUDGET) for preset in ON_BUDGET},
+    **{preset: (preset, LONG_BUDGET) for preset in ON_BUDGET if preset not in ONE_EPOCH_ONLY},
     **{f"{preset}-seed1": (preset, LONG_BUDGET | {"seed": 1}) for preset in ("baseline", "s-bidaf")},
-    **{preset: (preset, FIRST_EPOCH) for preset in ("coattn", "coattn-lr0.006")},
-    "baseline-lr0.05": ("baseline-lr0.05", FIRST_EPOCH),  # on the full budget, its loss is NaN in the second epoch
+    **{preset: (preset, FIRST_EPOCH) for preset in ONE_EPOCH_ONLY},
 }
 ABLATIONS = {
     "whole": {},
