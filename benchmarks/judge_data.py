@@ -4,9 +4,9 @@ import pandas as pd
 
 from benchmarks.common import real_data
 from qa_lab.core.metrics import score
-from qa_lab.results.judging import built_in, trees
-from qa_lab.results.judging.verdict import Case
 from qa_lab.results.sampling import draw
+from qa_lab.scorers.judge import built_in, trees
+from qa_lab.scorers.verdict import Case
 
 FOLDS = 4
 

@@ -13,10 +13,10 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.judge_data import agreement, cases, judge_scores, judgements
-from qa_lab.results.judging import trees
-from qa_lab.results.judging.evidence import evidence
-from qa_lab.results.judging.matching import compare
-from qa_lab.results.judging.verdict import ACCEPT_FROM
+from qa_lab.scorers.judge import trees
+from qa_lab.scorers.judge.evidence import evidence
+from qa_lab.scorers.judge.matching import compare
+from qa_lab.scorers.verdict import ACCEPT_FROM
 
 SETTINGS = {
     "max_iter": 250,

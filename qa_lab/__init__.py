@@ -5,7 +5,4 @@
 
 import lazy_loader
 
-from qa_lab import _released_paths
-
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-_released_paths.keep_working()

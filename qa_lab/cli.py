@@ -199,7 +199,7 @@ def _load(data: str, columns: list[str] | None, rules: str | None = None) -> Any
 
 
 def _scores_to_print(results: Any) -> dict[str, Any]:
-    from qa_lab.results.roles import is_judged, retrieves
+    from qa_lab.core.roles import is_judged, retrieves
 
     parts = {"": results}
     if results["rules"].eq("2.0").any():

@@ -17,18 +17,26 @@ def bundled(name: str) -> Path:
 
 
 def in_home(path: PathLike) -> Path:
-    """What qa_lab saves under a relative path goes under QA_LAB_HOME, by default the working folder."""
+    """Where a relative path leads: under QA_LAB_HOME, which is by default the working folder."""
     return (Path(os.environ.get("QA_LAB_HOME", ".")).expanduser() / Path(path).expanduser()).absolute()
 
 
 def to_read(path: PathLike) -> Path:
-    """The file that a name means: the one in the working folder, or else the one saved under QA_LAB_HOME."""
-    here, saved = Path(path).expanduser(), in_home(path)
-    if not here.exists():
-        return saved if saved.exists() else here
-    if saved.exists() and not saved.samefile(here):
-        notice(f"Reading {here.absolute()}. There is another {path} under QA_LAB_HOME, at {saved}.")
-    return here
+    """The same place, so that a name reads back what was written to it. The working folder stands in if it is empty."""
+    in_place, here = in_home(path), Path(path).expanduser().absolute()
+    if not in_place.exists():
+        return here if here.exists() else in_place
+    if here.exists() and not here.samefile(in_place):
+        notice(f"Reading {in_place}, under QA_LAB_HOME. There is another {path} in the working folder.")
+    return in_place
+
+
+def system_name(file: PathLike) -> str:
+    """The name of the system whose answers a file holds: its path from home, or else its folder and its name."""
+    path = Path(os.path.normpath(to_read(file)))
+    roots = (root for root in (bundled("data") / "answers", in_home(".")) if path.is_relative_to(root))
+    name = path.relative_to(next(roots, path.parent.parent)).as_posix()
+    return os.path.splitext(name.removesuffix(".gz"))[0]
 
 
 def cache_folder() -> Path:

@@ -1,7 +1,9 @@
-"""How the package speaks to its user: one error type, and notices on standard error."""
+"""How the package deals with its user: arguments, one error type, and notices on standard error."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 
 class InputError(ValueError):
@@ -28,3 +30,16 @@ def require_choice(what: str, received: object, choices: Iterable[str]) -> None:
     choices = list(choices)
     if received not in choices:
         raise InputError(f"Expected {what} to be one of {', '.join(choices)}. Received: {received!r}")
+
+
+def one_or_many(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def named_apart(names: Iterable[str]) -> list[str]:
+    """The one way to show systems of the same name side by side: the second `reader` becomes `reader (2)`."""
+    seen, distinct = Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return distinct

@@ -1,8 +1,10 @@
 """What a model must offer to be analysed. Offsets count code points, and ends are exclusive."""
 
+import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, TypedDict, runtime_checkable
+from typing import Any, Literal, NamedTuple, NotRequired, Protocol, TypedDict, runtime_checkable
 
 from numpy.typing import NDArray
 
@@ -21,13 +23,19 @@ class Example(NamedTuple):
     question: str
 
 
+def content_hash(context: str, question: str) -> str:
+    """What saved answers and tags keep, to know which question they are about."""
+    return hashlib.sha256(json.dumps([context, question]).encode()).hexdigest()[:16]
+
+
 class Retrieved(TypedDict):
-    """A passage that a system fetched. A title or id that it doesn't have is empty."""
+    """A passage that a system fetched, or should have. A text, title or id that it doesn't have is empty."""
 
     text: str
     title: str
     id: str
     score: float | None
+    has_answer: NotRequired[bool | None]  # whether it holds a gold, where the retriever's own file says
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from qa_lab.formats.extras import typed, typed_predictions
 from qa_lab.formats.golds import NOT_FOUND, Gold, locate, read_golds
 from qa_lab.formats.layouts import SCHEMA, SWAPPED, in_our_layout
 from qa_lab.formats.nested import flatten
-from qa_lab.formats.repeats import content_hash as content_hash
 from qa_lab.formats.repeats import one_row_each
 from qa_lab.formats.tables import read_rows, rows_of
 from qa_lab.formats.unanswerable import is_flagged, markers_among

@@ -14,8 +14,7 @@ from qa_lab.core.folders import PathLike, to_read
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Answer, Unanswered
 from qa_lab.core.writing import write_file
-from qa_lab.formats.answers import DETAILS
-from qa_lab.formats.answers import as_answer as as_answer
+from qa_lab.formats.answers import DETAILS, as_answer
 from qa_lab.formats.columns import (
     ANSWER_NAMES,
     GOLD_NAMES,

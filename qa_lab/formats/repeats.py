@@ -1,16 +1,11 @@
 """Ids for rows that have none, and what a repeated id means."""
 
-import hashlib
-import json
 from collections import Counter
 from typing import Any
 
 from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.protocol import content_hash
 from qa_lab.formats.columns import PREDICTION_NAMES, Row, named
-
-
-def content_hash(context: str, question: str) -> str:
-    return hashlib.sha256(json.dumps([context, question]).encode()).hexdigest()[:16]
 
 
 def made_id(context: str, question: str, seen: Counter[str]) -> str:

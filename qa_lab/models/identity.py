@@ -7,8 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from qa_lab.core.protocol import Array
-from qa_lab.formats.datasets import content_hash
+from qa_lab.core.protocol import Array, content_hash
 
 
 def question_hashes(data: pd.DataFrame) -> Array:

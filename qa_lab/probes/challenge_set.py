@@ -9,9 +9,10 @@ import pandas as pd
 
 from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import InputError
+from qa_lab.core.protocol import content_hash
+from qa_lab.core.roles import ORIGINAL_CONTEXT
 from qa_lab.core.writing import write_file, writing_to
-from qa_lab.formats.datasets import COLUMNS, content_hash
-from qa_lab.results.roles import ORIGINAL_CONTEXT
+from qa_lab.formats.datasets import COLUMNS
 from qa_lab.results.rows import as_rows
 
 Case = dict[str, Any]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.intervals import score_interval
 from qa_lab.core.messages import InputError, counted, notice, require_choice
 from qa_lab.core.metrics import normalize
@@ -16,7 +17,6 @@ from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
 from qa_lab.probes.edits import edited, follow, gold_destroyed
 from qa_lab.probes.remembering import remembering
 from qa_lab.probes.rewrites import NEED_A_PASSAGE, POSITIONS, Fields, Rewrite, Row, built_in
-from qa_lab.results import roles
 from qa_lab.results.evaluation import evaluate
 from qa_lab.results.reading import as_read, text_read
 from qa_lab.results.rows import as_rows
@@ -115,7 +115,7 @@ def _as_shown_to(model: Model, data: DataSource) -> DataSource:
     if not (isinstance(data, pd.DataFrame) and roles.retrieves(data)):
         return data
     rows = as_rows(data)
-    if any(answer.passages is not None for answer in run(model, examples_of(rows.head(1)), model.name).values()):
+    if any(answer.passages is not None for answer in run(model, examples_of(rows.head(1)), model.name)):
         return rows
     notice(f"{model.name} is probed on the passages that were retrieved")
     return as_read(rows)

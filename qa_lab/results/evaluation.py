@@ -8,20 +8,20 @@ from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.arguments import one_or_many
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, to_read
-from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.messages import InputError, counted, notice, one_or_many, some_of
 from qa_lab.core.protocol import Answer, Example, Retrieved, Unanswered
+from qa_lab.core.roles import is_results
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset, prediction_column
 from qa_lab.formats.passages import passages_in
 from qa_lab.formats.predictions import load_predictions, own_predictions
-from qa_lab.results import roles
 from qa_lab.results.notices import report_coverage, report_doubts, report_training_overlap
 from qa_lab.results.reading import joined
 from qa_lab.results.rows import as_rows, one_system
 from qa_lab.results.running import as_model, is_runnable, run
 from qa_lab.results.storage import is_saved_results, load_results
-from qa_lab.results.table import answers_of, is_results, results_table
+from qa_lab.results.table import results_table
 from qa_lab.results.thresholds import with_no_answer_scores, with_threshold
 
 
@@ -54,7 +54,8 @@ def evaluate(
     fetched = _fetched(data, model)
     if is_runnable(model):
         examples = [_as_given(example, fetched.get(example.id)) for example in examples_of(data)]
-        answers = run(as_model(model), examples, name, save, workers=workers, keep_going=keep_going)
+        ran = run(as_model(model), examples, name, save, workers=workers, keep_going=keep_going)
+        answers = {answer.id: answer for answer in ran}
         report_training_overlap(data, model)
     elif save is not None:
         raise InputError("save= keeps the answers of a model that runs; these predictions are already made")
@@ -67,7 +68,8 @@ def evaluate(
     if threshold is not None:
         answers = with_threshold(answers, threshold)
 
-    results = results_table(data.drop(columns=_consumed(data, model)), answers, name, one_or_many(refusals))
+    given = [answers.get(id_) or Unanswered(id_) for id_ in data["id"].tolist()]
+    results = results_table(data.drop(columns=_consumed(data, model)), given, name, one_or_many(refusals))
     if is_results(model):
         results = _with_verdicts(results, model)
     report_doubts(results)
@@ -150,7 +152,7 @@ def _consumed(data: pd.DataFrame, model: Any) -> list[str]:
 
 def _with_verdicts(results: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:
     """A judge's verdicts, and what `blame` found, hold for as long as the golds and predictions are the same."""
-    scores = (*roles.VERDICT, *roles.BLAME, *roles.OTHER_TOOLS_SCORES)
+    scores = (*roles.VERDICT, *roles.BLAME)
     kept = [name for name in roles.outcome_columns(saved) if name in scores]
     if not kept:
         return results
@@ -160,3 +162,22 @@ def _with_verdicts(results: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:
         return results
     restaged = {name: saved[name] for name in ("stage", "unsupported") if roles.retrieves(saved)}
     return results.assign(**restaged, **{name: saved[name] for name in kept})
+
+
+def answers_of(results: pd.DataFrame) -> dict[str, Answer]:
+    """The answers that one system's table was made from."""
+    returned, retrieves = roles.extra_outcomes(results), roles.retrieves(results)
+    answers = {}
+    for row in results.to_dict("records"):
+        is_placed = row["prediction_start"] >= 0 and not row["position_inferred"]
+        answers[row["id"]] = (Unanswered if row["kind"] == "missing" else Answer)(
+            row["id"],
+            row["prediction"],
+            int(row["prediction_start"]) if is_placed else None,
+            None if pd.isna(row["confidence"]) else row["confidence"],
+            row["alternatives"],
+            None if pd.isna(row["no_answer"]) else row["no_answer"],
+            row["passages"] if retrieves and isinstance(row["passages"], list) else None,
+            {name: row[name] for name in returned if pd.isna(row[name]) is not True},
+        )
+    return answers

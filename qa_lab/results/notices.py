@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Answer, Unanswered
-from qa_lab.results import roles
 from qa_lab.results.stages import traceable
 
 WORDY_SHARE = 0.2  # of the losses

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.protocol import Retrieved, Span
 from qa_lab.formats.golds import NOT_FOUND, locate
-from qa_lab.results import roles
 
 SEPARATOR = "\n\n"
 

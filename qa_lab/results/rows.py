@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.results import roles
 from qa_lab.results.stored_columns import as_pairs
 
 NEEDED = ("id", "context", "question", "model", "em", "kind")

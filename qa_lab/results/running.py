@@ -17,8 +17,8 @@ from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Answer, Example, Model, Unanswered
 from qa_lab.core.writing import lock_on
+from qa_lab.formats.answers import as_answer
 from qa_lab.formats.passages import read_passages
-from qa_lab.formats.predictions import as_answer
 from qa_lab.results.saved_answers import SavedAnswers
 
 SHOW_PROGRESS_FROM = 1000  # questions; a smaller run shows its bar only once it has proved slow
@@ -67,8 +67,8 @@ def run(
     *,
     workers: int = 1,
     keep_going: bool = False,
-) -> dict[str, Answer]:
-    """With `save`, each answer is appended to that file as it comes, and those already there are reused."""
+) -> list[Answer]:
+    """An answer for each example, in order. With `save`, each goes to that file, and those already there are reused."""
     if not isinstance(workers, int) or workers < 1:
         raise InputError(f"Expected workers to be a whole number, 1 or more. Received: {workers!r}")
     by_id = {example.id: example for example in examples}
@@ -78,9 +78,9 @@ def run(
         if saved:
             _wait_for_other_runs(saved, stack)
         answers = saved.resume() if saved else {}
-        remaining = [example for example in examples if example.id not in answers]
+        remaining = [example for example in by_id.values() if example.id not in answers]
         delay, began = 2 if len(remaining) >= SHOW_PROGRESS_FROM else 30, time.monotonic()
-        bar = stack.enter_context(tqdm(desc=name, total=len(examples), initial=len(answers), delay=delay, leave=False))
+        bar = stack.enter_context(tqdm(desc=name, total=len(by_id), initial=len(answers), delay=delay, leave=False))
         try:
             for answer in stack.enter_context(closing(_answers(model, remaining, workers, keep_going))):
                 if not isinstance(answer, Answer) or answer.id not in by_id:
@@ -101,7 +101,7 @@ def run(
                     f"To go on from there, pass save={str(saved.path)!r}"
                 )
             raise
-    return answers
+    return [answers.get(example.id) or Unanswered(example.id) for example in examples]
 
 
 def _wait_for_other_runs(saved: SavedAnswers, stack: ExitStack) -> None:

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 
 from qa_lab.core.messages import InputError, counted, notice
-from qa_lab.core.protocol import Answer, Example, Unanswered
+from qa_lab.core.protocol import Answer, Example, Unanswered, content_hash
 from qa_lab.core.writing import writing_to
-from qa_lab.formats.datasets import content_hash
-from qa_lab.formats.predictions import SAVED_ANSWERS_FORMAT, as_answer
+from qa_lab.formats.answers import as_answer
+from qa_lab.formats.predictions import SAVED_ANSWERS_FORMAT
 
 _OPENING = f'{{"format": {SAVED_ANSWERS_FORMAT}, "identity": '.encode()
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import notice
 from qa_lab.core.protocol import Array
-from qa_lab.results import roles
 from qa_lab.results.tracing import is_traceable
 
 STAGES = {

@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home, to_read
 from qa_lab.core.messages import InputError, require_choice
 from qa_lab.core.writing import write_file
 from qa_lab.formats.files import decode, read_bytes
-from qa_lab.results import roles
 from qa_lab.results.rows import as_rows
 from qa_lab.results.stored_columns import as_json_values, restored, stored
 

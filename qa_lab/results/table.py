@@ -1,17 +1,17 @@
 """The results table: a row for each question, with the system's answer, its scores and what to slice by."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Answer, Unanswered
 from qa_lab.formats.golds import gold_spans
-from qa_lab.results import roles
 from qa_lab.results.features import Passage, describe
 from qa_lab.results.kinds import Reading, classify
 from qa_lab.results.reading import joined, passage_spans
@@ -22,10 +22,10 @@ COMPUTED = [*roles.OUTCOMES, *roles.FEATURES]
 
 
 def results_table(
-    data: pd.DataFrame, answers: Mapping[str, Answer], name: str, refusals: Sequence[str] = ()
+    data: pd.DataFrame, given: Sequence[Answer], name: str | Sequence[str], refusals: Sequence[str] = ()
 ) -> pd.DataFrame:
     data = questions_of(data).reset_index(drop=True)
-    given = [answers.get(id_) or Unanswered(id_) for id_ in data["id"].tolist()]
+    names = [name] * len(data) if isinstance(name, str) else name
     read_passage, contexts = lru_cache(maxsize=1)(Passage), data["context"].tolist()
     columns = [data[column].tolist() for column in ("question", "answers", "answer_starts", "rules")]
     rows: list[tuple[Any, ...]] = [()] * len(data)
@@ -39,7 +39,7 @@ def results_table(
             rank, found = trace(answer.passages, context, golds, starts)
             reading, ranks[at] = Reading(joined(answer.passages), passage_spans(answer.passages), found), rank or np.nan
         outcome = _outcome(answer, reading, golds, rules, refusals)
-        rows[at] = (name, *outcome, *describe(read_passage(context), question, golds, starts))
+        rows[at] = (names[at], *outcome, *describe(read_passage(context), question, golds, starts))
 
     added = pd.DataFrame(rows, columns=COMPUTED)
     retrieves = any(answer.passages is not None for answer in given)
@@ -56,32 +56,9 @@ def results_table(
 
 def questions_of(data: pd.DataFrame) -> pd.DataFrame:
     """Without what was true of another system's answers, if its results were given as the questions."""
-    if not is_results(data):
+    if not roles.is_results(data):
         return data
     return data.drop(columns=[*roles.outcome_columns(data), *roles.FEATURES], errors="ignore")
-
-
-def is_results(table: Any) -> bool:
-    return isinstance(table, pd.DataFrame) and set(roles.OUTCOMES) <= set(table.columns)
-
-
-def answers_of(results: pd.DataFrame) -> dict[str, Answer]:
-    """The answers that one system's table was made from."""
-    returned, retrieves = roles.returned_columns(results), roles.retrieves(results)
-    answers = {}
-    for row in results.to_dict("records"):
-        is_placed = row["prediction_start"] >= 0 and not row["position_inferred"]
-        answers[row["id"]] = (Unanswered if row["kind"] == "missing" else Answer)(
-            row["id"],
-            row["prediction"],
-            int(row["prediction_start"]) if is_placed else None,
-            None if pd.isna(row["confidence"]) else row["confidence"],
-            row["alternatives"],
-            None if pd.isna(row["no_answer"]) else row["no_answer"],
-            row["passages"] if retrieves and isinstance(row["passages"], list) else None,
-            {name: row[name] for name in returned if pd.isna(row[name]) is not True},
-        )
-    return answers
 
 
 def _outcome(

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.intervals import difference_interval, score_interval
 from qa_lab.core.messages import InputError, counted
 from qa_lab.core.metrics import score
-from qa_lab.results import roles
 from qa_lab.results.rows import by_system
 from qa_lab.results.sampling import draw
 from qa_lab.stats.confidence import having, is_answered

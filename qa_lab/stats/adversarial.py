@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import InputError
-from qa_lab.results import roles
 from qa_lab.results.rows import as_rows, by_system
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
+from qa_lab.core import roles
 from qa_lab.core.intervals import clustered_variance, difference_error, difference_interval, two_sided_p_value
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Array
-from qa_lab.results import roles
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows, one_system
 from qa_lab.results.stages import STAGES, staged

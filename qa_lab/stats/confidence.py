@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.intervals import score_interval
 from qa_lab.core.messages import InputError, notice
 from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Array
-from qa_lab.results import roles
 from qa_lab.results.rows import as_rows, by_system
 from qa_lab.stats.queries import Slice
 from qa_lab.stats.slices import metrics_of, per_system, say_if_judged, score_table, values_of, with_bounds

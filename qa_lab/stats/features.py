@@ -6,9 +6,9 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import notice, some_of
 from qa_lab.core.protocol import Array
-from qa_lab.results import roles
 from qa_lab.results.kinds import KINDS
 from qa_lab.stats.queries import is_scalar
 

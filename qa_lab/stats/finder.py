@@ -9,10 +9,10 @@ import pandas as pd
 from scipy.special import betainc
 from scipy.stats import false_discovery_control
 
+from qa_lab.core import roles
 from qa_lab.core.intervals import score_interval
 from qa_lab.core.messages import InputError, require_choice, some_of
 from qa_lab.core.protocol import Array
-from qa_lab.results import roles
 from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
 from qa_lab.stats.features import MIN_QUESTIONS, fair_features

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import notice
 from qa_lab.core.metrics import normalize
-from qa_lab.core.protocol import Span
+from qa_lab.core.protocol import Span, Unanswered
 from qa_lab.core.text import tokenize
 from qa_lab.formats.datasets import load_dataset
 from qa_lab.formats.golds import gold_spans
-from qa_lab.results import roles
 from qa_lab.results.sampling import shuffled
 from qa_lab.results.table import results_table
 from qa_lab.stats.confidence import is_answered
@@ -65,7 +65,8 @@ def _are_results(given: Any) -> bool:
 
 def _with_no_answers(data: Any) -> pd.DataFrame:
     """The tagger and the cards take rows of results."""
-    return results_table(load_dataset(data), {}, "no system")
+    questions = load_dataset(data)
+    return results_table(questions, list(map(Unanswered, questions["id"])), "no system")
 
 
 def _faults(row: Any) -> Iterator[Doubt]:

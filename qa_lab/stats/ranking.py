@@ -7,11 +7,10 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from qa_lab.core.arguments import one_or_many
+from qa_lab.core import roles
 from qa_lab.core.intervals import difference_p_value
-from qa_lab.core.messages import InputError, counted, notice
+from qa_lab.core.messages import InputError, counted, notice, one_or_many
 from qa_lab.core.protocol import Array
-from qa_lab.results import roles
 from qa_lab.results.rows import as_rows, by_system
 from qa_lab.stats.comparison import judged_alike
 from qa_lab.stats.slices import METRICS, chosen_metric, say_if_judged, scores, values_of

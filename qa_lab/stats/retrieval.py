@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.intervals import difference_interval, score_interval
 from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.formats.datasets import examples_of
-from qa_lab.results import roles
 from qa_lab.results.judging import judge
 from qa_lab.results.reading import text_read
 from qa_lab.results.rows import as_rows, one_system
@@ -124,7 +124,7 @@ def _right_passage(row: dict[str, Any]) -> str:
 
 def _answered_again(rows: pd.DataFrame, reader: Any, save: PathLike | None, workers: int) -> pd.DataFrame:
     answers = run(reader, examples_of(rows), reader.name, save, workers=workers)
-    if any(answer.passages is not None for answer in answers.values()):
+    if any(answer.passages is not None for answer in answers):
         raise InputError(
             f"Expected the reader alone, which answers from the passage that it is given. "
             f"Received: {reader.name}, which fetches its own."

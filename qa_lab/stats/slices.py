@@ -7,16 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.intervals import score_interval
 from qa_lab.core.messages import InputError, notice, require_choice
 from qa_lab.core.protocol import Array
-from qa_lab.results import roles
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows, by_system
-from qa_lab.stats.features import feature_columns as feature_columns
-from qa_lab.stats.queries import Slice as Slice
-from qa_lab.stats.queries import mask_of as mask_of
-from qa_lab.stats.queries import slices_of as slices_of
+from qa_lab.stats.queries import Slice, mask_of, slices_of
 
 METRICS = {"judged": "Judged right", "em": "EM", "f1": "F1"}
 

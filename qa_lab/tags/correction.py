@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Array
-from qa_lab.results import roles
 from qa_lab.results.rows import by_system, one_system
 from qa_lab.tags.estimator import estimate, more_tags
 from qa_lab.tags.events import JUDGEMENTS, RIGHT, Event, losses_of

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from qa_lab.formats.datasets import content_hash
+from qa_lab.core.protocol import content_hash
 
 FORMAT_VERSION = 2
 FIRST_ACTIONS = ("tag", "define", "rename")

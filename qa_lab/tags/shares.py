@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.intervals import Z, agresti_coull
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.results import roles
 from qa_lab.results.rows import by_system, one_system
 from qa_lab.tags.events import Event, Loss, losses_of
 from qa_lab.tags.samples import Sample, current_tags, people_on, random_sample

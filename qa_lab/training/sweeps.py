@@ -10,9 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.arguments import one_or_many
 from qa_lab.core.folders import PathLike, in_home
-from qa_lab.core.messages import InputError, notice
+from qa_lab.core.messages import InputError, notice, one_or_many
 from qa_lab.formats.datasets import DataSource, load_dataset
 from qa_lab.models.checkpoint import RECORD, read_record
 from qa_lab.models.settings import settings_for

@@ -1,14 +1,12 @@
 """What the views that rerun a system on one example share: its name, and the row as it was read."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.arguments import one_or_many
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, one_or_many
 from qa_lab.results.reading import as_read
 
 
@@ -24,15 +22,6 @@ def to_rerun(systems: Any, what: str) -> list[Any]:
                 f"A name or a file of predictions can't be run. Received: {received}"
             )
     return listed
-
-
-def named_apart(names: Iterable[str]) -> list[str]:
-    """The second `reader` becomes `reader (2)`."""
-    seen, distinct = Counter[str](), []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return distinct
 
 
 def row_as_read(rows: pd.DataFrame, position: int = 0) -> dict[str, Any]:

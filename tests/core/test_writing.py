@@ -40,4 +40,6 @@ def test_a_name_is_found_in_the_working_folder_or_under_home(home, tmp_path_fact
     (home / "a.json").write_text("saved")
     assert to_read("a.json").read_text() == "saved"
     (working / "a.json").write_text("here")
-    assert to_read("a.json").read_text() == "here" and "another a.json under QA_LAB_HOME" in capsys.readouterr().err
+    assert to_read("a.json").read_text() == "saved" and "another a.json" in capsys.readouterr().err
+    (working / "b.json").write_text("here")
+    assert to_read("b.json").read_text() == "here"

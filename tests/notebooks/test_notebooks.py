@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -11,7 +10,6 @@ import qa_lab as qa
 from tests.notebooks.refresh import FOLDER, execute, fetch_downloads, notebook_environment
 
 NOTEBOOKS = sorted(set(FOLDER.glob("*.ipynb")) - {FOLDER / "00_start.ipynb"})
-RELEASED = sorted((Path(__file__).parents[1] / "released/notebooks").glob("*.ipynb"))
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -58,13 +56,6 @@ def test_a_changed_result_fails(home):
 def test_the_start_page_leads_to_every_notebook():
     page = "".join(cell.source for cell in nbformat.read(FOLDER / "00_start.ipynb", 4).cells)
     assert [path.name for path in NOTEBOOKS if f"]({path.name})" not in page] == []
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
-def test_a_released_notebook_still_runs(path, home):
-    notebook = execute(nbformat.read(path, 4), home)
-    assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
 
 
 @pytest.fixture

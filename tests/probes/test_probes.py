@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 import qa_lab as qa
 from qa_lab.core.metrics import normalize
+from qa_lab.core.roles import groups
 from qa_lab.probes.edits import changes, edited
-from qa_lab.results.roles import groups
 from tests.helpers import Matcher, question
 
 REX = {"context": "Rex bit Rex. Ann ran home.", "question": "Who?", "answers": ["Rex"], "answer_starts": [8]}

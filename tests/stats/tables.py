@@ -22,7 +22,7 @@ def simulated(seed, passages=600, accuracy=0.65, planted=None):
 
 def with_verdicts(rows, accepted):
     right = accepted | rows["em"].eq(1)
-    return rows.assign(judge_score=1.0 * right, judge_correct=right, judge_reason="")
+    return rows.assign(judge_score=1.0 * right, judge_correct=right, judge_reason="", judged_by="a judge")
 
 
 def with_stages(rows, missed):

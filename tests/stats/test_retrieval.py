@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.results import roles
+from qa_lab.core import roles
 from qa_lab.results.reading import as_read, text_read
 from tests.helpers import question
 

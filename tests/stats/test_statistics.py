@@ -4,7 +4,8 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.core.intervals import agresti_coull, difference_interval, score_interval
-from qa_lab.stats.slices import feature_columns, mask_of, slices_of
+from qa_lab.stats.features import feature_columns
+from qa_lab.stats.queries import mask_of, slices_of
 from tests.helpers import question
 from tests.stats.tables import simulated
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.results import roles
+from qa_lab.core import roles
 from tests.helpers import Matcher, question
 from tests.stats.tables import flawless, simulated, with_stages, with_verdicts
 

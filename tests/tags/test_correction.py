@@ -12,7 +12,7 @@ def judged(results):
     """A judge that accepts every other loss. `truth` also accepts one in eight that it rejects."""
     at = np.arange(len(results))
     accepted = (results["em"] == 1) | (at % 2 == 0)
-    verdicts = {"judge_score": 1.0 * accepted, "judge_correct": accepted, "judge_reason": ""}
+    verdicts = {"judge_score": 1.0 * accepted, "judge_correct": accepted, "judge_reason": "", "judged_by": "a judge"}
     return results.assign(**verdicts, truth=accepted | (at % 16 == 1))
 
 

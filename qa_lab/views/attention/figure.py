@@ -14,14 +14,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
-from qa_lab.core.messages import InputError, require_choice, some_of
+from qa_lab.core.messages import InputError, named_apart, require_choice, some_of
 from qa_lab.core.protocol import Array, AttentionMap, Explainer, Explanation, Span, as_explainer
 from qa_lab.results.rows import as_rows
 from qa_lab.views.attention import data
 from qa_lab.views.attention.data import Choice
 from qa_lab.views.attention.excerpt import Excerpt
 from qa_lab.views.figures import GREEN, ORANGE, InlineFigure, literal
-from qa_lab.views.systems import named_apart, row_as_read, to_rerun
+from qa_lab.views.systems import row_as_read, to_rerun
 
 _BREAK: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.6", "hatch": "////", "linewidth": 0}
 _PREDICTION: dict[str, Any] = {"fill": False, "edgecolor": ORANGE, "linewidth": 1.5}

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.messages import InputError, counted
+from qa_lab.core.messages import InputError, counted, named_apart
 from qa_lab.core.protocol import Explainer, Explanation, as_explainer
 from qa_lab.formats.datasets import COLUMNS
 from qa_lab.results.reading import text_read
@@ -17,7 +17,7 @@ from qa_lab.views.attention.data import Choice, attention_state, example_of, map
 from qa_lab.views.attention.figure import attention_figure
 from qa_lab.views.figures import as_png
 from qa_lab.views.panel.panel import Panel, State, View, explain_failure
-from qa_lab.views.systems import named_apart, row_as_read, to_rerun
+from qa_lab.views.systems import row_as_read, to_rerun
 
 _SHOWN = ("id", "context", "question", "answers", "answer_starts", "model", "prediction")
 

@@ -6,16 +6,15 @@ from typing import Any
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Span
-from qa_lab.results import roles
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.reading import retrieved, text_read
 from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
 from qa_lab.views.assets import render, styles
 from qa_lab.views.cards.marking import golds_in, stretches
-from qa_lab.views.cards.marking import pieces as pieces
 from qa_lab.views.cards.passages import passage_runs, right_passage
 
 Row = Mapping[str, Any]

@@ -4,12 +4,14 @@ from typing import Any
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.intervals import score_interval
 from qa_lab.core.messages import counted
-from qa_lab.results import roles
 from qa_lab.results.stages import STAGES
+from qa_lab.stats.features import feature_columns
 from qa_lab.stats.finder import worst_slices
-from qa_lab.stats.slices import METRICS, feature_columns, metrics_of, slices_of, values_of
+from qa_lab.stats.queries import slices_of
+from qa_lab.stats.slices import METRICS, metrics_of, values_of
 from qa_lab.stats.wording import in_words
 
 Bar = dict[str, Any]

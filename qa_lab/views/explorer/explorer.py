@@ -6,14 +6,14 @@ from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.arguments import one_or_many
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
-from qa_lab.core.messages import InputError, counted
+from qa_lab.core.messages import InputError, counted, one_or_many
 from qa_lab.core.protocol import Explainer
-from qa_lab.results import roles
 from qa_lab.results.rows import as_rows, by_system
 from qa_lab.results.sampling import shuffled
-from qa_lab.stats.slices import mask_of, scores
+from qa_lab.stats.queries import mask_of
+from qa_lab.stats.slices import scores
 from qa_lab.tags.store import TagStore
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from qa_lab.results import roles
+from qa_lab.core import roles
 from qa_lab.results.sampling import shuffled
 from qa_lab.tags.events import Event
 from qa_lab.views.assets import render

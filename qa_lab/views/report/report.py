@@ -11,12 +11,11 @@ import pandas as pd
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 
-from qa_lab.core.arguments import one_or_many
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, named_apart, one_or_many
 from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.core.writing import write_file
-from qa_lab.results import roles
 from qa_lab.results.rows import by_system
 from qa_lab.tags.store import TagStore, as_store
 from qa_lab.views.assets import render, script, styles
@@ -31,7 +30,6 @@ from qa_lab.views.report.sections.scores import confidence_section, scores_secti
 from qa_lab.views.report.sections.systems import comparison_section, ranking_section
 from qa_lab.views.report.sections.tags import Tagged, tags_by_question, tags_section
 from qa_lab.views.report.selections import Selections
-from qa_lab.views.systems import named_apart
 
 
 def report(

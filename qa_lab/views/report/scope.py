@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted, some_of
-from qa_lab.results import roles
 from qa_lab.views.report.page import Finding
 from qa_lab.views.report.selections import Selections
 
@@ -58,7 +58,7 @@ def caveats(tables: Sequence[pd.DataFrame], dataset: Dataset, selections: Select
         if only_retrieves(rows):
             yield Finding(f"{name} gave passages but no answers, so only its retrieval can be scored.")
         elif len(missing := rows[rows["kind"] == "missing"]):
-            errors = missing["error"].dropna() if "error" in roles.returned_columns(rows) else []
+            errors = missing["error"].dropna() if "error" in roles.extra_outcomes(rows) else []
             cause = f" ({counted(failed, 'failed call')})" if (failed := sum(map(bool, errors))) else ""
             yield Finding(
                 f"{name} has no prediction for {len(missing):,} of its {counted(len(rows), 'question')}{cause}. "

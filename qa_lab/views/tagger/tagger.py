@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home, to_read
 from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.probes.challenge_set import add_to_challenge_set
-from qa_lab.results import roles
 from qa_lab.results.reading import text_read
 from qa_lab.results.rows import as_rows
 from qa_lab.tags.events import RIGHT, WRONG, Loss

@@ -25,7 +25,7 @@ def ask(model: Model, name: str, case: Case, own_passage: str) -> pd.DataFrame:
     try:
         if isinstance(model, Explainer) and not example.context.strip():
             raise InputError("it picks its answer from a passage, so type one")
-        return _scored(run(model, [example], name, keep_going=True)[example.id], name, case, own_passage)
+        return _scored(run(model, [example], name, keep_going=True)[0], name, case, own_passage)
     except Exception as error:  # whatever one system does, the edit and the others' answers must still be shown
         return _scored(Unanswered(example.id, extras={"error": explain_failure(error)}), name, case, own_passage)
 
@@ -35,7 +35,7 @@ def _scored(answer: Answer, name: str, case: Case, own_passage: str) -> pd.DataF
         # A retriever is scored on finding the dataset's passage, if that holds the gold, and not the edited text.
         starts = [locate(gold, None, own_passage) for gold in case["answers"]]
         case = case | {"context": own_passage if max(starts, default=0) >= 0 else "", "answer_starts": starts}
-    return results_table(pd.DataFrame([case]), {answer.id: answer}, name)
+    return results_table(pd.DataFrame([case]), [answer], name)
 
 
 def failure(table: pd.DataFrame) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from qa_lab.core.folders import PathLike, in_home
-from qa_lab.core.messages import InputError, counted, some_of
+from qa_lab.core.messages import InputError, counted, named_apart, some_of
 from qa_lab.core.protocol import Explainer
 from qa_lab.core.text import sentences
 from qa_lab.formats.datasets import COLUMNS, DataSource, load_dataset
@@ -24,7 +24,7 @@ from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html
 from qa_lab.views.cards.marking import pieces, within
 from qa_lab.views.panel.panel import Panel, State, View
-from qa_lab.views.systems import named_apart, row_as_read, to_rerun
+from qa_lab.views.systems import row_as_read, to_rerun
 from qa_lab.views.what_if.answers import ask, described, failure
 from qa_lab.views.what_if.history import History, Step, absent_golds
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import counted
-from qa_lab.results import roles
 from qa_lab.tags.correction import corrected_score, judge_agreement
 from qa_lab.tags.events import JUDGEMENTS, losses_of
 from qa_lab.tags.samples import people_on

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import counted
-from qa_lab.results import roles
 from qa_lab.results.kinds import BOUNDARY_KINDS, KINDS
 from qa_lab.stats.finder import FALSE_DISCOVERY_RATE, worst_slices
-from qa_lab.stats.slices import kind_shares, mask_of, metrics_of
+from qa_lab.stats.queries import mask_of
+from qa_lab.stats.slices import kind_shares, metrics_of
 from qa_lab.stats.wording import in_words
 from qa_lab.views.report.page import Cell, Finding, Section, highest, listed, score_table, share_table
 from qa_lab.views.report.selections import Selections

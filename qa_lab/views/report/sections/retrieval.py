@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import counted
-from qa_lab.results import roles
 from qa_lab.results.stages import STAGES
 from qa_lab.stats.retrieval import PERFECT_RETRIEVER, retrieval_scores, stage_shares
 from qa_lab.stats.slices import scores

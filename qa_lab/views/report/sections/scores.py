@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import counted
-from qa_lab.results import roles
 from qa_lab.stats.confidence import calibration
 from qa_lab.stats.slices import metrics_of, scores
 from qa_lab.views.report.page import (

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import counted
-from qa_lab.results import roles
 from qa_lab.stats.comparison import Comparison, compare
 from qa_lab.stats.ranking import leaderboard
 from qa_lab.views.report.page import SCORE_NAMES, Cell, Finding, Section, Table, count, highest, listed, share

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import counted
-from qa_lab.results import roles
 from qa_lab.tags.events import Event, losses_of
 from qa_lab.tags.samples import current_tags, people_on
 from qa_lab.tags.shares import Shares, tag_shares

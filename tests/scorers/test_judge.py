@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 import qa_lab as qa
 from benchmarks.judge_data import agreement, judge_scores, judgements
 from benchmarks.judge_traps import judged_traps
-from qa_lab.results.judging import built_in
-from qa_lab.results.judging.verdict import Case
+from qa_lab.scorers.judge import built_in
+from qa_lab.scorers.verdict import Case
 
-MANUAL = (Path(__file__).parents[3] / "docs/judging.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[2] / "docs/judging.md").read_text("utf-8")
 
 
 def table(*predictions, gold="Oslo", name="system"):

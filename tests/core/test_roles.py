@@ -2,23 +2,21 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.results import roles
+from qa_lab.core import roles
 from tests.helpers import question
 
 
 def test_a_loss_follows_the_verdict_where_there_is_one():
     rows = pd.DataFrame({"em": [1, 0, 0, 0]})
     assert roles.losses(rows).index.tolist() == [1, 2, 3]
-    judged = rows.assign(judge_score=0.5, judge_reason="", judge_correct=[True, True, False, None])
+    judged = rows.assign(judge_score=0.5, judge_reason="", judged_by="a judge", judge_correct=[True, True, False, None])
     assert roles.losses(judged).index.tolist() == [2, 3]
     assert roles.exact_match_losses(judged).index.tolist() == [1, 2, 3]
 
 
 def test_a_group_is_the_original_passage_or_else_the_question():
-    rows = pd.DataFrame(
-        {"id": list("12345"), "context": ["a", "a, edited", "b", "", ""], "original_context": [None, "a", *[None] * 3]}
-    )
-    assert roles.groups(rows).tolist() == [0, 0, 1, 2, 3]
+    rows = pd.DataFrame({"question": list("123454"), "context": ["a", "a, edited", "b", "", "", ""]})
+    assert roles.groups(rows.assign(original_context=[None, "a", *[None] * 4])).tolist() == [0, 0, 1, 2, 3, 2]
 
 
 def test_a_users_column_keeps_its_name_until_the_feature_is_used():

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, notice, some_of
-from qa_lab.results import roles, stages
-from qa_lab.results.judging import built_in, own
-from qa_lab.results.judging.verdict import ACCEPT_FROM, Case, Verdict
+from qa_lab.results import own_judge as own
+from qa_lab.results import stages
 from qa_lab.results.reading import text_read
 from qa_lab.results.rows import NEEDED, as_rows
+from qa_lab.scorers.judge import built_in
+from qa_lab.scorers.verdict import ACCEPT_FROM, Case, Verdict
 
 
 def judge(
@@ -72,7 +74,7 @@ def _with_verdicts(rows: pd.DataFrame, verdicts: Sequence[Verdict]) -> pd.DataFr
     if (failed := np.isnan(scores)).any():
         correct = np.where(failed, np.nan, correct.astype(object))
     reasons = pd.array([verdict.reason for verdict in verdicts], dtype="str")
-    return _making_room(rows).assign(judge_score=scores, judge_correct=correct, judge_reason=reasons)
+    return _making_room(rows).assign(judge_score=scores, judge_correct=correct, judge_reason=reasons, judged_by="judge")
 
 
 def _making_room(rows: pd.DataFrame) -> pd.DataFrame:

@@ -11,8 +11,8 @@ import numpy as np
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Answer, Example
-from qa_lab.results.judging.verdict import ACCEPT_FROM, Case, Verdict
 from qa_lab.results.running import FunctionModel, run
+from qa_lab.scorers.verdict import ACCEPT_FROM, Case, Verdict
 
 JudgeFunction = Callable[[str, list[str], str], Any]
 
@@ -42,7 +42,8 @@ def decide(
     judge = _Judge(using, dict(zip(keys, cases, strict=True)))
     examples = [Example(key, "", case.question) for key, case in judge.cases.items()]
     answers = run(judge, examples, f"the judge {judge.name}", save, workers=workers, keep_going=keep_going)
-    verdicts = [_verdict(answers.get(key)) for key in keys]
+    by_key = {answer.id: answer for answer in answers}
+    verdicts = [_verdict(by_key.get(key)) for key in keys]
     if failed := [case.id for case, verdict in zip(cases, verdicts, strict=True) if np.isnan(verdict.score)]:
         notice(
             f"No verdict for {counted(len(failed), 'answer')} ({some_of(failed)}): judge_correct is blank, "

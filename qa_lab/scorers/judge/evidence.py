@@ -7,9 +7,9 @@ from itertools import pairwise, takewhile
 
 from rapidfuzz import fuzz
 
-from qa_lab.results.judging.matching import Comparison, Match, Prediction
-from qa_lab.results.judging.quantities import in_period
-from qa_lab.results.judging.terms import FILLERS, MONTHS, NEGATIONS, UNITS, is_number, is_year
+from qa_lab.scorers.judge.matching import Comparison, Match, Prediction
+from qa_lab.scorers.judge.quantities import in_period
+from qa_lab.scorers.judge.terms import FILLERS, MONTHS, NEGATIONS, UNITS, is_number, is_year
 
 Evidence = dict[str, float]
 ABSENT = -1.0

@@ -8,9 +8,9 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
 from qa_lab.core.protocol import Span
-from qa_lab.results.judging.quantities import quantities
-from qa_lab.results.judging.terms import FILLERS, MARKS, Terms, terms
-from qa_lab.results.judging.verdict import Case
+from qa_lab.scorers.judge.quantities import quantities
+from qa_lab.scorers.judge.terms import FILLERS, MARKS, Terms, terms
+from qa_lab.scorers.verdict import Case
 
 Forms = dict[str, str]  # terms of a gold, and the term that stands for each in the prediction
 STEM = 5  # letters; shorter words must be spelt alike

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from qa_lab.results.judging.terms import UNITS, is_number
+from qa_lab.scorers.judge.terms import UNITS, is_number
 
 CLOSE = 0.05  # two amounts within this share of each other may be roundings of one
 _SIZES = (

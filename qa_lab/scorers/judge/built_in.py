@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from qa_lab.core.messages import counted, notice, some_of
-from qa_lab.results.judging import trees
-from qa_lab.results.judging.depth import OUT_OF_DEPTH, beyond_depth
-from qa_lab.results.judging.evidence import evidence
-from qa_lab.results.judging.matching import Comparison, compare
-from qa_lab.results.judging.objections import objection
-from qa_lab.results.judging.reasons import reason
-from qa_lab.results.judging.verdict import ACCEPT_FROM, Case, Verdict
+from qa_lab.scorers.judge import trees
+from qa_lab.scorers.judge.depth import OUT_OF_DEPTH, beyond_depth
+from qa_lab.scorers.judge.evidence import evidence
+from qa_lab.scorers.judge.matching import Comparison, compare
+from qa_lab.scorers.judge.objections import objection
+from qa_lab.scorers.judge.reasons import reason
+from qa_lab.scorers.verdict import ACCEPT_FROM, Case, Verdict
 
 OVERRULED = 0.1  # the most that an answer scores once a rule objects to it
 BATCH = 250  # cases whose words are held in memory at once

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from qa_lab.core.messages import some_of
-from qa_lab.results.judging.evidence import SORTS
-from qa_lab.results.judging.matching import Comparison
-from qa_lab.results.judging.terms import Terms
+from qa_lab.scorers.judge.evidence import SORTS
+from qa_lab.scorers.judge.matching import Comparison
+from qa_lab.scorers.judge.terms import Terms
 
 
 def reason(comparison: Comparison, *, accepted: bool) -> str:

@@ -1,0 +1,1 @@
+"""Is this answer right? The scorers, and what they share."""

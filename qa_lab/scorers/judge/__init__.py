@@ -1,0 +1,1 @@
+"""The built-in judge of written answers. docs/judging.md describes it."""
