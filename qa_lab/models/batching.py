@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from qa_lab.core.protocol import Array, Example
-from qa_lab.core.text import stem, tokenize
+from qa_lab.core.text import tokenize
 from qa_lab.models.vectors import Vectors
 
 FLAGS = 9
@@ -42,7 +42,7 @@ class Lexicon:
         self.table[0] = 0
         self.flags = flags
         if flags:
-            self.forms = [pd.factorize(np.array([*map(form, rows)], object))[0] for form in (str, str.casefold, stem)]
+            self.forms = [pd.factorize(np.array([*map(form, rows)], object))[0] for form in (str, str.casefold, _stem)]
             self.shapes = np.array([_shape(word) for word in rows], np.float32)
 
     def batch(self, pairs: Sequence[Pair]) -> Batch:
@@ -81,6 +81,17 @@ def batches_by_length(pairs: Sequence[Pair], size: int, shuffle: np.random.Gener
     order = np.lexsort((passage, lengths))
     batches = [order[first : first + size] for first in range(0, len(order), size)]
     return batches if shuffle is None else [batches[index] for index in shuffle.permutation(len(batches))]
+
+
+def _stem(word: str) -> str:
+    """Crude, but checkpoints were trained on the flags that it gives, so it can never change."""
+    word = word.casefold()
+    if not word.isalpha():
+        return word
+    for suffix in ("ing", "ed", "es", "s", "e"):
+        if word.endswith(suffix) and len(word) - len(suffix) >= 3:
+            return word.removesuffix(suffix)[:6]
+    return word[:6]
 
 
 def _shape(word: str) -> tuple[bool, ...]:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import qa_lab as qa
 from qa_lab.core.protocol import Example
 from qa_lab.formats.datasets import examples_of
+from qa_lab.models.batching import Lexicon
 from qa_lab.models.checkpoint import shipped_models
 from qa_lab.models.decoding import best_spans, decode
 from qa_lab.training.data import split
@@ -130,3 +131,8 @@ def test_a_damaged_checkpoint_is_refused_and_runs_nothing(home, capsys, damage, 
 def test_an_unknown_model_lists_the_known():
     with pytest.raises(qa.InputError, match=r"s-bidaf.*Received: 'sbidaf'"):
         qa.load_model("sbidaf")
+
+
+def test_match_flags_keep_the_stems_that_checkpoints_were_trained_on(s_bidaf):
+    lexicon = Lexicon([Example("q", "universe ran cats", "university running cat")], s_bidaf.vectors, flags=True)
+    assert lexicon.batch(lexicon.pairs)["passage_flags"][0, :, 2].tolist() == [1, 0, 1]
