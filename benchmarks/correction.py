@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.judge_data import judge_scores, judgements
 from qa_lab.core.protocol import Array
-from qa_lab.tags.estimator import estimate
+from qa_lab.tags.correction import estimate
 
 TRIALS, QUESTIONS, TAGS, PER_PASSAGE = 2000, 1400, (25, 50, 100, 200), 5
 TERSE = "fid"

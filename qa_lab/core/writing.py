@@ -15,14 +15,21 @@ from qa_lab.core.messages import InputError
 
 
 def write_file(path: Path, content: bytes, *, kind: str, may_replace: Callable[[Path], bool]) -> None:
-    """Write to a path that the user named.
+    """Write to a path that the user named, if `require_writable` allows it."""
+    with writing_to(path):
+        require_writable(path, kind=kind, may_replace=may_replace)
+        write_atomically(path, content)
+
+
+def require_writable(path: Path, *, kind: str, may_replace: Callable[[Path], bool]) -> None:
+    """Refuse a path that `write_file` would. Call it before a long run, too, so that the run isn't wasted.
 
     `may_replace` is asked about a file that is already there. `kind` says in words what it accepts: "a report".
     """
     with writing_to(path):
         if path.exists() and path.stat().st_size and not _accepts(may_replace, path):
             raise InputError(f"{path} exists and is not {kind}, so it was left as it is. Choose another name.")
-        write_atomically(path, content)
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()  # the folder may be read-only
 
 
 def write_atomically(path: Path, content: bytes) -> None:

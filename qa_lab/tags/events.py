@@ -1,6 +1,5 @@
 """What can happen in a tag store."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
@@ -8,14 +7,13 @@ import pandas as pd
 from qa_lab.core.protocol import content_hash
 
 FORMAT_VERSION = 2
-FIRST_ACTIONS = ("tag", "define", "rename")
-ACTIONS = (*FIRST_ACTIONS, "check", "undo")
+ACTIONS = ("tag", "define", "rename", "check", "undo")
 JUDGEMENTS = ("tag", "check")
 RIGHT, WRONG = "right", "wrong"
 
 
 class Loss(NamedTuple):
-    """What a tag is about. Another answer, or another question under the same id, is another loss."""
+    """What a tag is about: one answer to one question. Samples that give the same answer are one loss."""
 
     id: str
     content: str
@@ -62,9 +60,4 @@ class Event(NamedTuple):
         return self._replace(by="", source="")
 
 
-FIRST_FIELDS = Event._fields[:-1]
-
-
-def format_needed(events: Iterable[Event]) -> int:
-    """Whatever format 1 can hold stays in it, so that a colleague with an older qa_lab can still read it."""
-    return FORMAT_VERSION if any(event.source or event.action not in FIRST_ACTIONS for event in events) else 1
+FIRST_FIELDS = Event._fields[:-1]  # all that format 1 has

@@ -21,7 +21,7 @@ def people_on(losses: Iterable[Loss], state: State, actions: Sequence[str] = ("t
 
     People who work in this store come before those who were imported, and then whoever began first.
     """
-    judgements = (state.judgements(action).get(loss, {}) for loss in losses for action in actions)
+    judgements = (state.on(loss, action) for loss in losses for action in actions)
     found = {by for people in judgements for by, event in people.items() if event.category}
     return sorted((by for by in state.people if by in found), key=lambda by: not state.people[by])
 
@@ -32,8 +32,8 @@ def current_tags(
     """Each loss's tag, or with `action="check"` its check, by one person. A note alone is neither."""
     losses = list(losses)
     by = by or next(iter(people_on(losses, state, [action])), "")
-    events = (state.judgements(action).get(loss, {}).get(by) for loss in losses)
-    return [event if event and event.category else None for event in events]
+    events = (state.latest_on(loss, by, action) for loss in losses)
+    return [event if event.category else None for event in events]
 
 
 class Sample(NamedTuple):

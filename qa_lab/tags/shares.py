@@ -11,7 +11,7 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.intervals import Z, agresti_coull
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.results.rows import by_system, one_system
+from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.tags.events import Event, Loss, losses_of
 from qa_lab.tags.samples import Sample, current_tags, people_on, random_sample
 from qa_lab.tags.state import State
@@ -56,7 +56,7 @@ def category_shares(losses: pd.DataFrame, tags: TagStore, *, by: str | None = No
 
     The 95% Agresti-Coull interval is given where the tags are a random sample of these losses, drawn under `seed`.
     """
-    systems, state = by_system(losses) or {"": losses}, as_store(tags).state()
+    systems, state = by_system(losses) or {"": losses}, as_store(tags).state_for(as_rows(losses))
     keys = [key for rows in systems.values() for key in losses_of(roles.losses(rows))]
     by = person_to_count(keys, state, by)
     tables = {}
@@ -137,26 +137,14 @@ def agreement(losses: pd.DataFrame, tags: TagStore, first: str, second: str) -> 
     one, other = ([tag and tag.category for tag in current_tags(keys, state, by)] for by in (first, second))
     both = losses.assign(first_category=one, second_category=other).dropna(subset=["first_category", "second_category"])
     if both.empty:
+        renamed = "".join(
+            f"{by} tagged the same predictions under the model name {theirs!r}, where this table has {ours!r}. "
+            "A tag belongs to the name, so both people must give qa.evaluate the same name=. "
+            for by, theirs, ours in state.under_other_names(keys)
+            if by in (first, second)
+        )
         raise InputError(
-            f"None of these losses is tagged by both {first} and {second}. "
-            f"{_under_other_names(keys, state, (first, second))}"
+            f"None of these losses is tagged by both {first} and {second}. {renamed}"
             f"The store has tags by {some_of(state.people) or 'nobody'}."
         )
     return agreement_between(both, "first_category", "second_category")
-
-
-def _under_other_names(losses: Sequence[Loss], state: State, people: Sequence[str]) -> str:
-    """Says who tagged the same predictions as those of a system with another name."""
-    name_here = {loss._replace(model=""): loss.model for loss in losses}
-    found = {
-        (by, loss.model, here)
-        for loss, tags in state.tags.items()
-        if (here := name_here.get(loss._replace(model=""), loss.model)) != loss.model
-        for by in people
-        if by in tags and tags[by].category
-    }
-    return "".join(
-        f"{by} tagged the same predictions under the model name {theirs!r}, where this table has {here!r}. "
-        "A tag belongs to the name, so both people must give qa.evaluate the same name=. "
-        for by, theirs, here in sorted(found)
-    )

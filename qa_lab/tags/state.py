@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from qa_lab.tags.events import JUDGEMENTS, Event, Loss
@@ -14,6 +15,7 @@ DEFAULT_CATEGORIES = {
     "acceptable": "The prediction is a fair answer that the golds don't list",
     "bad_question": "The question is unclear or unanswerable, or its gold is wrong",
 }
+NO_JUDGEMENT = Event("", "", "", "", "", "")
 
 
 class Rename(NamedTuple):
@@ -33,6 +35,7 @@ class State:
         self.renamed: dict[str, str] = {}  # so that a colleague's tag under an old name still finds its category
         self.renames: list[Rename] = []  # the store's own that still stand, oldest first
         self.people: dict[str, bool] = {}  # in order of their first judgement: has each judged in this store itself?
+        self._numbered: dict[Loss, list[Loss]] = defaultdict(list)  # see `on`
         ordered = sorted(events, key=Event.order)
         self.latest = ordered[-1].order() if ordered else ("", "")
         undone_merges = {event.id for event in ordered if event.action == "undo" and not event.category}
@@ -51,6 +54,31 @@ class State:
 
     def judgements(self, action: str) -> dict[Loss, dict[str, Event]]:
         return self.tags if action == "tag" else self.checks
+
+    def on(self, loss: Loss, action: str = "tag") -> dict[str, Event]:
+        """Each person's latest tag or check of one loss.
+
+        Stores also hold repeats under the ids `<content>-2`, `<content>-3` and so on, whose rows now have the id
+        `<content>`. Those count for a person who has judged nothing under the plain id.
+        """
+        judgements, numbered = self.judgements(action), self._numbered.get(loss, ())
+        earlier = (event for other in numbered for event in judgements.get(other, {}).values())
+        return {event.by: event for event in earlier if event.category or event.note} | judgements.get(loss, {})
+
+    def latest_on(self, loss: Loss, by: str, action: str = "tag") -> Event:
+        return self.on(loss, action).get(by, NO_JUDGEMENT)
+
+    def under_other_names(self, losses: Iterable[Loss]) -> list[tuple[str, str, str]]:
+        """Who judged these very answers as another system's, with that system's name and the name here."""
+        names = {loss.model for action in JUDGEMENTS for loss in self.judgements(action)}
+        found = {
+            (by, name, loss.model)
+            for loss, name, action in product(losses, names, JUDGEMENTS)
+            if name != loss.model
+            for by, event in self.on(loss._replace(model=name), action).items()
+            if event.category or event.note
+        }
+        return sorted(found)
 
     def apply(self, event: Event) -> None:
         self.latest = max(self.latest, event.order())
@@ -78,6 +106,8 @@ class State:
         people = self.judgements(event.action).setdefault(event.loss(), {})
         people.pop(event.by, None)
         people[event.by] = event
+        if event.content and event.id.startswith(f"{event.content}-"):
+            self._numbered[event.loss()._replace(id=event.content)].append(event.loss())
 
     def _rename(self, old: str, new: str) -> None:
         if old == new:

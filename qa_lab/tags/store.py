@@ -1,10 +1,14 @@
-"""People's judgements of losses, kept safe."""
+"""People's judgements of answers, kept safe in a SQLite file."""
 
 import getpass
 import os
+import sqlite3
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cache
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -14,11 +18,23 @@ from qa_lab.core.folders import PathLike, in_home, to_read
 from qa_lab.core.messages import InputError, counted, notice, require_choice
 from qa_lab.formats.columns import as_text
 from qa_lab.results.rows import as_rows
-from qa_lab.tags.database import TagDatabase
-from qa_lab.tags.events import FIRST_FIELDS, JUDGEMENTS, RIGHT, WRONG, Event, Loss, losses_of
-from qa_lab.tags.files import write_events
-from qa_lab.tags.importing import plan_import
+from qa_lab.tags.events import FIRST_FIELDS, FORMAT_VERSION, JUDGEMENTS, RIGHT, WRONG, Event, Loss, losses_of
+from qa_lab.tags.exports import plan_import, write_events
 from qa_lab.tags.state import State
+
+APPLICATION_ID = int.from_bytes(b"qalb")
+_COLUMNS = ", ".join(f'"{name}"' for name in FIRST_FIELDS)
+_SCHEMA = [
+    f"CREATE TABLE events ({', '.join(f'[{name}] TEXT NOT NULL' for name in FIRST_FIELDS)}, UNIQUE (uid))",
+    "CREATE TRIGGER no_update BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END",
+    "CREATE TRIGGER no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END",
+    f"PRAGMA application_id = {APPLICATION_ID}",
+]
+# Whose an imported event is, kept beside the event so that it can be filed again.
+_SINCE_FORMAT_1 = [
+    "CREATE TABLE filings (uid TEXT NOT NULL, person TEXT NOT NULL, source TEXT NOT NULL)",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+]
 
 
 def person(by: str | None) -> str:
@@ -32,8 +48,8 @@ class TagStore:
     """
 
     def __init__(self, path: PathLike = "tags.db") -> None:
-        self.path = in_home(path)
-        self._database, self._state = TagDatabase(self.path), State()
+        self._database, self._state = TagDatabase(in_home(path)), State()
+        self.path = to_read(path)  # the same file, with a notice if the working folder has another of that name
         self._applied: list[Event] = []
 
     def __repr__(self) -> str:
@@ -50,13 +66,13 @@ class TagStore:
             require_choice("the category (add_category makes new ones)", category, self.categories)
         loss = _one_loss(row)
         if note is None:
-            note = tag.note if (tag := self._tag_of(loss, by)) else ""
+            note = self.state().latest_on(loss, person(by)).note
         self._append("tag", by, category or "", note, *loss)
 
     def note(self, row: Any, note: str, by: str | None = None) -> None:
         """Write a note on one row, and leave its category as it is."""
         loss = _one_loss(row)
-        self._append("tag", by, tag.category if (tag := self._tag_of(loss, by)) else "", note, *loss)
+        self._append("tag", by, self.state().latest_on(loss, person(by)).category, note, *loss)
 
     def check(self, row: Any, right: bool | None, by: str | None = None) -> None:
         """Say whether one row's answer is right; None clears that. Its category stays as it is."""
@@ -128,8 +144,14 @@ class TagStore:
         self._applied = events
         return self._state
 
-    def _tag_of(self, loss: Loss, by: str | None) -> Event | None:
-        return self.state().tags.get(loss, {}).get(person(by))
+    def state_for(self, rows: pd.DataFrame) -> State:
+        """The state, with a notice if these answers were judged only under another system's name."""
+        state = self.state()
+        judged = [loss for action in JUDGEMENTS for loss in state.judgements(action)]
+        if judged and (unknown := set(rows["model"].astype(str).unique()) - {loss.model for loss in judged}):
+            for _, theirs, ours in state.under_other_names(losses_of(rows[rows["model"].isin(unknown)])):
+                _point_to_name(self.path, theirs, ours)
+        return state
 
     def _append(self, action: str, by: str | None, *fields: str) -> None:
         now, latest = datetime.now(UTC), self.state().latest[0]
@@ -148,6 +170,14 @@ def as_store(tags: Any) -> TagStore:
     return tags
 
 
+@cache  # so that it is said once
+def _point_to_name(store: Path, theirs: str, ours: str) -> None:
+    notice(
+        f"{store.name} has no tags on {ours!r}, but has some on the same answers under the name {theirs!r}. If that "
+        f"is this system, give qa.evaluate name={theirs!r}, or qa-lab report --name {theirs!r}, to bring them back."
+    )
+
+
 def _one_loss(row: Any) -> Loss:
     losses = losses_of(as_rows(row, ("id", "context", "question", "model", "prediction")))
     if len(losses) != 1:
@@ -164,3 +194,93 @@ def _category_name(name: str) -> str:
 def _frame(events: list[Event]) -> pd.DataFrame:
     frame = pd.DataFrame(sorted(events, key=Event.order), columns=Event._fields)
     return frame.assign(time=pd.to_datetime(frame["time"], utc=True, format="ISO8601"))
+
+
+def address(path: PurePath) -> str:
+    """SQLite refuses a host's name in a URI, so a Windows network path goes whole into the path part."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
+class TagDatabase:
+    """The store's SQLite file: a log of events that is only ever appended to."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._events: list[Event] = []
+        self._filings_read = 0
+        with self._connect(create=True) as connection:
+            if self._is_new(connection):
+                connection.execute("BEGIN IMMEDIATE")
+                if self._is_new(connection):  # another kernel may have got there first
+                    for statement in (*_SCHEMA, *_SINCE_FORMAT_1):
+                        connection.execute(statement)
+                connection.execute("COMMIT")
+            self._require_known_format(connection)
+            if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(f"it is corrupt: {' '.join(verdict.split())}")
+
+    def read(self) -> list[Event]:
+        """The events, in the order they were stored. Only those that are new are fetched, if the rest still stand."""
+        with self._connect() as connection:
+            connection.execute("BEGIN")
+            has_filings = self._require_known_format(connection) > 1
+            filings = connection.execute("SELECT count(*) FROM filings").fetchone()[0] if has_filings else 0
+            known = self._events
+            last = connection.execute("SELECT uid FROM events WHERE rowid = ?", (len(known),)).fetchone()
+            if filings != self._filings_read or (known and last != (known[-1].uid,)):  # as when a backup is restored
+                known = []
+            query = f"SELECT {_COLUMNS} FROM events WHERE rowid > ? ORDER BY rowid"
+            events = known + [Event(*row) for row in connection.execute(query, (len(known),))]
+            if filings and not known:
+                rows = connection.execute("SELECT uid, person, source FROM filings ORDER BY rowid")
+                filed = {uid: {"by": by, "source": source} for uid, by, source in rows}
+                events = [event._replace(**filed.get(event.uid, {})) for event in events]
+        self._events, self._filings_read = events, filings
+        return events
+
+    def append(self, events: Sequence[Event], refiled: Sequence[Event] = ()) -> int:
+        """Store the events that are new, all or none, and return only when they are on disk.
+
+        `refiled` are stored events with another `by` or `source`.
+        """
+        filed = [*(event for event in events if event.source), *refiled]
+        with self._connect() as connection:
+            connection.execute("PRAGMA synchronous = EXTRA")
+            connection.execute("BEGIN IMMEDIATE")
+            if self._require_known_format(connection) == 1:
+                for statement in _SINCE_FORMAT_1:
+                    connection.execute(statement)
+            insert = f"INSERT INTO events VALUES ({', '.join('?' * len(FIRST_FIELDS))}) ON CONFLICT DO NOTHING"
+            added = connection.executemany(insert, (event[: len(FIRST_FIELDS)] for event in events)).rowcount
+            filings = ((event.uid, event.by, event.source) for event in filed)
+            connection.executemany("INSERT INTO filings VALUES (?, ?, ?)", filings)
+            connection.execute("COMMIT")
+        return added
+
+    @contextmanager
+    def _connect(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
+        """A connection for each use, so that threads, other kernels and sync tools never meet an open file."""
+        try:
+            if create:
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+            uri = f"{address(self.path)}?mode={'rwc' if create else 'rw'}"
+            with closing(sqlite3.connect(uri, uri=True, timeout=20, isolation_level=None)) as connection:
+                yield connection
+        except (sqlite3.Error, OSError) as error:
+            cause = f"{error}; is the disk full?" if "I/O" in str(error) else error
+            raise InputError(
+                f"The tag store {self.path} can't be used ({cause}). Nothing in it was changed."
+            ) from error
+
+    def _is_new(self, connection: sqlite3.Connection) -> bool:
+        return connection.execute("PRAGMA schema_version").fetchone()[0] == 0 and self.path.stat().st_size == 0
+
+    def _require_known_format(self, connection: sqlite3.Connection) -> int:
+        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+            raise sqlite3.DatabaseError("it is not a qa_lab tag store")
+        if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
+            raise sqlite3.DatabaseError(
+                f"it has format {version}, from a newer qa_lab; this one reads up to {FORMAT_VERSION}"
+            )
+        return version

@@ -2,7 +2,7 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.core.folders import to_read
-from qa_lab.core.writing import write_file
+from qa_lab.core.writing import require_writable, write_file
 
 
 def write(path, content=b"ours: new"):
@@ -43,3 +43,12 @@ def test_a_name_is_found_in_the_working_folder_or_under_home(home, tmp_path_fact
     assert to_read("a.json").read_text() == "saved" and "another a.json" in capsys.readouterr().err
     (working / "b.json").write_text("here")
     assert to_read("b.json").read_text() == "here"
+
+
+def test_a_path_can_be_checked_before_a_run_and_is_left_alone(home):
+    (home / "theirs").write_text("notes")
+    options = {"kind": "one of ours", "may_replace": lambda path: False}
+    with pytest.raises(qa.InputError, match="theirs exists"):
+        require_writable(home / "theirs", **options)
+    require_writable(home / "new", **options)
+    assert [path.name for path in home.iterdir()] == ["theirs"]

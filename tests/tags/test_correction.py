@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.tags.estimator import estimate, more_tags
+from qa_lab.tags.correction import estimate, more_tags
 from tests.tags.tagging import tag_all
 
 

@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qa_lab as qa
-from qa_lab.tags.database import address
 from qa_lab.tags.events import losses_of
 from qa_lab.tags.shares import tags_needed
+from qa_lab.tags.store import address
 from tests.helpers import python
 from tests.tags.tagging import categories_of, tag_all
 
@@ -140,13 +140,38 @@ def test_windows_paths_make_uris_with_no_host():
     assert address(PureWindowsPath(r"C:\tags.db")) == "file:///C:/tags.db"
 
 
-def test_a_store_and_its_export_stay_in_format_1_until_they_need_more(tags, home):
-    for version, act in enumerate([lambda: tags.tag(ROW, "boundary"), lambda: tags.check(ROW, True)], start=1):
-        act()
-        tags.export("x.jsonl")
-        with closing(sqlite3.connect(tags.path)) as connection:
-            assert connection.execute("PRAGMA user_version").fetchone() == (version,)
-        assert (home / "x.jsonl").read_text().endswith(f'"format": {version}}}\n')
+def test_a_store_of_format_1_is_read_as_it_is_and_upgraded_by_its_first_write(home):
+    shutil.copy(Path(__file__).parents[1] / "released/format_1/tags.db", home)
+    released, tags = (home / "tags.db").read_bytes(), qa.TagStore()
+    before = tags.history()
+    assert (home / "tags.db").read_bytes() == released
+    tags.tag(ROW, "attention")
+    with closing(sqlite3.connect(tags.path)) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+    assert len(before) and qa.TagStore().history().head(-1).equals(before)
+
+
+def test_a_name_leads_to_one_store_wherever_it_is_given(home, tmp_path_factory, monkeypatch, losses, capsys):
+    monkeypatch.chdir(working := tmp_path_factory.mktemp("working"))
+    qa.TagStore(working / "tags.db").tag(losses.iloc[0], "knowledge")
+    qa.Tagger(losses, "tags.db")._panel.act("tag", position=1, category="boundary")
+    assert "another tags.db" in capsys.readouterr().err
+    assert qa.TagStore("tags.db").path == home / "tags.db"
+    assert qa.category_shares(losses, "tags.db").query("n > 0").index.tolist() == ["boundary"]
+    qa.TagStore(working / "tags.db").export(working / "sent.csv")
+    qa.TagStore().export("sent.csv")
+    assert qa.TagStore("copy.db").import_file("sent.csv") == 1
+    assert qa.TagStore("copy.db").to_frame()["category"].tolist() == ["boundary"]
+
+
+def test_tags_under_another_name_are_pointed_to_once(tags, losses, capsys):
+    tags.tag(losses.assign(model="predictions").iloc[0], "boundary")
+    for _ in range(2):
+        assert qa.category_shares(losses.assign(model="run1/predictions"), "tags.db")["n"].sum() == 0
+    assert capsys.readouterr().err.count("name='predictions'") == 1
+    qa.category_shares(losses.assign(model="other", prediction="other answers"), tags)
+    assert qa.category_shares(losses.assign(model="predictions"), tags)["n"].sum() == 1
+    assert "name=" not in capsys.readouterr().err
 
 
 text = st.text() | st.sampled_from(["=1+1", "'=1+1", "''-x", " @a", "007", "NA", "'", "a\r\nb", " "])

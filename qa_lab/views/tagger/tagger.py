@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.core.folders import PathLike, in_home, to_read
+from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.probes.challenge_set import add_to_challenge_set
@@ -31,7 +31,7 @@ from qa_lab.views.tagger.worklist import Worklist, nearest
 
 def store_to_tag_in(tags: TagStore | PathLike) -> TagStore:
     """A path at which there is no store yet starts one."""
-    return TagStore(tags) if isinstance(tags, str | os.PathLike) and not to_read(tags).exists() else as_store(tags)
+    return TagStore(tags) if isinstance(tags, str | os.PathLike) else as_store(tags)
 
 
 class Tagger(View):
