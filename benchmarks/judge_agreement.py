@@ -4,7 +4,7 @@ import pandas as pd
 
 from benchmarks.judge_data import agreement, judge_scores, judgements
 from qa_lab.core.metrics import normalize
-from qa_lab.scorers.verdict import ACCEPT_FROM
+from qa_lab.scorers.scorer import ACCEPT_FROM
 
 
 def contains_gold(prediction: str, golds: list[str]) -> bool:

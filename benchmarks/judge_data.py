@@ -5,8 +5,9 @@ import pandas as pd
 from benchmarks.common import real_data
 from qa_lab.core.metrics import score
 from qa_lab.results.sampling import draw
-from qa_lab.scorers.judge import built_in, trees
-from qa_lab.scorers.verdict import Case
+from qa_lab.scorers.judge import built_in
+from qa_lab.scorers.judge.evidence import Forest
+from qa_lab.scorers.scorer import Case
 
 FOLDS = 4
 
@@ -23,7 +24,7 @@ def cases(rows: pd.DataFrame) -> list[Case]:
     return [Case(str(row.Index), row.question, tuple(row.answers), row.prediction) for row in rows.itertuples()]
 
 
-def judge_scores(rows: pd.DataFrame, forest: trees.Forest | None = None) -> pd.Series:
+def judge_scores(rows: pd.DataFrame, forest: Forest | None = None) -> pd.Series:
     """The built-in judge's score for each row. As in `qa.judge`, an exact match scores 1."""
     losses = rows[rows["em"] == 0]
     scores = pd.Series([verdict.score for verdict in built_in.decide(cases(losses), forest)], losses.index)

@@ -13,10 +13,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.judge_data import agreement, cases, judge_scores, judgements
-from qa_lab.scorers.judge import trees
-from qa_lab.scorers.judge.evidence import evidence
+from qa_lab.scorers.judge.evidence import FILE, FORMAT, Forest, Tree, evidence
 from qa_lab.scorers.judge.matching import compare
-from qa_lab.scorers.verdict import ACCEPT_FROM
+from qa_lab.scorers.scorer import ACCEPT_FROM
 
 SETTINGS = {
     "max_iter": 250,
@@ -46,20 +45,20 @@ def measured(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame.from_dict({at: evidence(each) for at, each in comparisons if each}, "index", float)
 
 
-def fit(features: pd.DataFrame, rows: pd.DataFrame) -> trees.Forest:
+def fit(features: pd.DataFrame, rows: pd.DataFrame) -> Forest:
     rows = rows.loc[features.index]
     weights = np.where(rows["accepted"], 1.0, rows["source"].map(REJECTION_WEIGHTS).fillna(1.0))
     model = HistGradientBoostingClassifier(**SETTINGS, monotonic_cst=DIRECTIONS)
     model.fit(features, rows["accepted"], sample_weight=weights)
     # scikit-learn has no public way to read these trees, so the copy is checked against its predictions.
     copied = [as_tree(predictor.nodes) for (predictor,) in model._predictors]
-    forest = trees.Forest(list(features.columns), round(model._baseline_prediction.item(), 4), copied)
+    forest = Forest(list(features.columns), round(model._baseline_prediction.item(), 4), copied)
     difference = forest.probabilities(features.to_dict("records")) - model.predict_proba(features)[:, 1]
     assert np.quantile(abs(difference), 0.999) < 0.01
     return forest
 
 
-def as_tree(nodes: np.ndarray, at: int = 0) -> trees.Tree:
+def as_tree(nodes: np.ndarray, at: int = 0) -> Tree:
     node = nodes[at]
     if node["is_leaf"]:
         return round(float(node["value"]), 3)
@@ -82,8 +81,8 @@ def main() -> None:
     if by:
         print(agreement(rows, cross_validated(features, rows, by) >= ACCEPT_FROM).round(3))
         return
-    about = {"format": trees.FORMAT, "recipe": "python -m benchmarks.judge_fit", "answers": len(features)}
-    trees.FILE.write_text(json.dumps(about | fit(features, rows)._asdict(), separators=(",", ":")) + "\n")
+    about = {"format": FORMAT, "recipe": "python -m benchmarks.judge_fit", "answers": len(features)}
+    FILE.write_text(json.dumps(about | fit(features, rows)._asdict(), separators=(",", ":")) + "\n")
 
 
 if __name__ == "__main__":

@@ -63,7 +63,6 @@ EXTRA_OUTCOMES = "extra_outcomes"  # a JSON list of further outcomes: a system's
 PAIRED = ("context", "question", "answers", *OUTCOMES, *VERDICT, *RETRIEVAL, GOLD_RANKS)
 
 RIGHT, WRONG, UNDECIDED = "right", "wrong", "undecided"
-EXACT_MATCH = "exact match"
 
 
 def is_results(table: Any) -> bool:
@@ -186,3 +185,9 @@ def making_room(rows: pd.DataFrame, names: Iterable[Any]) -> pd.DataFrame:
 
 def has(rows: pd.DataFrame, names: Iterable[str]) -> bool:
     return all(name in rows.columns for name in names)
+
+
+def records(rows: pd.DataFrame, names: Iterable[Any]) -> list[dict[Any, Any]]:
+    """Each row as a dict of those of these columns that the table has. It is far quicker than `to_dict`."""
+    columns = {name: rows[name].tolist() for name in names if name in rows.columns}
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]

@@ -99,14 +99,3 @@ def is_whole(text: str, span: Span) -> bool:
 def is_unspaced(text: str) -> bool:
     """Whether some of the text is in a script that puts no space between words."""
     return not text.isascii() and _HAS_UNSPACED.search(text) is not None
-
-
-def stem(word: str) -> str:
-    """A crude stem, enough to match `discovered` with `discovery`."""
-    word = word.casefold()
-    if not word.isalpha():
-        return word
-    for suffix in ("ing", "ed", "es", "s", "e"):
-        if word.endswith(suffix) and len(word) - len(suffix) >= 3:
-            return word.removesuffix(suffix)[:6]
-    return word[:6]

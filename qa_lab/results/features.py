@@ -6,15 +6,17 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import snowballstemmer
 
 from qa_lab.core.metrics import normalize
-from qa_lab.core.text import covering, sentences, stem, words
+from qa_lab.core.text import covering, sentences, words
 from qa_lab.formats.golds import gold_spans
 
 _FUNCTION_WORDS = """a an the of in on at to for from by with as into about and or but not no is are was were be been
 being do does did has have had can could will would may might should it its this that these those there their they
 he she his her s what which who whom whose when where why how many much than"""
 STOP_WORDS = frozenset(_FUNCTION_WORDS.split())
+_STEMMER = snowballstemmer.stemmer("english")
 QUESTION_WORD = re.compile(r"\b(how (?:many|much)|what|which|who(?:m|se)?|when|where|why|how)\b", re.IGNORECASE)
 MONTHS = "January|February|March|April|May|June|July|August|September|October|November|December"
 _DATE = re.compile(rf"\b({MONTHS}|(1\d|20)\d\ds?|century|centuries|BCE?|AD|CE)\b")
@@ -27,8 +29,8 @@ _NUMBER = re.compile(
 
 class Features(NamedTuple):
     question_type: str
-    answer_type: str
-    answerable: bool
+    answer_type: str | None
+    answerable: bool | None
     answer_words: float
     passage_words: int
     answer_position: float
@@ -44,23 +46,25 @@ class Passage:
         self.length, self.sentences = len(context), sentences(context)
         sentence_words = [words(context[start:end]) for start, end in self.sentences]
         self.word_count = sum(map(len, sentence_words))
-        self.stems = [content_stems(found) for found in sentence_words]
+        self.stems = [set(map(_content_stem, found)) for found in sentence_words]
 
 
-def content_stems(found: Sequence[str]) -> set[str]:
-    return set(map(_content_stem, found)) - {""}
+def content_stems(text: str) -> set[str]:
+    return set(map(_content_stem, words(text))) - {""}
 
 
 @lru_cache(maxsize=200_000)
 def _content_stem(word: str) -> str:
-    return "" if word.casefold() in STOP_WORDS else stem(word)
+    return "" if word.casefold() in STOP_WORDS else _STEMMER.stemWord(word.casefold())
 
 
-def describe(passage: Passage, question: str, golds: Sequence[str], starts: Sequence[int]) -> Features:
+def describe(passage: Passage, question: str, golds: Sequence[str] | None, starts: Sequence[int]) -> Features:
+    if golds is None:
+        return Features(question_type(question), None, None, np.nan, passage.word_count, np.nan, np.nan, False, False)
     located = gold_spans(golds, starts)
     position, overlap, rival = np.nan, np.nan, False
     if located:
-        asked = content_stems(words(question))
+        asked = content_stems(question)
         shared = [len(asked & stems) for stems in passage.stems]
         in_gold_sentence = max(shared[index] for span in located for index in covering(passage.sentences, span))
         position, overlap = located[0][0] / passage.length, in_gold_sentence / max(len(asked), 1)

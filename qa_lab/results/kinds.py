@@ -1,20 +1,21 @@
-"""The kind of each prediction, by a rule on character positions. docs/results.md states the rule."""
+"""The kind of each prediction: how it lies to the gold. docs/results.md states the rule."""
 
 import re
 import string
 import unicodedata
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import regex
+from rapidfuzz.distance import Postfix, Prefix
 
 from qa_lab.core.metrics import normalize, word_f1
 from qa_lab.core.protocol import Answer, Span, Unanswered
-from qa_lab.core.text import is_whole, occurrences, overlaps, sentences, whole_occurrences
+from qa_lab.core.text import is_whole, occurrences, overlaps, sentences, whole_occurrences, words
 from qa_lab.formats.golds import NOT_FOUND
-from qa_lab.results.written import written_kind
+from qa_lab.results.features import content_stems
 
 KINDS = {
     "correct": "is an exact match",
@@ -26,15 +27,28 @@ KINDS = {
     "other_sentence": "comes from another sentence",
     "other_passage": "comes from another of the retrieved passages",
     "gold_absent": "comes from a text that doesn't hold the gold",
-    "contains_gold": "isn't a span, but has a gold in it",
+    "contains_gold": "has a gold in it, among other words",
+    "part_of_gold": "gives only part of a gold",
+    "shares_words": "has some of a gold's words, and others",
+    "other_answer": "gives another answer altogether",
+    "not_in_passage": "gives an answer that is nowhere in the passage",
     "refusal": "declines to answer",
-    "not_in_passage": "isn't in the passage",
     "missing": "is absent or empty",
     "should_abstain": "answers an unanswerable question",
     "should_answer": "abstains on an answerable question",
+    "no_gold": "has no gold to be compared with",
 }
 BOUNDARY_KINDS = ("too_long", "too_short", "shifted")
 NOWHERE = (NOT_FOUND, NOT_FOUND)
+REFUSALS = (
+    *("I don't know", "I do not know", "I'm not sure", "I am not sure"),
+    *("unanswerable", "not answerable", "no answer", "cannot be answered", "cannot be determined"),
+    *("cannot answer", "can't answer", "unable to answer"),
+    *("not enough information", "don't have enough information", "do not have enough information", "no information"),
+    *("not mentioned", "not stated", "not specified"),
+    *("does not say", "doesn't say", "does not mention", "doesn't mention", "does not specify", "doesn't specify"),
+)
+_FRAME = string.whitespace + ".,;:!?\"'*_`“”‘’«»。、！？"  # around an answer, and no part of what is scored
 _PUNCTUATION = regex.compile(rf"[\p{{P}}\p{{Cf}}−{regex.escape(string.punctuation)}]")
 
 
@@ -65,30 +79,64 @@ class Placement(NamedTuple):
 
 
 def classify(
-    answer: Answer, em: int, reading: Reading, golds: Sequence[str], rules: str, refusals: Sequence[str] = ()
+    answer: Answer, row: Mapping[str, Any], em: float, reading: Reading, refusals: Sequence[str] = ()
 ) -> Placement:
-    placement = _place(answer, reading)
-    if em:
+    golds, placement = row["answers"], _place(answer, reading)
+    is_span = placement.span != NOWHERE
+    if em == 1:
         kind = "correct"
     elif isinstance(answer, Unanswered):
         kind = "missing"
-    elif not answer.text.strip():
-        kind = "should_answer" if rules == "2.0" else "missing"
+    elif not is_span and _declines(answer.text, golds or (), refusals):
+        kind = "refusal"
+    elif not answer.text.strip(_FRAME):
+        kind = "should_answer" if golds and row["rules"] == "2.0" else "missing"
+    elif not golds:
+        kind = "no_gold" if golds is None else "should_abstain"
     elif _bare_forms(answer.text) & set().union(*map(_bare_forms, set(golds))):
         kind = "format"
     else:
-        kind = written_kind(answer.text, golds, refusals) if placement.span == NOWHERE else placement.kind
-        if not golds and kind != "refusal":
-            kind = "should_abstain"
+        kind = placement.kind if is_span else _written_kind(answer.text, row["question"], golds, reading.text)
     return placement._replace(kind=kind)
+
+
+def _declines(text: str, golds: Sequence[str], refusals: Sequence[str]) -> bool:
+    said = rest = _spaced_words(text)
+    for phrase in filter(str.strip, map(_spaced_words, (*REFUSALS, *refusals))):
+        rest = rest.replace(phrase, " | ")  # the `no` of `no answer` is not the gold `No`
+    return (rest != said or said == " unknown " or text.strip() in refusals) and not _has_gold(rest, golds)
+
+
+def _written_kind(text: str, question: str, golds: Sequence[str], passage: str) -> str:
+    """For an answer that is no span. The words that it takes from the question say nothing."""
+    if _has_gold(_spaced_words(text), golds):
+        return "contains_gold"
+    said = content_stems(text)
+    own, wanted = said - content_stems(question) or said, list(map(content_stems, golds))
+    if own and any(own < gold for gold in wanted):
+        return "part_of_gold"
+    if any(own & gold for gold in wanted):
+        return "shares_words"
+    return "not_in_passage" if passage and own.isdisjoint(content_stems(passage)) else "other_answer"
+
+
+def _has_gold(spaced_words: str, golds: Sequence[str]) -> bool:
+    return any(gold in spaced_words for gold in filter(str.strip, map(_spaced_words, golds)))
+
+
+@lru_cache(maxsize=256)
+def _spaced_words(text: str) -> str:
+    """With a space on each side of each word, one text is in another only as whole words."""
+    found = words(unicodedata.normalize("NFKC", text).casefold())
+    return f" {' '.join([word for word in found if word not in ('a', 'an', 'the')] or found)} "
 
 
 def _place(answer: Answer, reading: Reading) -> Placement:
     spans, inferred = _positions(answer, reading.text)
     if not spans:
-        return Placement("not_in_passage", gold=next(iter(reading.golds), NOWHERE))
+        return Placement("", gold=next(iter(reading.golds), NOWHERE))
     if not reading.golds:
-        return Placement("gold_absent", spans[0], inferred)
+        return Placement("gold_absent", _framed(spans[0], answer.text, reading.text), inferred)
     pairs = _neighbours(spans, reading.golds)
     if closest := [pair for pair in pairs if overlaps(*pair)]:
         kind = None
@@ -100,9 +148,17 @@ def _place(answer: Answer, reading: Reading) -> Placement:
         closest, kind = near, "other_sentence"
     span, gold = closest[0] if len(closest) == 1 else max(closest, key=lambda pair: _likeness(reading.text, *pair))
     if kind is None:
-        contains, inside = span[0] <= gold[0] and gold[1] <= span[1], gold[0] <= span[0] and span[1] <= gold[1]
-        kind = "too_long" if contains else "too_short" if inside else "shifted"
-    return Placement(kind, span, inferred, gold)
+        before, after = reading.text[gold[0] : span[0]], reading.text[span[1] : gold[1]]
+        is_inside = gold[0] <= span[0] and span[1] <= gold[1]
+        kind = "too_long" if not (before + after).strip(_FRAME) else "too_short" if is_inside else "shifted"
+    return Placement(kind, _framed(span, answer.text, reading.text), inferred, gold)
+
+
+def _framed(span: Span, prediction: str, text: str) -> Span:
+    """The span with as much of the prediction's outer punctuation as the text has there too."""
+    before, _, after = prediction.strip().partition(prediction.strip(_FRAME))
+    left = Postfix.similarity(before, text[max(span[0] - len(before), 0) : span[0]])
+    return span[0] - left, span[1] + Prefix.similarity(after, text[span[1] : span[1] + len(after)])
 
 
 def _neighbours(spans: Sequence[Span], golds: Sequence[Span]) -> list[tuple[Span, Span]]:
@@ -129,21 +185,25 @@ def _likeness(text: str, span: Span, gold: Span) -> tuple[float, int]:
 
 def _positions(answer: Answer, context: str) -> tuple[list[Span], bool]:
     """The spans that the prediction may be, in order, and whether they were inferred from its text."""
-    text = answer.text.strip()
-    if not text:
+    if not (text := answer.text.strip(_FRAME)):
         return [], False
-    if answer.start is not None and answer.start >= 0 and context.startswith(answer.text, answer.start):
+    if answer.start is not None and answer.start >= 0:
         start = answer.start + answer.text.index(text)
-        return [(start, start + len(text))], False
+        if context.startswith(text, start):
+            return [(start, start + len(text))], False
+    return _found(text, context) or _found(re.sub(r"(?i)^(the|an?)\s+", "", text), context), True
+
+
+def _found(text: str, context: str) -> list[Span]:
     # Several words together are no coincidence, even if they begin inside one, as `not go` does in `cannot go`.
     if starts := whole_occurrences(context, text) or (" " in text and occurrences(context, text)):
-        return [(start, start + len(text)) for start in starts], True
+        return [(start, start + len(text)) for start in starts]
     # Systems that rebuild their answer from tokens change its case and spacing.
     letters = "".join(text.split())
     if letters.casefold() not in "".join(context.casefold().split()):  # far quicker than compiling the pattern
-        return [], True
+        return []
     matches = re.finditer(r"\s*".join(map(re.escape, letters)), context, re.IGNORECASE)
-    return [match.span() for match in matches if is_whole(context, match.span())], True
+    return [match.span() for match in matches if is_whole(context, match.span())]
 
 
 def _bare_forms(text: str) -> set[str]:

@@ -39,7 +39,7 @@ def as_read(rows: pd.DataFrame) -> pd.DataFrame:
     if not roles.retrieves(rows):
         return rows
     records = rows.to_dict("records")
-    return rows.drop(columns=list(roles.RETRIEVAL)).assign(
+    return rows.drop(columns=[*roles.RETRIEVAL, roles.GOLD_RANKS, *roles.GOLD_PASSAGES], errors="ignore").assign(
         **{roles.ORIGINAL_CONTEXT: rows.get(roles.ORIGINAL_CONTEXT, rows["context"])},
         context=list(map(text_read, records)),
         answer_starts=list(map(_starts_as_read, records)),
@@ -50,5 +50,5 @@ def _starts_as_read(row: Mapping[str, Any]) -> list[int]:
     if retrieved(row) is None:
         return row["answer_starts"]
     if row["gold_start"] < 0:  # its text in an unrelated passage is not the gold
-        return [NOT_FOUND] * len(row["answers"])
+        return [NOT_FOUND] * len(row["answers"] or ())
     return [locate(gold, int(row["gold_start"]), text_read(row)) for gold in row["answers"]]

@@ -11,7 +11,7 @@ from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.results.stored_columns import as_pairs
 
 NEEDED = ("id", "context", "question", "model", "em", "kind")
-_LISTS = ("answers", "answer_starts", "alternatives", "passages")
+_LISTS = ("answers", "answer_starts", "alternatives", "passages", "gold_passages", roles.GOLD_RANKS)
 _TEXTS = ("title", "context", "prediction")
 
 
@@ -25,7 +25,7 @@ def as_rows(rows: Any, needed: Iterable[str] = NEEDED) -> pd.DataFrame:
         raise InputError(
             f"Expected rows of a results table, from qa.evaluate. Received: a table with no {some_of(missing)}"
         )
-    ours = [name for name in (*roles.INPUTS, *roles.FEATURES, *roles.outcome_columns(rows)) if name in rows.columns]
+    ours = rows.columns.difference(roles.own_columns(rows), sort=False)
     restored = {name: column for name in ours if (column := _restored(rows[name], name)) is not None}
     return rows.assign(**restored) if restored else rows
 
@@ -49,12 +49,13 @@ def one_system(results: Any, what: str) -> pd.DataFrame:
 
 
 def _require_one_answer_each(rows: pd.DataFrame) -> None:
-    asked = ["model", "id", "context", "question"]
+    asked = [name for name in ("model", "id", "context", "question", roles.SAMPLE) if name in rows.columns]
     answers = rows.drop_duplicates([*asked, *(name for name in ("prediction", "em") if name in rows.columns)])
     if len(twice := answers[answers.duplicated(asked)]):
         raise InputError(
             f"The table has two answers from {twice['model'].iloc[0]} to question {twice['id'].iloc[0]}. "
-            "If they are two systems', name them apart, with qa.evaluate(..., name=) or .assign(model=...)."
+            "If they are two systems', name them apart, with qa.evaluate(..., name=) or .assign(model=...). "
+            "If they are two samples from one, number them, with .assign(sample=...)."
         )
     if copies := len(rows) - len(answers):
         notice(f"The table repeats {counted(copies, 'row')}, and each copy is counted")
@@ -62,7 +63,7 @@ def _require_one_answer_each(rows: pd.DataFrame) -> None:
 
 def _restored(column: pd.Series, name: str) -> pd.Series | None:
     """The column as it was before Parquet or `convert_dtypes` changed it, or None if it is unchanged."""
-    name = name.removeprefix("before_")
+    name = str(name).removeprefix("before_")
     if name in _LISTS:
         types = set(map(type, column.tolist()))
         if str in types:
@@ -72,7 +73,13 @@ def _restored(column: pd.Series, name: str) -> pd.Series | None:
             )
         if name == "alternatives" and any(map(_holds_objects, column.tolist())):
             return column.astype(object).map(as_pairs)
-        return column.astype(object).map(_as_list) if np.ndarray in types or column.dtype != object else None
+        if name == roles.GOLD_RANKS and np.ndarray in types:
+            return column.map(lambda ranks: [None if pd.isna(at) else int(at) for at in ranks], na_action="ignore")
+        if np.ndarray in types or column.dtype != object or (name == "answers" and types - {list, type(None)}):
+            return pd.Series(list(map(_as_list, column.tolist())), column.index, object)
+        return None
+    if name == "answerable" and column.hasnans:
+        return None if column.dtype == "boolean" else column.astype("boolean")
     if name in _TEXTS and column.hasnans:
         return column.fillna("")
     if getattr(column.dtype, "na_value", None) is pd.NA:
@@ -81,7 +88,7 @@ def _restored(column: pd.Series, name: str) -> pd.Series | None:
 
 
 def _as_list(cell: Any) -> Any:
-    return cell.tolist() if isinstance(cell, np.ndarray) else cell
+    return cell.tolist() if isinstance(cell, np.ndarray) else None if pd.isna(cell) is True else cell
 
 
 def _holds_objects(alternatives: Any) -> bool:

@@ -1,6 +1,7 @@
 """Seeded samples that hold on any machine."""
 
 import hashlib
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,31 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, notice
 from qa_lab.results.rows import as_rows, by_system
+
+
+def sample_losses(results: pd.DataFrame, n: int = 25, seed: int = 0) -> pd.DataFrame:
+    """A random `n` of each system's losses, or of its answers if nothing has scored them.
+
+    A larger `n` keeps these and adds more. A question that was answered several times appears at most once.
+    """
+    return _sample(results, loss_order, n, seed)
+
+
+def sample_to_check(results: pd.DataFrame, n: int = 100, seed: int = 0) -> pd.DataFrame:
+    """A random `n` of the answers that are no exact match, whatever a judge said, for a person to mark."""
+    return _sample(results, check_order, n, seed)
+
+
+def loss_order(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """One system's losses in the order that they are drawn. Of a question's several, a random one stands for all."""
+    if not roles.has_repeats(losses := roles.to_review(rows)):
+        return shuffled(losses, seed)
+    return shuffled(_each_answer_shuffled(losses, seed).drop_duplicates("id"), seed)
+
+
+def check_order(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Here every answer has the same chance, since the checks estimate a share of the answers."""
+    return (_each_answer_shuffled if roles.has_repeats(rows) else shuffled)(roles.exact_match_losses(rows), seed)
 
 
 def draw(seed: int, id_: str) -> int:
@@ -19,23 +45,18 @@ def shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     return rows.iloc[np.argsort([draw(seed, id_) for id_ in rows["id"].tolist()], kind="stable")]
 
 
-def sample_losses(results: pd.DataFrame, n: int = 25, seed: int = 0) -> pd.DataFrame:
-    """A random `n` of each system's losses. A larger `n` keeps these and adds more."""
-    return _sample(roles.losses(as_rows(results)), n, seed)
+def _each_answer_shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
+    answers = zip(rows["id"].tolist(), rows[roles.SAMPLE].tolist(), strict=True)
+    return rows.iloc[np.argsort([draw(seed, f"{id_}#{sample}") for id_, sample in answers], kind="stable")]
 
 
-def sample_to_check(results: pd.DataFrame, n: int = 100, seed: int = 0) -> pd.DataFrame:
-    """A random `n` of the exact-match losses, whatever a judge said of them, for a person to mark right or wrong."""
-    return _sample(roles.exact_match_losses(as_rows(results)), n, seed)
-
-
-def _sample(losses: pd.DataFrame, n: int, seed: int) -> pd.DataFrame:
+def _sample(
+    results: pd.DataFrame, order: Callable[[pd.DataFrame, int], pd.DataFrame], n: int, seed: int
+) -> pd.DataFrame:
     if not isinstance(n, int | np.integer) or n < 0:
         raise InputError(f"Expected n to be a whole number, 0 or more. Received: {n!r}")
-    systems = by_system(losses)
-    for name, rows in (systems or {"the table": losses}).items():
+    drawn = {name: order(rows, seed).head(n) for name, rows in by_system(results).items()}
+    for name, rows in drawn.items():
         if len(rows) < n:
             notice(f"Asked for {n:,} losses, but {name} has only {len(rows):,}")
-    if len(systems) > 1:
-        notice(f"Drew up to {n:,} losses for each of the {len(systems)} systems")
-    return pd.concat([shuffled(rows, seed).head(n) for rows in systems.values()] or [losses])
+    return pd.concat(list(drawn.values()) or [as_rows(results)])

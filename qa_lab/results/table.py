@@ -1,7 +1,7 @@
-"""The results table: a row for each question, with the system's answer, its scores and what to slice by."""
+"""The results table: a row for each answer, with its scores and what to slice by."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -16,42 +16,42 @@ from qa_lab.results.features import Passage, describe
 from qa_lab.results.kinds import Reading, classify
 from qa_lab.results.reading import joined, passage_spans
 from qa_lab.results.stages import staged
-from qa_lab.results.tracing import trace
-
-COMPUTED = [*roles.OUTCOMES, *roles.FEATURES]
+from qa_lab.results.tracing import Trace, trace
 
 
 def results_table(
     data: pd.DataFrame, given: Sequence[Answer], name: str | Sequence[str], refusals: Sequence[str] = ()
 ) -> pd.DataFrame:
+    """`given` has an answer for each row of the data. `name` is the system's, or else a name for each row."""
     data = questions_of(data).reset_index(drop=True)
+    questions = roles.records(data, (*roles.INPUTS, *roles.GOLD_PASSAGES))
     names = [name] * len(data) if isinstance(name, str) else name
-    read_passage, contexts = lru_cache(maxsize=1)(Passage), data["context"].tolist()
-    columns = [data[column].tolist() for column in ("question", "answers", "answer_starts", "rules")]
+    read_passage = lru_cache(maxsize=1)(Passage)
     rows: list[tuple[Any, ...]] = [()] * len(data)
-    ranks = np.full(len(data), np.nan)
+    traces: dict[int, Trace] = {}
     # In passage order, each is read once and dropped, so the garbage collector's work doesn't grow with the table.
-    for at in sorted(range(len(data)), key=contexts.__getitem__):
-        answer, context, (question, golds, starts, rules) = given[at], contexts[at], (cells[at] for cells in columns)
+    for at in sorted(range(len(data)), key=lambda at: questions[at]["context"]):
+        answer, row = given[at], questions[at]
+        context, golds, starts = row["context"], row["answers"], row["answer_starts"]
         if answer.passages is None:
-            reading = Reading(context, [(0, len(context))], gold_spans(golds, starts))
+            reading = Reading(context, [(0, len(context))], gold_spans(golds or (), starts))
         else:
-            rank, found = trace(answer.passages, context, golds, starts)
-            reading, ranks[at] = Reading(joined(answer.passages), passage_spans(answer.passages), found), rank or np.nan
-        outcome = _outcome(answer, reading, golds, rules, refusals)
-        rows[at] = (names[at], *outcome, *describe(read_passage(context), question, golds, starts))
+            traces[at] = trace(answer.passages, row)
+            reading = Reading(joined(answer.passages), passage_spans(answer.passages), traces[at].golds)
+        features = describe(read_passage(context), row["question"], golds, starts)
+        rows[at] = (names[at], *_outcome(answer, row, reading, refusals), *features)
 
-    added = pd.DataFrame(rows, columns=COMPUTED)
-    retrieves = any(answer.passages is not None for answer in given)
-    if retrieves:
-        passages = [None if answer.passages is None else list(answer.passages) for answer in given]
-        added = added.assign(
-            passages=passages, gold_rank=ranks, rank_inferred=data["context"].eq(""), stage="", unsupported=False
-        )
-    added = added.assign(**_returned(given, taken={*data.columns, *roles.PAIRED, *roles.INPUTS, *roles.FEATURES}))
-    data = data.rename(columns={column: f"data_{column}" for column in added.columns})
-    table = pd.concat([data, added], axis=1)
-    return staged(table) if retrieves else table
+    added = pd.DataFrame(rows, columns=[*roles.OUTCOMES, *roles.FEATURES])
+    if added["answerable"].hasnans:
+        added["answerable"] = added["answerable"].astype("boolean")
+    if traces:
+        added = added.assign(**_retrieval(data, given, traces))
+    if refusals:
+        added[roles.REFUSALS] = json.dumps(list(refusals))
+    returned = _returned(given, taken={*data.columns, *added.columns, *roles.PAIRED})
+    added = added.assign(**returned)
+    table = roles.with_outcomes(pd.concat([roles.making_room(data, added.columns), added], axis=1), returned)
+    return staged(table) if traces else table
 
 
 def questions_of(data: pd.DataFrame) -> pd.DataFrame:
@@ -61,20 +61,33 @@ def questions_of(data: pd.DataFrame) -> pd.DataFrame:
     return data.drop(columns=[*roles.outcome_columns(data), *roles.FEATURES], errors="ignore")
 
 
-def _outcome(
-    answer: Answer, reading: Reading, golds: Sequence[str], rules: str, refusals: Sequence[str]
-) -> tuple[Any, ...]:
+def _outcome(answer: Answer, row: Mapping[str, Any], reading: Reading, refusals: Sequence[str]) -> tuple[Any, ...]:
     """In the order of roles.OUTCOMES, after the model's name."""
-    em, f1 = score(None if isinstance(answer, Unanswered) else answer.text, golds, rules)
-    kind, span, inferred, gold = classify(answer, em, reading, golds, rules, refusals)
+    text = None if isinstance(answer, Unanswered) else answer.text
+    em, f1 = (np.nan, np.nan) if row["answers"] is None else score(text, row["answers"], row["rules"])
+    kind, span, inferred, gold = classify(answer, row, em, reading, refusals)
     confidence, no_answer = (np.nan if value is None else value for value in (answer.confidence, answer.no_answer))
     return answer.text, em, f1, kind, *span, inferred, *gold, confidence, no_answer, list(answer.alternatives)
 
 
-def _returned(answers: Sequence[Answer], taken: set[Any]) -> dict[str, Any]:
-    """A column for each further key that the system returned, and one that marks those as outcomes."""
-    keys = dict.fromkeys(key for answer in answers for key in answer.extras)
+def _retrieval(data: pd.DataFrame, given: Sequence[Answer], traces: Mapping[int, Trace]) -> dict[str, Any]:
+    """`staged` fills in the last two of roles.RETRIEVAL."""
+    found = [traces.get(at) or Trace(None, not context, []) for at, context in enumerate(data["context"].tolist())]
     columns = {
+        "passages": [None if answer.passages is None else list(answer.passages) for answer in given],
+        "gold_rank": np.array([each.rank for each in found], float),
+        "rank_inferred": [each.inferred for each in found],
+        "stage": "",
+        "unsupported": False,
+    }
+    if roles.has(data, roles.GOLD_PASSAGES):
+        columns[roles.GOLD_RANKS] = [each.ranks for each in found]
+    return columns
+
+
+def _returned(answers: Sequence[Answer], taken: set[Any]) -> dict[str, Any]:
+    """A column for each further key that the system returned."""
+    keys = dict.fromkeys(key for answer in answers for key in answer.extras)
+    return {
         f"returned_{key}" if key in taken else str(key): [answer.extras.get(key) for answer in answers] for key in keys
     }
-    return columns | {roles.EXTRA_OUTCOMES: json.dumps(list(columns))} if columns else {}

@@ -1,54 +1,227 @@
-"""Find the right passage, and the gold in it, among those retrieved. docs/retrieval.md states the rule."""
+"""Find the right passages, and the gold in them, among those retrieved. docs/retrieval.md states the rule."""
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import string
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Postfix, Prefix
 
 from qa_lab.core.protocol import Retrieved, Span
-from qa_lab.core.text import is_whole, occurrences, words
+from qa_lab.core.text import covering, is_whole, occurrences, sentences, words
 from qa_lab.formats.golds import gold_spans
-from qa_lab.results.features import STOP_WORDS
+from qa_lab.results.features import STOP_WORDS, content_stems
 from qa_lab.results.reading import passage_spans
 
-SURROUNDINGS = 40  # characters around a gold that show a chunk to be part of the right passage
+Row = Mapping[str, Any]
+Hit = tuple[int, Span]  # which retrieved passage, from 0, and where in it
+
+# Lengths count only letters and digits.
+SURROUNDINGS = 36  # around a gold, to show that a chunk is part of the right passage
 CUT_SURROUNDINGS = 10  # enough, where a chunk shares all that it could before one text or the other ends
+STRETCH = 24  # texts are compared in pieces of this length
+PLAIN_SHARE = 0.5  # of the question's words, beside a gold, for its sentence to state the answer
 NAME_WORDS, SENTENCE_WORDS = 5, 10
 _VERBS = {"is", "are", "was", "were", "has", "have", "had", "can", "will"}
+_ASCII_MARKS = bytes(code for code in range(128) if chr(code) not in string.ascii_letters + string.digits)
+_NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 
 
 class Trace(NamedTuple):
-    rank: int | None
+    rank: int | None  # by which all that is needed had come
+    inferred: bool  # from the gold's text, and not from the dataset's own passage
     golds: list[Span]  # in the joined passages
+    ranks: list[int | None] | None = None  # of each passage that the dataset lists
+
+
+def trace(passages: Sequence[Retrieved], row: Row) -> Trace:
+    wanted = _wanted(passages, row)
+    if row["answers"] == []:
+        return Trace(None, not wanted, [])
+    chunks = [_squeezed(passage["text"]) for passage in passages]
+    if not wanted:
+        hits = list(_by_text(passages, chunks, row["answers"] or ()))
+        return Trace(_rank_by_answer(passages, chunks, row, hits), True, _joined(hits, passages))
+
+    arrivals = [_arrival(right, passages, chunks, row) for right in wanted]
+    ranks, hits = [rank for rank, _ in arrivals], [hit for _, found in arrivals for hit in found]
+    came, inferred = [rank for rank in ranks if rank], False
+    if len(wanted) > 1 and row["passages_needed"] == "all":
+        rank = max(came) if len(came) == len(wanted) else None
+    else:
+        rank = min(came, default=None)
+        earlier = chunks[: rank - 1] if rank else chunks
+        if stated := [hit for hit, share in mentions(passages, earlier, row) if share >= PLAIN_SHARE]:
+            rank, inferred, hits = stated[0][0] + 1, True, stated + hits
+    if not hits:
+        arrived = [chunk if at + 1 in came else "" for at, chunk in enumerate(chunks)]
+        hits = list(_by_text(passages, arrived, row["answers"] or ()))
+    return Trace(rank, inferred, _joined(hits, passages), ranks if wanted is row.get("gold_passages") else None)
+
+
+def is_traceable(row: Row) -> bool:
+    """Whether a miss would show. With no right passage to look for, a yes or a written sentence need not turn up."""
+    passages, golds = row["passages"] if isinstance(row["passages"], list) else [], row["answers"]
+    if golds == []:
+        return False
+    if _wanted(passages, row) or _are_flagged(passages):
+        return True
+    return all(map(_is_readable, passages[:1])) and not all(map(_is_written, golds or ()))
+
+
+def is_mentioned(row: Row) -> bool:
+    """Whether a retrieved sentence has a gold beside any word of the question, so that a reader could have used it."""
+    chunks = [_squeezed(passage["text"]) for passage in row["passages"]]
+    return any(share for _, share in mentions(row["passages"], chunks, row))
+
+
+def mentions(passages: Sequence[Retrieved], chunks: Sequence[str], row: Row) -> Iterator[tuple[Hit, float]]:
+    """Each place that has a gold, with the share of the question's words in its sentence or its passage's title."""
+    for at, span in _by_text(passages, chunks, row["answers"] or ()):
+        text, units = passages[at]["text"], sentences(passages[at]["text"])
+        beside = " ".join([passages[at]["title"], *(text[slice(*units[unit])] for unit in covering(units, span))])
+        asked = content_stems(row["question"]) - content_stems(text[slice(*span)])
+        yield (at, span), len(asked & content_stems(beside)) / max(len(asked), 3)
+
+
+def _wanted(passages: Sequence[Retrieved], row: Row) -> list[Retrieved]:
+    """The right passages, if they and the retrieved ones can be compared: both by text, or both by name."""
+    by_text, by_name = not passages or any(map(_is_readable, passages)), not passages or any(map(_names, passages))
+    listed = row.get("gold_passages") if "passages_needed" in row else None
+    if listed and all((by_text and right["text"]) or (by_name and _names(right)) for right in listed):
+        return listed
+    return [Retrieved(text=row["context"], title="", id="", score=None)] if by_text and row["context"] else []
+
+
+def _arrival(
+    right: Retrieved, passages: Sequence[Retrieved], chunks: Sequence[str], row: Row
+) -> tuple[int | None, list[Hit]]:
+    """The rank of one right passage. If a gold is in it, only a chunk with that gold counts."""
+    ranks = [rank for rank, passage in enumerate(passages, 1) if _is_named_alike(right, passage)]
+    whole, anchors = _squeezed(right["text"]), _anchors(right["text"], row)
+    hits = list(_by_surroundings(passages, chunks, anchors))
+    if hits:
+        ranks.append(hits[0][0] + 1)
+    elif anchors:
+        ranks += _rank_of_cut_gold(chunks, whole, anchors)
+    elif whole:
+        ranks += [rank for rank, chunk in enumerate(chunks, 1) if _share_text(chunk, whole)]
+    return min(ranks, default=None), hits
+
+
+def _is_named_alike(right: Retrieved, passage: Retrieved) -> bool:
+    """Many passages may share a title, so it counts only where there are no texts to compare."""
+    if right["text"] and passage["text"]:
+        return bool(right["id"]) and right["id"] == passage["id"]
+    if right["id"] and passage["id"] and right["id"] != right["title"]:
+        return right["id"] in _names(passage)
+    return not _names(right).isdisjoint(_names(passage))
+
+
+def _names(passage: Retrieved) -> set[str]:
+    return {passage["id"], passage["title"]} - {""}
+
+
+def _is_readable(passage: Retrieved) -> bool:
+    return bool(passage["text"])
 
 
 class Anchor(NamedTuple):
-    """A gold in the right passage, with no white space or capitals."""
+    """A gold in the right passage, which is squeezed and cut in three."""
 
     before: str
     gold: str
     after: str
+    written: str
 
 
-def trace(passages: Sequence[Retrieved], context: str, golds: Sequence[str], starts: Sequence[int]) -> Trace:
-    texts = [passage["text"] for passage in passages]
-    if not golds:
-        return Trace(None, [])
-    if not context:
-        found = _by_text(texts, golds)
-    elif located := gold_spans(golds, starts):
-        found = _by_surroundings(texts, context, located)
+def _anchors(text: str, row: Row) -> list[Anchor]:
+    offset = row["context"].find(text)
+    spans = [(start - offset, end - offset) for start, end in gold_spans(row["answers"] or (), row["answer_starts"])]
+    parts = [(text[:start], text[start:end], text[end:]) for start, end in spans if 0 <= start < end <= len(text)]
+    anchors = [Anchor(_squeezed(before), _squeezed(gold), _squeezed(after), gold) for before, gold, after in parts]
+    return [anchor for anchor in anchors if anchor.gold and offset >= 0]
+
+
+def _by_surroundings(passages: Sequence[Retrieved], chunks: Sequence[str], anchors: list[Anchor]) -> Iterator[Hit]:
+    for at, chunk in enumerate(chunks):
+        for anchor in anchors:
+            for start in occurrences(chunk, anchor.gold):
+                if _is_same_place(anchor, chunk[:start], chunk[start + len(anchor.gold) :]):
+                    yield at, _unsqueezed(passages[at]["text"], start, anchor.written)
+
+
+def _is_same_place(anchor: Anchor, before: str, after: str) -> bool:
+    left, right = Postfix.similarity(anchor.before, before), Prefix.similarity(anchor.after, after)
+    is_cut = left in (len(before), len(anchor.before)) and right in (len(after), len(anchor.after))
+    has_all = (left, right) == (len(anchor.before), len(anchor.after))
+    return has_all or left + right >= (CUT_SURROUNDINGS if is_cut else SURROUNDINGS)
+
+
+def _rank_of_cut_gold(chunks: Sequence[str], whole: str, anchors: list[Anchor]) -> Iterator[int]:
+    """The ranks by which the chunks of the right passage hold a gold between them."""
+    covered: set[int] = set()
+    golds = [range(len(anchor.before), len(anchor.before) + len(anchor.gold)) for anchor in anchors]
+    for rank, chunk in enumerate(chunks, 1):
+        if chunk and (start := whole.rfind(chunk)) >= 0:
+            covered.update(range(start, start + len(chunk)))
+            if any(covered.issuperset(gold) and len(covered) >= len(gold) + CUT_SURROUNDINGS for gold in golds):
+                yield rank
+
+
+def _share_text(first: str, second: str) -> bool:
+    """Whether half of the shorter text is in the longer one."""
+    shorter, longer = sorted((first, second), key=len)
+    if len(shorter) < CUT_SURROUNDINGS:
+        return shorter == longer
+    starts = range(0, max(len(shorter) - STRETCH, 0) + 1, STRETCH)
+    return 2 * sum(shorter[start : start + STRETCH] in longer for start in starts) >= len(starts)
+
+
+def _rank_by_answer(passages: Sequence[Retrieved], chunks: Sequence[str], row: Row, hits: list[Hit]) -> int | None:
+    """Where the dataset names no passage: as the retriever's own file says, or else where a gold's words are."""
+    if _are_flagged(passages):
+        found: Iterable[int] = (at for at, passage in enumerate(passages) if passage.get("has_answer"))
     else:
-        return Trace(_rank_by_shared_text(texts, context), [])
-    offsets, hits = passage_spans(passages), list(found)
-    spans = [(offsets[at][0] + start, offsets[at][0] + end) for at, (start, end) in hits]
-    return Trace(hits[0][0] + 1 if hits else None, list(dict.fromkeys(spans)))
+        found = [at for at, _ in hits] or _in_any_order(passages, chunks, row["answers"] or ())
+    return next((at + 1 for at in found), None)
 
 
-def is_traceable(context: str, golds: Sequence[str]) -> bool:
-    """With no right passage to look for, a yes, a no or a written sentence can't be expected to turn up."""
-    return bool(context) or any(not _is_written(gold) for gold in golds)
+def _are_flagged(passages: Sequence[Retrieved]) -> bool:
+    return any(passage.get("has_answer") is not None for passage in passages)
+
+
+def _by_text(passages: Sequence[Retrieved], chunks: Sequence[str], golds: Sequence[str]) -> Iterator[Hit]:
+    """The golds' words, whole and in order, in any case and with any accents or punctuation."""
+    bare = [re.sub(r"(?i)^(the|an?) ", "", gold) for gold in dict.fromkeys(golds) if not _is_yes_or_no(gold)]
+    wanted = [(gold, _squeezed(gold)) for gold in bare]
+    for at, chunk in enumerate(chunks):
+        for gold, letters in wanted:
+            for start in occurrences(chunk, letters):
+                span = _unsqueezed(text := passages[at]["text"], start, gold)
+                if is_whole(text, span) and _means_the_same(text[slice(*span)], gold):
+                    yield at, span
+
+
+def _means_the_same(found: str, gold: str) -> bool:
+    """The letters are the same, yet `15` is not `1.5`, `C` is not `C++`, and `us` is not `U.S.`."""
+    numbers = [re.findall(r"\d+(?:\.\d+)?|\+\+|(?<=\w)#", text.replace(",", "")) for text in (found, gold)]
+    is_other_word = len(_squeezed(gold)) <= 3 and found.islower() and gold != gold.lower()
+    return numbers[0] == numbers[1] and not is_other_word
+
+
+def _in_any_order(passages: Sequence[Retrieved], chunks: Sequence[str], golds: Sequence[str]) -> Iterator[int]:
+    """The passages in which one sentence has every word of a gold. Two words could meet by chance."""
+    wanted = [{_squeezed(word) for word in words(gold) if word.casefold() not in STOP_WORDS} for gold in golds]
+    for at, chunk in enumerate(chunks):
+        if likely := [gold for gold in wanted if len(gold) > 2 and all(word in chunk for word in gold)]:
+            text = passages[at]["text"]
+            said = [set(map(_squeezed, words(text[start:end]))) for start, end in sentences(text)]
+            if any(gold <= sentence for gold in likely for sentence in said):
+                yield at
 
 
 def _is_written(gold: str) -> bool:
@@ -60,56 +233,33 @@ def _is_written(gold: str) -> bool:
     return len(tokens) > 3 and not _VERBS.isdisjoint(tokens)
 
 
-def _by_text(texts: Sequence[str], golds: Sequence[str]) -> Iterator[tuple[int, Span]]:
-    """The golds' words, whole and in order, in any case and with any punctuation between them."""
-    wanted = [words(re.sub(r"(?i)^(the|an?) ", "", gold)) for gold in dict.fromkeys(golds) if not _is_yes_or_no(gold)]
-    for at, text in enumerate(texts):
-        lowered = text.lower()
-        for parts in wanted:
-            if parts and all(part.lower() in lowered for part in parts):
-                matches = re.finditer(r"\W*".join(map(re.escape, parts)), text, re.IGNORECASE)
-                yield from ((at, match.span()) for match in matches if is_whole(text, match.span()))
-
-
 def _is_yes_or_no(gold: str) -> bool:
     return gold.rstrip(".").casefold() in ("yes", "no", "true", "false")
 
 
-def _by_surroundings(texts: Sequence[str], context: str, located: Sequence[Span]) -> Iterator[tuple[int, Span]]:
-    reach = 10 * SURROUNDINGS  # before white space is taken out
-    anchors = [
-        Anchor(
-            *map(_squeezed, (context[max(start - reach, 0) : start], context[start:end], context[end : end + reach]))
-        )
-        for start, end in located
-    ]
-    for at, text in enumerate(texts):
-        chunk = _squeezed(text)
-        for anchor in anchors:
-            for start in occurrences(chunk, anchor.gold):
-                if _is_same_place(anchor, chunk[:start], chunk[start + len(anchor.gold) :]):
-                    places = [
-                        place for place, letter in enumerate(text) if not letter.isspace() for _ in letter.lower()
-                    ]
-                    yield at, (places[start], places[start + len(anchor.gold) - 1] + 1)
-
-
-def _is_same_place(anchor: Anchor, before: str, after: str) -> bool:
-    left, right = Postfix.similarity(anchor.before, before), Prefix.similarity(anchor.after, after)
-    is_cut = left in (len(before), len(anchor.before)) and right in (len(after), len(anchor.after))
-    is_whole = (left, right) == (len(anchor.before), len(anchor.after))
-    return is_whole or left + right >= (CUT_SURROUNDINGS if is_cut else SURROUNDINGS)
-
-
-def _rank_by_shared_text(texts: Sequence[str], context: str) -> int | None:
-    """For a gold that isn't a span of the right passage: any chunk of that passage will do."""
-    right, size = _squeezed(context), 2 * SURROUNDINGS
-    stretches = [right[start : start + size] for start in range(0, max(len(right) - size, 0) + 1, SURROUNDINGS)]
-    for rank, chunk in enumerate(map(_squeezed, texts), start=1):
-        if (len(chunk) >= CUT_SURROUNDINGS and chunk in right) or any(stretch in chunk for stretch in stretches):
-            return rank
-    return None
+def _joined(hits: list[Hit], passages: Sequence[Retrieved]) -> list[Span]:
+    offsets = passage_spans(passages)
+    return list(dict.fromkeys((offsets[at][0] + start, offsets[at][0] + end) for at, (start, end) in hits))
 
 
 def _squeezed(text: str) -> str:
-    return "".join(text.lower().split())
+    """Only the letters and digits, with no case or accents, so that no markup or cleaning hides a passage."""
+    text = text.encode(errors="ignore").translate(None, _ASCII_MARKS).lower().decode()
+    return text if text.isascii() else _NOT_ASCII.sub(lambda run: _plain_letters(run[0]), text)
+
+
+@lru_cache(maxsize=4096)
+def _plain_letters(text: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+
+
+def _unsqueezed(text: str, start: int, gold: str) -> Span:
+    """Where the gold is in a text, given where its letters start in the squeezed one."""
+
+    def end_of(count: int) -> int:
+        return bisect_left(range(len(text)), count, key=lambda end: len(_squeezed(text[:end])))
+
+    first, last = end_of(start + 1) - 1, end_of(start + len(_squeezed(gold)))
+    marks = max(len(gold) - (last - first), 0)  # such as the `$` of `$5`
+    exact = text.find(gold, max(first - marks, 0), last + marks)
+    return (first, last) if exact < 0 else (exact, exact + len(gold))

@@ -9,15 +9,16 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.intervals import difference_interval, score_interval
-from qa_lab.core.messages import InputError, counted, notice
+from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.formats.datasets import examples_of
 from qa_lab.results.judging import judge
-from qa_lab.results.reading import text_read
+from qa_lab.results.reading import joined, text_read
 from qa_lab.results.rows import as_rows, one_system
 from qa_lab.results.running import as_model, run
-from qa_lab.results.stages import STAGES, depths, traceable
+from qa_lab.results.stages import STAGES, depths, first_ranks, traceable
 from qa_lab.results.table import results_table
-from qa_lab.stats.slices import per_system, say_if_judged, share_table, with_bounds
+from qa_lab.scorers.judge.built_in import JUDGE
+from qa_lab.stats.slices import per_system, share_table, with_bounds
 
 PERFECT_RETRIEVER = "gain from a perfect retriever"
 
@@ -25,6 +26,7 @@ PERFECT_RETRIEVER = "gain from a perfect retriever"
 def retrieval_scores(results: pd.DataFrame) -> pd.DataFrame:
     """Recall at each k, and mean reciprocal rank, with 95% intervals.
 
+    Where a question needs several passages, `recall@k` asks for all of them, and `any@k` for at least one.
     On a table from `blame`, a last row gives what a perfect retriever would add to the share of right answers.
     """
     return per_system(_retrieving(results), _retrieval_scores)
@@ -32,9 +34,7 @@ def retrieval_scores(results: pd.DataFrame) -> pd.DataFrame:
 
 def stage_shares(results: pd.DataFrame) -> pd.DataFrame:
     """Each stage's count and share of a system's losses, with a 95% interval."""
-    results = _retrieving(results)
-    say_if_judged(results)
-    return per_system(results, lambda rows: share_table(roles.losses(rows), "stage", STAGES))
+    return per_system(_retrieving(results), lambda rows: share_table(roles.losses(rows), "stage", STAGES))
 
 
 def blame(
@@ -53,13 +53,20 @@ def blame(
     results, reader = one_system(_retrieving(results), "qa.blame"), as_model(reader)
     if results["kind"].eq("missing").all():
         raise InputError("These results have no answers to blame. Get some with qa.evaluate(results, reader).")
-    records = results.to_dict("records")
+    if not roles.is_scored(results).any():
+        raise InputError("These results have no golds and no verdicts, so there is no loss to blame.")
+    judges = set(results["judged_by"].dropna()) if roles.is_judged(results) else set()
+    if using is None and judges - {JUDGE.name, "a judge"}:
+        raise InputError(
+            f"These results were judged by {some_of(judges)}, and the new answers must be judged alike. "
+            "Give a function as using=, or blame the table before it is judged."
+        )
+    records = roles.records(results, results.columns)
     passages = [_right_passage(row) for row in records]
-    known = np.array([bool(passage) for passage in passages])
+    known = np.array([bool(passage) for passage in passages]) & roles.is_scored(results)
     is_new = known & [passage != text_read(row) for passage, row in zip(passages, records, strict=True)]
     again = _answered_again(results.assign(context=passages)[is_new], reader, save, workers)
-    if roles.is_judged(results) and len(again):
-        notice(f"Judging the new answers with {'the built-in judge' if using is None else 'your judge'}")
+    if judges and len(again):
         again = judge(again, using=using, workers=workers)
 
     predictions, right = results["prediction"].to_numpy(object, copy=True), roles.is_right(results).astype(float)
@@ -101,25 +108,37 @@ def _retrieval_scores(rows: pd.DataFrame) -> pd.DataFrame:
     if silent := int((depths(scored) < 0).sum()):
         notice(f"Counted as missed: {counted(silent, 'question')} for which the system gave no list of passages")
     ranks, groups = scored["gold_rank"].fillna(np.inf).to_numpy(float), roles.groups(scored)
-    values = {f"recall@{k}": 1.0 * (ranks <= k) for k in range(1, max(depths(rows).max(), 1) + 1)} | {"mrr": 1 / ranks}
+    ks = range(1, max(depths(rows).max(), 1) + 1)
+    values = {f"recall@{k}": 1.0 * (ranks <= k) for k in ks}
+    if _needs_several(scored):
+        firsts = first_ranks(scored)
+        values |= {f"any@{k}": 1.0 * (firsts <= k) for k in ks}
+    values["mrr"] = 1 / ranks
     table = {measure: (len(scored), *score_interval(each, groups)) for measure, each in values.items()}
     if gain := _gain(rows):
-        table[PERFECT_RETRIEVER] = (len(rows), *gain)
+        table[PERFECT_RETRIEVER] = (int(roles.is_scored(rows).sum()), *gain)
     return pd.DataFrame(list(table.values()), pd.Index(table, name="measure"), ["n", *with_bounds("score")])
+
+
+def _needs_several(rows: pd.DataFrame) -> bool:
+    listed = roles.records(rows, roles.GOLD_PASSAGES) if roles.has(rows, roles.GOLD_PASSAGES) else []
+    return any(row["passages_needed"] == "all" and len(row["gold_passages"] or ()) > 1 for row in listed)
 
 
 def _gain(rows: pd.DataFrame) -> tuple[float, float, float] | None:
     """Only if every row was asked again: those whose right passage is known are not a fair sample."""
+    rows = rows[roles.is_scored(rows)]
     if "alone_correct" not in roles.outcome_columns(rows) or rows["alone_correct"].hasnans:
         return None
     return difference_interval(rows["alone_correct"].to_numpy(float) - roles.is_right(rows), roles.groups(rows))
 
 
 def _right_passage(row: dict[str, Any]) -> str:
-    """The dataset's, or else the retrieved one that holds the gold, or else nothing."""
+    """The dataset's, or else the retrieved ones that were found to be right, or else nothing."""
     if row["context"] or pd.isna(row["gold_rank"]):
         return row["context"]
-    return row["passages"][int(row["gold_rank"]) - 1]["text"]
+    ranks = {int(row["gold_rank"]), *filter(None, row.get(roles.GOLD_RANKS) or ())}
+    return joined([row["passages"][rank - 1] for rank in sorted(ranks)]).strip()
 
 
 def _answered_again(rows: pd.DataFrame, reader: Any, save: PathLike | None, workers: int) -> pd.DataFrame:
@@ -129,4 +148,4 @@ def _answered_again(rows: pd.DataFrame, reader: Any, save: PathLike | None, work
             f"Expected the reader alone, which answers from the passage that it is given. "
             f"Received: {reader.name}, which fetches its own."
         )
-    return results_table(rows, answers, reader.name)
+    return results_table(rows, answers, reader.name, roles.recorded(rows, roles.REFUSALS))

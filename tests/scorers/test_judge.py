@@ -13,7 +13,7 @@ import qa_lab as qa
 from benchmarks.judge_data import agreement, judge_scores, judgements
 from benchmarks.judge_traps import judged_traps
 from qa_lab.scorers.judge import built_in
-from qa_lab.scorers.verdict import Case
+from qa_lab.scorers.scorer import Case
 
 MANUAL = (Path(__file__).parents[2] / "docs/judging.md").read_text("utf-8")
 

@@ -1,16 +1,30 @@
-"""The measurements that the built-in judge weighs. None depends on the casing or punctuation of the question."""
+"""The measurements that the built-in judge takes, and the boosted trees that weigh them.
+
+No measurement depends on the casing or punctuation of the question. The trees are plain data, so they need only NumPy.
+"""
 
 # Lists of words read best as text.
 # ruff: noqa: SIM905
 
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import pairwise, takewhile
+from typing import Any, NamedTuple
 
+import numpy as np
 from rapidfuzz import fuzz
 
+from qa_lab.core.folders import bundled
+from qa_lab.core.messages import InputError
+from qa_lab.core.protocol import Array
 from qa_lab.scorers.judge.matching import Comparison, Match, Prediction
-from qa_lab.scorers.judge.quantities import in_period
-from qa_lab.scorers.judge.terms import FILLERS, MONTHS, NEGATIONS, UNITS, is_number, is_year
+from qa_lab.scorers.judge.terms import FILLERS, MONTHS, NEGATIONS, UNITS, in_period, is_number, is_year
 
+FORMAT = 1
+FILE = bundled("data") / "judge.json"
+# A leaf's log-odds, or [feature, threshold, the tree for values up to the threshold, the tree for larger ones].
+Tree = float | list[Any]
 Evidence = dict[str, float]
 ABSENT = -1.0
 _BOUNDS = frozenset("more less fewer over under least most before after until".split())
@@ -150,3 +164,31 @@ SORTS = {
     "numbers": lambda key: is_number(key) and not is_year(key),
     "units": UNITS.__contains__,
 }
+
+
+class Forest(NamedTuple):
+    features: list[str]
+    bias: float
+    trees: list[Tree]
+
+    def probabilities(self, rows: Sequence[Mapping[str, float]]) -> Array:
+        columns = np.array([[row[name] for row in rows] for name in self.features], float)
+        log_odds = np.full(len(rows), self.bias)
+        for tree in self.trees:
+            log_odds += _leaves(tree, columns)
+        return 1 / (1 + np.exp(-log_odds))
+
+
+def _leaves(tree: Tree, columns: Array) -> Array | float:
+    if not isinstance(tree, list):
+        return tree
+    feature, threshold, low, high = tree
+    return np.where(columns[feature] <= threshold, _leaves(low, columns), _leaves(high, columns))
+
+
+@cache
+def shipped() -> Forest:
+    saved = json.loads(FILE.read_bytes())
+    if saved["format"] != FORMAT:
+        raise InputError(f"Expected {FILE} to be in format {FORMAT}. Received: format {saved['format']}")
+    return Forest(*(saved[field] for field in Forest._fields))

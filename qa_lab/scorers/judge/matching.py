@@ -8,9 +8,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
 from qa_lab.core.protocol import Span
-from qa_lab.scorers.judge.quantities import quantities
-from qa_lab.scorers.judge.terms import FILLERS, MARKS, Terms, terms
-from qa_lab.scorers.verdict import Case
+from qa_lab.scorers.judge.terms import FILLERS, MARKS, Terms, quantities, terms
+from qa_lab.scorers.scorer import Case
 
 Forms = dict[str, str]  # terms of a gold, and the term that stands for each in the prediction
 STEM = 5  # letters; shorter words must be spelt alike
@@ -136,7 +135,7 @@ class Comparison(NamedTuple):
 def compare(case: Case) -> Comparison | None:
     """None if the prediction, or every gold, has no words."""
     prediction = Prediction(case.question, case.prediction)
-    matches = [prediction.match(gold) for gold in case.golds if terms(gold).content]
+    matches = [prediction.match(gold) for gold in case.golds or () if terms(gold).content]
     if not matches or not prediction.content:
         return None
     forms = {form for match in matches for form in match.found.values()}

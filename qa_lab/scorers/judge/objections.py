@@ -8,8 +8,7 @@ from collections.abc import Container
 from itertools import pairwise, takewhile
 
 from qa_lab.scorers.judge.matching import Comparison
-from qa_lab.scorers.judge.quantities import quantities
-from qa_lab.scorers.judge.terms import FILLERS, MARKS, MONTHS, NEGATIONS, is_number, is_year, terms
+from qa_lab.scorers.judge.terms import FILLERS, MARKS, MONTHS, NEGATIONS, is_number, is_year, quantities, terms
 
 ECHO_WORDS = 40  # a passage shorter than this may fairly be an answer
 ECHO_SHARE = 0.8

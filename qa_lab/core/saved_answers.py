@@ -15,9 +15,8 @@ import numpy as np
 from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Answer, Example, Unanswered, content_hash
 from qa_lab.core.writing import writing_to
-from qa_lab.formats.answers import as_answer
-from qa_lab.formats.predictions import SAVED_ANSWERS_FORMAT
 
+SAVED_ANSWERS_FORMAT = 2
 _OPENING = f'{{"format": {SAVED_ANSWERS_FORMAT}, "identity": '.encode()
 
 
@@ -36,7 +35,7 @@ class SavedAnswers:
             try:
                 lines = [self._checked(json.loads(line)) for line in whole.splitlines() if line.strip()]
                 lines = [line for line in lines if line["id"] in self.examples and not line.get("failed")]
-                answers = {line["id"]: as_answer(line["id"], line) for line in lines}
+                answers = {line["id"]: _answer(line) for line in lines}
             except (ValueError, KeyError, TypeError, AttributeError) as error:
                 raise InputError(
                     f"{self.path} doesn't hold saved answers of {self.name} on this data ({error}), "
@@ -90,6 +89,15 @@ class SavedAnswers:
         if example and line["content"] != content_hash(example.context, example.question):
             raise ValueError(f"question {example.id} has changed")
         return line
+
+
+def _answer(line: Mapping[str, Any]) -> Answer:
+    passages, extras = line.get("passages"), line.get("extras", {})
+    if line["prediction"] is None:
+        return Unanswered(line["id"], passages=passages, extras=extras)
+    alternatives = [(text, confidence) for text, confidence in line.get("alternatives") or ()]
+    start, confidence, no_answer = map(line.get, ("start", "confidence", "no_answer"))
+    return Answer(line["id"], line["prediction"], start, confidence, alternatives, no_answer, passages, extras)
 
 
 def _without_half_line(content: bytes) -> bytes:

@@ -1,0 +1,98 @@
+"""What the author of a table is told about it, so that its scores aren't taken for something they are not.
+
+The notebook, the command line and the report all show this one list, which is worked out from the columns.
+"""
+
+import unicodedata
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from qa_lab.core import roles
+from qa_lab.core.messages import counted, notice, some_of
+from qa_lab.core.metrics import score
+from qa_lab.results.stages import traceable
+from qa_lab.scorers.judge.built_in import OUT_OF_DEPTH
+
+WORDY_SHARE = 0.2  # of the losses
+
+
+def cautions(rows: pd.DataFrame) -> list[str]:
+    """For one system's results."""
+    return [*_on_coverage(rows), *_on_scoring(rows), *_on_verdicts(rows), *_on_retrieval(rows)] if len(rows) else []
+
+
+def say_cautions(results: pd.DataFrame, *, since: pd.DataFrame | None = None) -> None:
+    """Print each system's, but for those that already held of the table `since`."""
+    for name, rows in results.groupby("model", sort=False):
+        known = [] if since is None else cautions(since[since["model"].eq(name)])
+        for caution in cautions(rows):
+            if caution not in known:
+                notice(f"{name}: {caution}")
+
+
+def _on_coverage(rows: pd.DataFrame) -> Iterator[str]:
+    missing = rows["kind"].eq("missing")
+    failed = missing & rows["error"].notna() if "error" in roles.extra_outcomes(rows) else missing & False
+    if failed.any():
+        yield (
+            f"It failed on {_listed(rows[failed], 'question')}, and the column error says why. "
+            "With save=, the same call asks only those again."
+        )
+    if (missing & ~failed).all() and roles.retrieves(rows):
+        yield "It has passages but no answers. Use qa.retrieval_scores, or qa.evaluate(results, a_reader)."
+    elif (missing & ~failed).any():
+        yield f"There is no prediction for {_listed(rows[missing & ~failed], 'question')}, which scores as wrong."
+    if not (has_gold := roles.has_gold(rows)).any():
+        yield "There are no golds, so there is no exact match or F1."
+    elif not has_gold.all():
+        yield f"There is no gold for {_listed(rows[~has_gold], 'answer')}, which exact match and F1 leave out."
+
+
+def _on_scoring(rows: pd.DataFrame) -> Iterator[str]:
+    losses = roles.losses(rows)
+    wordy = int(losses["kind"].eq("contains_gold").sum())
+    if wordy > WORDY_SHARE * len(losses) and not roles.is_judged(rows):
+        yield (
+            f"{wordy:,} of the {counted(len(losses), 'loss')} contain a gold, which exact match gives no credit for. "
+            "qa.judge(results) says which are acceptable answers."
+        )
+    # Such answers look identical on screen, yet the official scripts score them as wrong.
+    near, composed = losses[losses["kind"].eq("format")], partial(unicodedata.normalize, "NFC")
+    alike = [score(composed(row.prediction), list(map(composed, row.answers)))[0] == 1 for row in near.itertuples()]
+    if any(alike):
+        yield f"Wrong only in how accents are encoded (NFC or NFD): {_listed(near[alike], 'answer')}."
+    unanswerable = losses["kind"].eq("should_abstain")
+    if unanswerable.any() and not (rows["prediction"].str.strip().eq("") | rows["kind"].eq("refusal")).any():
+        yield f"It never abstains, so it loses the {counted(int(unanswerable.sum()), 'question')} with no answer."
+
+
+def _on_verdicts(rows: pd.DataFrame) -> Iterator[str]:
+    if not roles.is_judged(rows):
+        return
+    if (undecided := roles.verdicts(rows) == roles.UNDECIDED).any():
+        yield f"There is no verdict for {_listed(rows[undecided], 'answer')}. Each is a loss until it is judged."
+    if (guessed := rows["judge_reason"].str.startswith(OUT_OF_DEPTH, na=False)).any():
+        yield (
+            f"The built-in judge is for short English golds, and is {OUT_OF_DEPTH} on {guessed.sum():,} of "
+            f"{counted(len(rows), 'answer')}. Those verdicts are guesses. "
+            "Check them with qa.sample_to_check, or pass a judge of your own as using=."
+        )
+
+
+def _on_retrieval(rows: pd.DataFrame) -> Iterator[str]:
+    if not roles.retrieves(rows):
+        return
+    unknown = rows[rows["stage"].eq("unknown") & rows["gold_rank"].isna() & rows["answers"].map(bool)]
+    if untraced := int((~traceable(unknown)).sum()):
+        yield (
+            f"For {counted(untraced, 'answer')}, the stage is unknown, as the gold can't be looked for in the "
+            "passages: it may be a written sentence, a yes or a no. A column with the right passage settles it."
+        )
+    if unsupported := int(rows["unsupported"].sum()):
+        yield f"{counted(unsupported, 'right answer')} came without the right passage: see the column unsupported."
+
+
+def _listed(rows: pd.DataFrame, noun: str) -> str:
+    return f"{counted(len(rows), noun)} ({some_of(rows['id'].unique(), 3)})"
