@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 import qa_lab as qa
-from qa_lab.models.assembling import OwnModel, assemble
 from qa_lab.models.attention import States
 from qa_lab.models.backend import keras, ops
-from qa_lab.models.batching import Batch
-from qa_lab.models.blocks import Part, SpanNetwork, named_weights
+from qa_lab.models.blocks import Part, SpanNetwork
+from qa_lab.models.checkpoint import TrainedModel
+from qa_lab.models.loading import assemble
+from qa_lab.models.predictor import Batch
 from qa_lab.models.settings import Settings, settings_for
-from qa_lab.training.data import split
-from qa_lab.training.lessons import lessons_for
-from qa_lab.training.scoring import measure
-from qa_lab.training.stepper import Stepper
+from qa_lab.training.epochs import Stepper
+from qa_lab.training.lessons import lessons_for, split
+from qa_lab.training.records import measure
 
 LOW_RATE, HIGH_RATE = 0.001, 0.006
 STEPS = 100
@@ -60,14 +60,14 @@ def saturation(network: SpanNetwork, batch: Batch) -> str:
     return ", ".join(f"{layer} {np.mean(np.abs(values) > SATURATED):.0%}" for layer, values in outputs.items())
 
 
-def train_briefly(trial: Trial, settings: Settings, rows: pd.DataFrame) -> OwnModel:
+def train_briefly(trial: Trial, settings: Settings, rows: pd.DataFrame) -> TrainedModel:
     model = assemble("trial", settings, None)
     if trial.random_projection:
-        kernel = dict(named_weights(model.network))["attention/projection/kernel"]
+        kernel = model.network.named_weights()["attention/projection/kernel"]
         kernel.assign(keras.initializers.GlorotUniform(settings.seed)(kernel.shape))
     lessons, stepper = lessons_for(model, rows, np.random.default_rng(settings.seed)), Stepper(model.network)
     unseen = lessons.inputs(lessons.batches[STEPS])
-    slowed = [weight for name, weight in named_weights(model.network) if trial.slowed in name.split("/")]
+    slowed = [weight for name, weight in model.network.named_weights().items() if trial.slowed in name.split("/")]
     for number, batch in enumerate(lessons.batches[:STEPS]):
         before = [weight.numpy() for weight in slowed]
         stepper.step(lessons, batch, rate=trial.rate * min(1, (number + 1) / trial.warmup_steps), number=number)

@@ -14,10 +14,10 @@ import qa_lab as qa
 from benchmarks.common import heading, real_data, seconds
 from qa_lab.formats.datasets import examples_of
 from qa_lab.models.backend import keras, tf
-from qa_lab.models.batching import batches_by_length
 from qa_lab.models.network import Network, span_loss
+from qa_lab.models.predictor import batches_by_length
+from qa_lab.training.epochs import SHARDS, Stepper
 from qa_lab.training.lessons import Lessons, label
-from qa_lab.training.stepper import SHARDS, Stepper
 from tests.models.stock import stock_network
 
 BATCHES = 8

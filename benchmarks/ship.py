@@ -13,7 +13,7 @@ import numpy as np
 import qa_lab as qa
 from qa_lab.core.folders import bundled
 from qa_lab.models import checkpoint
-from qa_lab.training.scoring import measure
+from qa_lab.training.records import measure
 
 # Each model's preset, and how its training differs from the preset's.
 RECIPES = {

@@ -14,8 +14,8 @@ from functools import partial
 import qa_lab as qa
 from qa_lab.core.folders import bundled, in_home
 from qa_lab.models import checkpoint
-from qa_lab.training.data import split
-from qa_lab.training.scoring import measure
+from qa_lab.training.lessons import split
+from qa_lab.training.records import measure
 
 BUDGET = {"epochs": 3}
 FIRST_EPOCH = {"epochs": 1, "decay_share": 0.0}  # the budget's rate is still constant in its first epoch

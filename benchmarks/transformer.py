@@ -19,11 +19,11 @@ from benchmarks.common import heading, real_data, seconds
 from benchmarks.models import best_rate, multiply_rates
 from qa_lab.core.protocol import Example, Model
 from qa_lab.formats.datasets import examples_of
-from qa_lab.models.assembling import assemble
+from qa_lab.models.loading import assemble
 from qa_lab.models.settings import settings_for
 from qa_lab.models.transformer import LAYERS, WIDTH
+from qa_lab.training.epochs import Stepper
 from qa_lab.training.lessons import lessons_for
-from qa_lab.training.stepper import Stepper
 
 DISTILBERT = "hf:distilbert/distilbert-base-cased-distilled-squad"
 TURNS, BATCHES_A_TURN, QUESTIONS_A_TURN = 5, 3, 96

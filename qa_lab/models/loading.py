@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.folders import PathLike, bundled, in_home, to_read
+from qa_lab.core.folders import PathLike, bundled, to_read
 from qa_lab.core.messages import InputError, notice
-from qa_lab.core.protocol import Model
-from qa_lab.models.checkpoint import RECORD, shipped_models
+from qa_lab.core.protocol import Array, Model
+from qa_lab.models import checkpoint
+from qa_lab.models.checkpoint import RECORD, SEEN, WEIGHTS, TrainedModel, shipped_models
+from qa_lab.models.settings import Settings
 
 
 def load_system(setting: Any, **options: Any) -> Any:
@@ -20,11 +23,13 @@ def load_system(setting: Any, **options: Any) -> Any:
     A file of predictions or saved results gives its Path, and so does `starter/<name>`, for answers that come with
     qa_lab. A function, a model, predictions in memory and None (the data holds its own) are given back as they are.
     """
+    if _is_hugging_face(setting):
+        return load_model(setting, **options)
     if isinstance(setting, str | os.PathLike):
-        if _is_hugging_face(setting) or _model_folder(setting):
-            return load_model(setting, **options)
-        system = _starter_answers().get(str(setting)) or to_read(setting)
-        usable = system.is_file()
+        system = shipped_or_own(setting, shipped_models() | _starter_answers())
+        if os.path.isfile(system / RECORD):
+            return load_model(system, **options)
+        usable = os.path.isfile(system)
     else:
         system = setting
         usable = setting is None or callable(setting) or isinstance(setting, Model | Mapping | list | pd.DataFrame)
@@ -56,27 +61,62 @@ def load_model(
         if decoder != "span":
             raise InputError(f"Expected decoder to be span for a Hugging Face model. Received: {decoder!r}")
         return _load_hugging_face(str(name), abstain, writing)
-    folder = _model_folder(name) if isinstance(name, str | os.PathLike) else None
-    if folder is None:
+    folder = shipped_or_own(name, shipped_models()) if isinstance(name, str | os.PathLike) else None
+    if folder is None or not os.path.isfile(folder / RECORD):
         raise InputError(
             f"Expected a run folder, hf:org/name, or one of {', '.join(shipped_models())}. Received: {str(name)!r}"
         )
-    if name in shipped_models() and (namesake := run_folder(name)):
-        notice(f"Loading the shipped {name}. For your own run of that name, pass {str(namesake)!r}.")
     _refuse_unused(writing, "a Hugging Face model that writes its answer")
-    from qa_lab.models.assembling import load_run
-
     return load_run(folder, decoder=decoder, abstain=abstain)
 
 
-def run_folder(name: PathLike) -> Path | None:
-    """Where `train(out=name)` writes, or else the run of that name in the working folder."""
-    places = (in_home(name), Path(name).expanduser().absolute())
-    return next((folder for folder in places if os.path.isfile(folder / RECORD)), None)
+def shipped_or_own(name: PathLike, shipped: Mapping[str, Path]) -> Path:
+    """A name that comes with qa_lab means the same everywhere, as notebooks and tags rely on it. Others are paths."""
+    if not (isinstance(name, str) and name in shipped):
+        return to_read(name)
+    if (own := to_read(name)) != shipped[name] and checkpoint.runs_in(own):
+        notice(f"Loading the shipped {name}. For your own folder of that name, pass {str(own)!r}.")
+    return shipped[name]
 
 
-def _model_folder(name: PathLike) -> Path | None:
-    return (shipped_models().get(name) if isinstance(name, str) else None) or run_folder(name)
+def assemble(
+    name: str, settings: Settings, projection: Array | None, *, decoder: str = "span", abstain: bool = False
+) -> TrainedModel:
+    """One of qa_lab's own models, at its starting weights."""
+    from qa_lab.models.network import Network
+    from qa_lab.models.predictor import Predictor
+    from qa_lab.models.transformer import Transformer, TransformerReader
+    from qa_lab.models.vectors import load_vectors, source_name
+
+    if settings.encoder == "transformer":
+        return TransformerReader(name, Transformer(settings), decoder=decoder, abstain=abstain)
+    if abstain:
+        raise InputError(f"Only a transformer can abstain: {name} always points at a span")
+    source = source_name(settings.vectors)
+    vectors = load_vectors(source, settings.dimensions, projection)
+    return Predictor(name, Network(replace(settings, vectors=source, dimensions=vectors.dimensions)), vectors, decoder)
+
+
+def load_run(folder: Path, *, decoder: str = "span", abstain: bool = False) -> TrainedModel:
+    record = checkpoint.read_record(folder)
+    if not (folder / WEIGHTS).exists():
+        raise InputError(f"{folder} has no weights yet: its first epoch didn't finish. Train again to resume it.")
+    arrays, _ = checkpoint.read_arrays(folder / WEIGHTS)
+    # The first shipped checkpoints have no hashes of their questions, so those are kept apart, under the data's.
+    data = record.get("data", {})
+    hashes = bundled("data") / "trained_on" / f"{data.get('sha256', '')[:16]}-{data.get('held_out')}.safetensors"
+    if SEEN not in arrays and hashes.exists():
+        arrays |= checkpoint.read_arrays(hashes)[0]
+    try:
+        settings = Settings(**record["settings"])
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{folder / RECORD} has no usable settings ({error})") from error
+    model = assemble(folder.resolve().name, settings, arrays.get("projection"), decoder=decoder, abstain=abstain)
+    if model.vectors.digest != record.get("vectors_sha256"):
+        raise InputError(f"{folder} was trained on other word vectors than those now in {settings.vectors}")
+    model.record = record
+    model.set_weights(arrays, folder)
+    return model
 
 
 def _is_hugging_face(name: object) -> bool:
@@ -85,9 +125,7 @@ def _is_hugging_face(name: object) -> bool:
 
 def _load_hugging_face(name: str, abstain: bool, writing: dict[str, Any]) -> Model:
     try:
-        from qa_lab.models.huggingface.extractive import ExtractiveModel
-        from qa_lab.models.huggingface.generative import GenerativeModel
-        from qa_lab.models.huggingface.pretrained import Pretrained
+        from qa_lab.models.huggingface import ExtractiveModel, GenerativeModel, Pretrained
     except ModuleNotFoundError as error:
         raise InputError(
             f'{name} needs the torch extra ({error.name} is missing). In qa_lab\'s folder: pip install ".[torch]"'

@@ -1,4 +1,7 @@
-"""The whole recurrent model: word vectors in, start and end log-probabilities out.
+"""The paper's model: word vectors in, start and end log-probabilities out.
+
+One GRU encodes both texts, a layer from `attention.py` matches them, and one from `output.py` points at the answer.
+`alignment` and `modelling` go past the paper, and are None in its models.
 
 P distinct passages, B questions, N passage tokens, M question tokens, D vector dimensions, F flags.
 """
@@ -8,12 +11,13 @@ from typing import Any
 
 from qa_lab.models.attention import BasicAttention, BiDAF, CoAttention, SBiDAF, States
 from qa_lab.models.backend import Tensor, keras, ops, tf
-from qa_lab.models.batching import FLAGS
 from qa_lab.models.blocks import BiGRU, Part, SpanNetwork, dropout_for, hide_padding
 from qa_lab.models.output import CEOS, BasicOutput, PooledOutput
 from qa_lab.models.reading import Alignment, Modelling
 from qa_lab.models.settings import Settings, settings_for
 from qa_lab.models.transformer import Transformer
+
+FLAGS = 9  # for each word: whether the other text has it, how rare it is, and how it is written
 
 
 @keras.saving.register_keras_serializable("qa_lab")

@@ -7,6 +7,7 @@ import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from functools import cache, cached_property
 from typing import Any
 
@@ -14,15 +15,13 @@ import numpy as np
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
-from qa_lab.core.messages import require_choice
-from qa_lab.core.protocol import Array, Example
+from qa_lab.core.protocol import Answer, Array, Example
 from qa_lab.models.backend import Tensor, keras, ops, tf
 from qa_lab.models.blocks import Dense, Dropout, Layer, SpanNetwork, dropout_for, hide_padding, masked_softmax
-from qa_lab.models.decoding import DECODERS
+from qa_lab.models.checkpoint import TrainedModel
 from qa_lab.models.settings import Settings
-from qa_lab.models.trained import TrainedModel
+from qa_lab.models.spans import Choice, Logits, Pieces, WindowReader, locate_pieces
 from qa_lab.models.vectors import hub_file
-from qa_lab.models.windows import Choice, Logits, Pieces, WindowReader, locate_pieces
 
 SOURCE, REVISION = "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
 LAYERS, WIDTH, HEADS, POSITIONS = 6, 384, 12, 512
@@ -114,21 +113,21 @@ class Transformer(SpanNetwork):
         return {"pieces": tf.TensorSpec((None, None, WIDTH))} | by_position
 
     def _copy_pretrained(self, theirs: dict[str, Array]) -> None:
-        def copy(layer: Dense | Norm, *names: str) -> None:
+        def fill(layer: Dense | Norm, *names: str) -> None:
             for ours, kind in zip(layer.weights, ("weight", "bias"), strict=True):
                 ours.assign(np.concatenate([theirs[f"bert.{name}.{kind}"] for name in names]).T)
 
         self.embedding.positions.assign(theirs["bert.embeddings.position_embeddings.weight"])
         self.embedding.texts.assign(theirs["bert.embeddings.token_type_embeddings.weight"])
-        copy(self.embedding.norm, "embeddings.LayerNorm")
+        fill(self.embedding.norm, "embeddings.LayerNorm")
         for number, block in enumerate(self.blocks):
             at = f"encoder.layer.{number}"
-            copy(block.query_key_value, *(f"{at}.attention.self.{name}" for name in ("query", "key", "value")))
-            copy(block.merge, f"{at}.attention.output.dense")
-            copy(block.first_norm, f"{at}.attention.output.LayerNorm")
-            copy(block.expand, f"{at}.intermediate.dense")
-            copy(block.shrink, f"{at}.output.dense")
-            copy(block.second_norm, f"{at}.output.LayerNorm")
+            fill(block.query_key_value, *(f"{at}.attention.self.{name}" for name in ("query", "key", "value")))
+            fill(block.merge, f"{at}.attention.output.dense")
+            fill(block.first_norm, f"{at}.attention.output.LayerNorm")
+            fill(block.expand, f"{at}.intermediate.dense")
+            fill(block.shrink, f"{at}.output.dense")
+            fill(block.second_norm, f"{at}.output.LayerNorm")
 
 
 class MiniLM:
@@ -155,12 +154,16 @@ def padded_length(window: Pieces) -> int:
 
 class TransformerReader(TrainedModel, WindowReader):
     def __init__(self, name: str, network: Transformer, *, decoder: str = "span", abstain: bool = False) -> None:
-        require_choice("decoder", decoder, DECODERS)
-        super().__init__(name, network, pretrained())
-        self.decoder, self.abstain, self.window_pieces = decoder, abstain, network.settings.window_pieces
+        super().__init__(name, network, pretrained(), decoder)
+        self.abstain, self.window_pieces = abstain, network.settings.window_pieces
 
     def options(self) -> object:
         return self.decoder, self.abstain, self.window_pieces
+
+    def by_decoder(self, examples: Sequence[Example], *, abstain: bool) -> Iterator[tuple[str, Answer]]:
+        reader = copy(self)
+        reader.abstain = abstain
+        return ((self.decoder, answer) for answer in reader.predict(examples))
 
     def encode(self, example: Example) -> Pieces:
         encoded = pretrained().tokenizer.encode(example.question, example.context)

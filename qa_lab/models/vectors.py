@@ -5,17 +5,17 @@ import zipfile
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors import safe_open
+from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 
 from qa_lab.core.folders import cache_folder, to_read
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Array
-from qa_lab.models.vector_files import read_vector_file
+from qa_lab.core.writing import write_atomically
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MINILM_REVISION = "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
@@ -23,24 +23,16 @@ GLOVE = [f"glove.6B.{dimensions}d" for dimensions in (50, 100, 200, 300)]
 VECTOR_LENGTH = 5.0
 
 
-class Vectors(Protocol):
-    dimensions: int
-    digest: str  # of the source table
-    projection: Array | None
-
-    def lookup(self, words: Sequence[str]) -> Array: ...
-
-
-def load_vectors(source: str, dimensions: int, projection: Array | None = None) -> Vectors:
+def load_vectors(source: str, dimensions: int, projection: Array | None = None) -> "Vectors":
     """`dimensions` applies to `minilm`; a file has its own."""
     if source == "minilm":
         return PieceVectors(dimensions, projection)
-    return WordVectors(_glove_file(source) if source in GLOVE else to_read(source))
+    return WordVectors(_glove_file(source) if source in GLOVE else Path(source_name(source)))
 
 
 def source_name(source: str) -> str:
     """How a record names its vectors: a file by its whole path, so that the run loads from any folder."""
-    return str(path.resolve()) if source not in ("minilm", *GLOVE) and (path := to_read(source)).is_file() else source
+    return source if source in ("minilm", *GLOVE) else str(to_read(source).resolve())
 
 
 class PieceVectors:
@@ -53,9 +45,7 @@ class PieceVectors:
         if projection is None:
             # The components' signs differ between machines, so a checkpoint keeps its own copy.
             projection = np.ascontiguousarray(_principal_components()[:, :dimensions], np.float32)
-        self.dimensions = dimensions
-        self.projection: Array | None = projection
-        self.table = centred @ projection
+        self.dimensions, self.projection, self.table = dimensions, projection, centred @ projection
 
     def lookup(self, words: Sequence[str]) -> Array:
         unknown = self.tokenizer.encode("[UNK]", add_special_tokens=False).ids
@@ -71,13 +61,16 @@ class WordVectors:
     projection: Array | None = None
 
     def __init__(self, path: Path) -> None:
-        words, self.table, self.digest = read_vector_file(path)
+        words, self.table, self.digest = _read_file(path)
         self.rows = {word: row for row, word in enumerate(words)}
         self.dimensions = self.table.shape[1]
 
     def lookup(self, words: Sequence[str]) -> Array:
         rows = np.array([self.rows.get(word, self.rows.get(word.lower(), -1)) for word in words])
         return self.table[rows] * (rows >= 0)[:, None]
+
+
+Vectors = PieceVectors | WordVectors
 
 
 @cache
@@ -114,3 +107,49 @@ def hub_file(repository: str, name: str, revision: str) -> Path:
             f"{repository} could not be downloaded ({type(error).__name__}). On a machine with a network, save "
             f"https://huggingface.co/{repository}/resolve/{revision}/{name} and put it at {placed_by_hand}"
         ) from error
+
+
+def _read_file(path: Path) -> tuple[list[str], Array, str]:
+    """The words, their vectors, and a hash of those. A text file is parsed once, and then read from a cache."""
+    if not path.is_file():
+        raise InputError(f"Expected vectors to be minilm, glove.6B.100d or the like, or a file. Received: {path}")
+    version = f"{path.resolve()} {path.stat().st_size} {path.stat().st_mtime_ns}"
+    cached = cache_folder() / f"vectors-{hashlib.sha256(version.encode()).hexdigest()[:16]}.safetensors"
+    if not cached.exists():
+        words, table = _parse(path)
+        write_atomically(cached, save({"words": np.frombuffer("\n".join(words).encode(), np.uint8), "table": table}))
+    stored = load_file(cached)
+    table = stored["table"]
+    return stored["words"].tobytes().decode().split("\n"), table, hashlib.sha256(table.data).hexdigest()
+
+
+def _parse(path: Path) -> tuple[list[str], Array]:
+    words, vectors, dimensions = [], [], 0
+    with path.open("rb") as file:
+        for number, raw in enumerate(file, start=1):
+            try:
+                fields = raw.decode("utf-8-sig").rstrip("\r\n ").split(" ")
+                if fields == [""]:
+                    continue
+                if number == 1 and len(fields) == 2 and all(field.isdigit() for field in fields):
+                    dimensions = int(fields[1])  # word2vec's header
+                    continue
+                dimensions = dimensions or _trailing_numbers(fields[1:])
+                if not 0 < dimensions < len(fields):
+                    raise ValueError(f"expected a word and {dimensions or 'some'} numbers")
+                vectors.append(np.array(fields[-dimensions:], np.float32))
+                words.append(" ".join(fields[:-dimensions]))
+            except ValueError as error:
+                raise InputError(f"{path}, line {number}: not a word vector ({error})") from error
+    if not words:
+        raise InputError(f"{path} holds no word vectors")
+    return words, np.stack(vectors)
+
+
+def _trailing_numbers(fields: list[str]) -> int:
+    for count, field in enumerate(reversed(fields)):
+        try:
+            float(field)
+        except ValueError:
+            return count
+    return len(fields)

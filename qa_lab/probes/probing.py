@@ -1,7 +1,9 @@
 """Rewrite every example in one way, and see whose answers change."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache, partial
 from random import Random
 from typing import Any
 
@@ -12,12 +14,14 @@ from qa_lab.core import roles
 from qa_lab.core.intervals import score_interval
 from qa_lab.core.messages import InputError, counted, notice, require_choice
 from qa_lab.core.metrics import normalize
-from qa_lab.core.protocol import Model
+from qa_lab.core.protocol import Answer, Example, Model, Span
+from qa_lab.core.text import covering, sentences
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
-from qa_lab.probes.edits import edited, follow, gold_destroyed
-from qa_lab.probes.remembering import remembering
-from qa_lab.probes.rewrites import NEED_A_PASSAGE, POSITIONS, Fields, Rewrite, Row, built_in
+from qa_lab.formats.golds import gold_spans
+from qa_lab.probes.distractors import Distractors, names_in
+from qa_lab.probes.edits import edited, follow, gold_destroyed, insert_sentence
 from qa_lab.results.evaluation import evaluate
+from qa_lab.results.features import STOP_WORDS
 from qa_lab.results.reading import as_read, text_read
 from qa_lab.results.rows import as_rows
 from qa_lab.results.running import as_model, is_runnable, run
@@ -26,6 +30,18 @@ from qa_lab.results.table import results_table
 
 DISTRACTED_SHARE = 0.2  # more teaches a model to distrust the right sentence too
 _WITHOUT_PASSAGES = "The probes first_words, typo and lower_case work on the question alone."
+Row = Mapping[str, Any]
+Fields = dict[str, Any] | None
+Rewrite = Callable[[Row, Random], Fields | str]
+POSITIONS = ("last", "first", "random")
+NEED_A_PASSAGE = ("distractor", "gold_sentence_only", "without_chosen_sentence", "unrelated_sentence", "swap_name")
+FIRST_WORDS = 3
+_UNRELATED = [
+    "Bread dough rises faster in a warm kitchen.",
+    "Most ladders are stored flat to keep them from warping.",
+    "Wet paint should be kept away from dust.",
+]
+MODELS_REMEMBERED = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -173,3 +189,114 @@ def _flipped(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
         return False
     old, new = ((row["prediction_start"], row["prediction_end"]) for row in (before, after))
     return min(old[0], new[0]) < 0 or follow(old, text_read(before), text_read(after)) != new
+
+
+def built_in(data: pd.DataFrame, position: str) -> dict[str, Rewrite]:
+    distractors = cache(lambda: Distractors(data))  # reading a large dataset is slow, and most probes have no need
+    return {
+        "distractor": lambda row, random: add_sentence(distractors().write, position, row, random),
+        "gold_sentence_only": gold_sentence_only,
+        "without_chosen_sentence": without_chosen_sentence,
+        "first_words": first_words,
+        "typo": typo,
+        "lower_case": lower_case,
+        "unrelated_sentence": partial(add_sentence, lambda row, random: random.choice(_UNRELATED), position),
+        "swap_name": lambda row, random: swap_name(distractors(), row, random),
+    }
+
+
+def add_sentence(write: Callable[[Row, Random], str | None], position: str, row: Row, random: Random) -> Fields:
+    if not row["context"] or (sentence := write(row, random)) is None:
+        return None
+    count = len(sentences(row["context"]))
+    before = {"first": 0, "last": count, "random": random.randint(0, count)}[position]
+    return {"context": insert_sentence(row["context"], sentence, before)}
+
+
+def gold_sentence_only(row: Row, random: Random) -> Fields:
+    golds = gold_spans(row["answers"], row["answer_starts"])
+    return {"context": row["context"][slice(*_sentences_around(row, golds[0]))].rstrip()} if golds else None
+
+
+def without_chosen_sentence(row: Row, random: Random) -> Fields:
+    if row["prediction_start"] < 0:
+        return None
+    start, end = _sentences_around(row, (row["prediction_start"], row["prediction_end"]))
+    return {"context": row["context"][:start] + row["context"][end:]}
+
+
+def first_words(row: Row, random: Random) -> Fields:
+    found = row["question"].split()
+    return {"question": " ".join(found[:FIRST_WORDS]) + "?"} if len(found) > FIRST_WORDS else None
+
+
+def typo(row: Row, random: Random) -> Fields:
+    """Swap two neighbouring letters inside one of the question's longer words."""
+    question = row["question"]
+    words = (found for found in re.finditer(r"[^\W\d_]{5,}", question) if found[0].lower() not in STOP_WORDS)
+    if not (
+        places := [
+            at
+            for found in words
+            for at in range(found.start() + 1, found.end() - 2)
+            if question[at] != question[at + 1]
+        ]
+    ):
+        return None
+    at = random.choice(places)
+    return {"question": question[:at] + question[at + 1] + question[at] + question[at + 2 :]}
+
+
+def lower_case(row: Row, random: Random) -> Fields:
+    return {
+        "question": row["question"].lower(),
+        "context": row["context"].lower(),
+        "answers": [text.lower() for text in row["answers"]],
+    }
+
+
+def swap_name(distractors: Distractors, row: Row, random: Random) -> Fields:
+    """Rename something that both the question and the passage mention, everywhere, golds included."""
+    if not (names := [name for name in names_in(row["question"]) if name[0] in row["context"]]):
+        return None
+    name = random.choice(names)
+    swap = partial(re.compile(rf"\b{name[0]}\b").sub, distractors.other_name(name, row, random))
+    return {
+        "context": swap(row["context"]),
+        "question": swap(row["question"]),
+        "answers": list(map(swap, row["answers"])),
+    }
+
+
+def _sentences_around(row: Row, span: Span) -> Span:
+    units = sentences(row["context"])
+    touched = covering(units, span)
+    return units[touched[0]][0], units[touched[-1]][1]
+
+
+class Remembering:
+    """An answer is reused only for the same weights and options, and the same passage and question."""
+
+    def __init__(self, model: Any) -> None:
+        self._model, self.name = model, model.name
+        self._answers = _answers_of(type(model).__qualname__, model.name, model.identity)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
+        new = {example.id: example for example in examples if example not in self._answers}
+        yield from (self._answers[example] for example in examples if example.id not in new)
+        for answer in self._model.predict(list(new.values())) if new else ():
+            yield answer  # the caller checks it before it is kept
+            self._answers[new[answer.id]] = answer
+
+
+def remembering(model: Model) -> Model:
+    """A function, or any model with no `identity`, may have changed unseen, so it is always asked again."""
+    return Remembering(model) if getattr(model, "identity", None) else model
+
+
+@lru_cache(maxsize=MODELS_REMEMBERED)
+def _answers_of(kind: str, name: str, identity: str) -> dict[Example, Answer]:
+    return {}

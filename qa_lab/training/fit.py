@@ -1,28 +1,28 @@
-"""Start, resume or reuse a run."""
+"""Start, resume or reuse a run, in a folder that holds no other."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock, Timeout
 
 from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import InputError, counted, notice
-from qa_lab.core.writing import write_atomically
+from qa_lab.core.writing import write_atomically, writing_to
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
 from qa_lab.models import checkpoint
-from qa_lab.models.assembling import OwnModel, assemble, load_run
-from qa_lab.models.decoding import require_passages
-from qa_lab.models.identity import digest, fingerprint
-from qa_lab.models.loading import load_model
+from qa_lab.models.checkpoint import TrainedModel, digest, fingerprint
+from qa_lab.models.loading import assemble, load_model, load_run
 from qa_lab.models.predictor import Predictor
-from qa_lab.models.settings import settings_for
-from qa_lab.training.data import split, trainable
-from qa_lab.training.epochs import Augment, Run
-from qa_lab.training.run_folder import RESUME, Progress, claimed, different_run
-from qa_lab.training.scoring import question_scores, summarise
-from qa_lab.training.stepper import Stepper
+from qa_lab.models.settings import Settings, settings_for
+from qa_lab.models.spans import require_passages
+from qa_lab.training.epochs import RESUME, Augment, Progress, Run, Stepper
+from qa_lab.training.lessons import split, trainable
+from qa_lab.training.records import question_scores, summarise
 
 FEWEST_HELD_OUT = 100  # with fewer questions, an F1 is uncertain by more than about 10 points
 FINE_TUNING = {
@@ -38,9 +38,9 @@ def train(
     out: PathLike,
     dev: DataSource | None = None,
     augment: Augment | None = None,
-    init: OwnModel | PathLike | None = None,
+    init: TrainedModel | PathLike | None = None,
     **overrides: Any,
-) -> OwnModel:
+) -> TrainedModel:
     """Train a preset in the folder `out`, or resume it there, and return the best epoch's model.
 
     Epochs are judged on held-out training articles; `dev` is scored once, at the end.
@@ -78,7 +78,7 @@ def train(
         "finished": False,
         "history": [],
     }
-    with claimed(folder, record) as stored:
+    with _claimed(folder, record) as stored:
         model.record = stored
         run = Run(folder, model, training, held_out, augment)
         if augment is not None and (resume or model.record["finished"]):
@@ -100,11 +100,49 @@ def train(
     return model
 
 
-def _model_to_start_from(init: object) -> OwnModel:
+def _model_to_start_from(init: object) -> TrainedModel:
     model = load_model(init) if isinstance(init, str | os.PathLike) and not str(init).startswith("hf:") else init
-    if not isinstance(model, OwnModel):
+    if not isinstance(model, TrainedModel):
         raise InputError(f"Expected init to be one of qa_lab's own models, or its name or folder. Received: {init!r}")
     return model
+
+
+@contextmanager
+def _claimed(folder: Path, record: checkpoint.Record) -> Iterator[checkpoint.Record]:
+    """Lock the folder and give its record: `record` if it is new, else that of the same run begun earlier."""
+    with writing_to(folder):
+        started = (folder / checkpoint.RECORD).exists()
+        if folder.is_file() or (not started and any(folder.glob("[!.]*"))):
+            raise InputError(
+                f"{folder} exists and is not a run folder. Choose another, so that nothing is overwritten."
+            )
+        folder.mkdir(exist_ok=True)
+        try:
+            lock = FileLock(folder / ".lock").acquire(timeout=0)  # in the folder, as other machines may share it
+        except Timeout:
+            raise InputError(f"Another process is training in {folder}") from None
+    with lock:
+        if not (folder / checkpoint.RECORD).exists():
+            checkpoint.write_record(folder, record)
+        stored = checkpoint.read_record(folder)
+        _require_same_run(folder, stored, record)
+        yield stored
+
+
+def _different_run(folder: Path, differences: list[str]) -> InputError:
+    return InputError(f"{folder} holds a different run, with {', '.join(differences)}. Choose another folder.")
+
+
+def _require_same_run(folder: Path, stored: checkpoint.Record, wanted: checkpoint.Record) -> None:
+    settings = asdict(Settings(**stored["settings"]))
+    differences = [f"{name}={value}" for name, value in settings.items() if wanted["settings"][name] != value]
+    init = "init_digest" if "init_digest" in stored else "init"  # format 1 kept only its name
+    others = {"data": "training data", "vectors_sha256": "word vectors", "augment": "augmentation", init: "init"}
+    differences += [f"other {label}" for key, label in others.items() if stored.get(key) != wanted[key]]
+    if differences:
+        raise _different_run(folder, differences)
+    if init == "init" and wanted["init"]:
+        notice(f"Reusing {folder.name}, whose record can't tell whether {wanted['init']} has changed since")
 
 
 def _require_same_augmentation(run: Run) -> None:
@@ -118,12 +156,12 @@ def _require_same_augmentation(run: Run) -> None:
     if stored and now == stored:
         return
     if stored and now == first_epoch():
-        raise different_run(run.folder, ["other augmentation"])
+        raise _different_run(run.folder, ["other augmentation"])
     cause = "augment gives other rows each time, from one seed" if stored else "its record keeps only the name"
     notice(f"Reusing {run.folder.name}, without knowing whether its augmentation was the same: {cause}")
 
 
-def _advise(run: Run, start: OwnModel | None, *, chose_rate: bool) -> None:
+def _advise(run: Run, start: TrainedModel | None, *, chose_rate: bool) -> None:
     held_out = len(run.held_out)
     if held_out < FEWEST_HELD_OUT and (start is not None or run.settings.epochs > 1):
         notice(
@@ -150,7 +188,7 @@ def _fine_tuning_outcome(record: checkpoint.Record) -> str:
     return f"{outcome}. That could be luck, and the model may be worse: compare the two on other questions."
 
 
-def _score_dev(folder: Path, model: OwnModel, dev: pd.DataFrame) -> None:
+def _score_dev(folder: Path, model: TrainedModel, dev: pd.DataFrame) -> None:
     if model.record.get("dev", {}).get("sha256") == fingerprint(dev) and (folder / checkpoint.DEV_SCORES).exists():
         return
     scores = question_scores(model, dev)

@@ -1,5 +1,6 @@
-"""From training rows to what a network learns from: its inputs, and the positions that it should point at."""
+"""What a network learns from: the rows that are fit to train on, their inputs, and the positions to point at."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from copy import copy
 from typing import NamedTuple
@@ -7,16 +8,46 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Array, Example
 from qa_lab.formats.datasets import examples_of
-from qa_lab.models.assembling import OwnModel
-from qa_lab.models.batching import Batch, Lexicon, Pair, Text, batches_by_length
+from qa_lab.models.checkpoint import TrainedModel
+from qa_lab.models.predictor import Batch, Lexicon, Pair, Text, batches_by_length
 from qa_lab.models.settings import Settings
+from qa_lab.models.spans import Pieces
 from qa_lab.models.transformer import TransformerReader, padded_length
-from qa_lab.models.windows import Pieces
 
 SHORT_WINDOW_PIECES = 96
 Label = tuple[int, int]  # the answer's first and last position
+
+
+def split(data: pd.DataFrame, share: float) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Hold out whole articles, or passages if there are no titles. Every seed holds out the same ones."""
+    has_titles = data["title"].nunique() > 1 and data["title"].ne("").all()
+    groups = data["title"] if has_titles else data["context"]
+    sizes = groups.value_counts()
+    if len(sizes) < 2:
+        raise InputError("Expected at least two passages, so that one can be held out. Received: one")
+    sizes = sizes[sorted(sizes.index, key=lambda name: hashlib.sha256(name.encode()).digest())]
+    enough = int((sizes.cumsum() < share * len(data)).sum()) + 1
+    held_out = groups.isin(sizes.index[: min(enough, len(sizes) - 1)])
+    return data[~held_out], data[held_out]
+
+
+def trainable(data: pd.DataFrame, settings: Settings) -> pd.DataFrame:
+    """The questions whose answer is in the passage. Only the transformer can learn from those with none."""
+    located = data["answer_starts"].map(lambda starts: any(start >= 0 for start in starts))
+    if not located.any():
+        raise InputError("Expected some questions whose answer is in the passage. Received: none")
+    if settings.encoder == "transformer":
+        located |= data["answers"].map(len).eq(0)
+    if not located.all():
+        left_out = data["id"][~located]
+        notice(
+            f"Left out of training, with no answer in the passage: "
+            f"{counted(len(left_out), 'question')} ({some_of(left_out)})"
+        )
+    return data[located]
 
 
 class Lessons(NamedTuple):
@@ -28,11 +59,11 @@ class Lessons(NamedTuple):
     lengths: Array
 
 
-def lessons_for(model: OwnModel, rows: pd.DataFrame, shuffle: np.random.Generator) -> Lessons:
-    settings = model.network.settings
+def lessons_for(model: TrainedModel, rows: pd.DataFrame, shuffle: np.random.Generator) -> Lessons:
     if isinstance(model, TransformerReader):
         return _window_lessons(model, rows, shuffle)
-    lexicon = model.lexicon(examples_of(rows))
+    settings = model.network.settings
+    lexicon = Lexicon(examples_of(rows), model.vectors, flags=settings.align)
     pairs, labels = label(rows, lexicon, settings)
     return Lessons(
         batches_by_length(pairs, settings.batch_size, shuffle),

@@ -8,9 +8,8 @@ from scipy.special import expit, log_softmax, softmax
 
 import qa_lab as qa
 from qa_lab.models.backend import keras, tf
-from qa_lab.models.batching import FLAGS
-from qa_lab.models.blocks import dropout_for, named_weights
-from qa_lab.models.network import Network, span_loss
+from qa_lab.models.blocks import dropout_for
+from qa_lab.models.network import FLAGS, Network, span_loss
 from qa_lab.models.settings import settings_for
 from tests.models.stock import stock_network
 
@@ -129,7 +128,7 @@ OUTPUT = {"basic": basic_output, "ceos": ceos, "pooled": pooled}
 
 def assert_follows_equations(network, passage_lengths=PASSAGE_LENGTHS):
     batch, settings = random_batch(passage_lengths), network.settings
-    outputs, w = network(batch), {name: weight.numpy() for name, weight in named_weights(network)}
+    outputs, w = network(batch), {name: weight.numpy() for name, weight in network.named_weights().items()}
     assert len(w) == len(network.trainable_weights)
     for row, passage in enumerate(PASSAGE_OF):
         n, m = passage_lengths[passage], QUESTION_LENGTHS[row]

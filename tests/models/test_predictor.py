@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 import qa_lab as qa
 from qa_lab.core.protocol import Example
 from qa_lab.formats.datasets import examples_of
-from qa_lab.models.batching import Lexicon
 from qa_lab.models.checkpoint import shipped_models
-from qa_lab.models.decoding import best_spans, decode
-from qa_lab.training.data import split
+from qa_lab.models.predictor import Lexicon
+from qa_lab.models.spans import best_spans, decode
+from qa_lab.training.lessons import split
 from tests.helpers import question
 
 

@@ -4,12 +4,11 @@ import pytest
 import qa_lab as qa
 from qa_lab.core.protocol import Example
 from qa_lab.formats.datasets import examples_of
-from qa_lab.models.assembling import assemble
 from qa_lab.models.backend import tf
+from qa_lab.models.loading import assemble
 from qa_lab.models.settings import settings_for
 from qa_lab.models.transformer import REVISION, SOURCE, gelu
-from qa_lab.training.data import split
-from qa_lab.training.lessons import SHORT_WINDOW_PIECES, label_windows
+from qa_lab.training.lessons import SHORT_WINDOW_PIECES, label_windows, split
 from tests.helpers import question
 
 pytestmark = pytest.mark.slow  # it downloads the pretrained weights

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import qa_lab as qa
-from qa_lab.models import vector_files, vectors
+from qa_lab.models import vectors
 
 
 @pytest.mark.parametrize("header", ["", "2 2\n", "\ufeff2 2\r\n"])
@@ -13,7 +13,7 @@ def test_a_header_is_no_word_and_tokens_may_hold_spaces(home, monkeypatch, heade
     for _ in range(2):
         table = vectors.load_vectors(str(home / "v.txt"), 100)
         assert table.lookup([". . .", "Fox", "2"]).tolist() == [[1, 2], [3, 4], [0, 0]]
-        monkeypatch.setattr(vector_files, "_parse", None)  # the second load must come from the cache
+        monkeypatch.setattr(vectors, "_parse", None)  # the second load must come from the cache
 
 
 def test_a_bad_line_is_named(home):

@@ -4,7 +4,7 @@ import pytest
 import qa_lab as qa
 from qa_lab.core.protocol import Example
 from qa_lab.core.text import tokenize
-from qa_lab.models.windows import WindowReader, locate_pieces
+from qa_lab.models.spans import WindowReader, locate_pieces
 
 
 class DigitFinder(WindowReader):

@@ -14,9 +14,8 @@ import qa_lab as qa
 from qa_lab.formats.datasets import examples_of
 from qa_lab.models.settings import Settings
 from qa_lab.training import epochs
-from qa_lab.training.data import split, trainable
-from qa_lab.training.lessons import label
-from qa_lab.training.stepper import Stepper
+from qa_lab.training.epochs import Stepper
+from qa_lab.training.lessons import label, split, trainable
 from tests.helpers import question
 
 TINY = {"units": 8, "dimensions": 16, "epochs": 2, "batch_size": 20, "learning_rate": 0.02}

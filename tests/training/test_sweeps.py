@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import qa_lab as qa
-from qa_lab.training.stepper import Stepper
+from qa_lab.training.epochs import Stepper
 
 TINY = {"units": 4, "dimensions": 8, "epochs": 1}
 

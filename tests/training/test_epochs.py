@@ -6,9 +6,9 @@ from ctypes.util import find_library
 import numpy as np
 import pytest
 
-from qa_lab.models.assembling import assemble
+from qa_lab.models.loading import assemble
 from qa_lab.models.settings import Settings
-from qa_lab.training import stepper
+from qa_lab.training import epochs
 from qa_lab.training.lessons import lessons_for
 
 
@@ -16,7 +16,7 @@ def test_cutting_a_batch_finer_to_save_memory_changes_no_gradient(starter, monke
     settings = Settings(units=4, dimensions=8, modelling_layers=1, dropout=0.0)
     model = assemble("tiny", settings, None)
     lessons = lessons_for(model, starter.head(12), np.random.default_rng(0))
-    training = stepper.Stepper(model.network)
+    training = epochs.Stepper(model.network)
     fresh = training.get_state()
 
     def moments_after_a_step():
@@ -25,7 +25,7 @@ def test_cutting_a_batch_finer_to_save_memory_changes_no_gradient(starter, monke
         return training._shard_count(lessons.lengths), loss, training.get_state()
 
     halves, loss, moments = moments_after_a_step()
-    monkeypatch.setattr(stepper, "DEEP_SHARD_TOKENS", 300)
+    monkeypatch.setattr(epochs, "DEEP_SHARD_TOKENS", 300)
     pieces, finer_loss, finer_moments = moments_after_a_step()
 
     assert halves == 2 < pieces

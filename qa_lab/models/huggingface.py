@@ -1,0 +1,318 @@
+"""Models from the Hugging Face hub or a saved folder, through the optional torch extra.
+
+Some point at a span, and some write their answer. One that would load and then answer at random is refused.
+"""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import transformers
+from transformers.models.auto import modeling_auto
+
+from qa_lab.core.folders import to_read
+from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.protocol import Answer, Array, Example
+from qa_lab.models.checkpoint import digest
+from qa_lab.models.spans import Choice, Logits, Pieces, WindowReader, locate_pieces
+
+FEWEST_PIECES = 10  # with its files missing, transformers makes up a tokenizer of little but special tokens
+WINDOW_PIECES, SMALLEST_WINDOW = 384, 16
+SPARSE_ATTENTION = ("longformer", "led", "reformer")  # their weights are over a band, not over every position
+WITH_PASSAGE = "Read the passage and answer the question.\n\nPassage: {context}\n\nQuestion: {question}\nAnswer:"
+WITHOUT_PASSAGE = "Answer the question.\n\nQuestion: {question}\nAnswer:"
+MAX_NEW_TOKENS = 64
+LONGEST_PROMPT = 8192  # pieces; attention's memory grows with the square of this
+PROMPTS_A_BATCH, PIECES_A_BATCH = 8, 4096
+_FIELD = re.compile(r"\{(\w+)\}")
+
+
+class Pretrained:
+    """What `hf:source` names. The weights are loaded apart, once the configuration has said what kind they are."""
+
+    def __init__(self, source: str) -> None:
+        self.label, folder = f"hf:{source}", to_read(source)
+        if folder.is_dir():
+            self.source, self.name = str(folder), _folder_name(folder.resolve())
+        elif source.startswith(("~", ".")) or folder.is_absolute():
+            raise InputError(f"{self.label} could not be loaded: there is no folder {folder}")
+        else:
+            self.source, self.name = source, source.rstrip("/").rsplit("/", 1)[-1]
+        self.config = self._load(transformers.AutoConfig)
+        self.architecture = (self.config.architectures or [""])[0]
+
+    def writes_answers(self) -> bool:
+        writers = (
+            *modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES.values(),
+            *modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.values(),
+        )
+        return self.architecture in writers
+
+    def load_weights(self, auto_class: Any, **options: Any) -> None:
+        device, dtype = ("cuda", "auto") if torch.cuda.is_available() else ("cpu", torch.float32)
+        self.network, loading = self._load(auto_class, dtype=dtype, output_loading_info=True, **options)
+        if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
+            raise InputError(
+                f"{self.label} was not trained for question answering, so its answers would be random: "
+                f"it has no weights for {some_of(missing, 3)}"
+            )
+        self.network.to(device).eval().requires_grad_(False)
+        self.tokenizer = self._load(transformers.AutoTokenizer)
+        if len(self.tokenizer.get_vocab().keys() - self.tokenizer.get_added_vocab().keys()) < FEWEST_PIECES:
+            raise InputError(f"{self.label} has no tokenizer files. Save them there, with tokenizer.save_pretrained.")
+        known = getattr(self.config, "vocab_size", None)
+        if known and self.tokenizer.vocab_size > known:
+            raise InputError(
+                f"{self.label} has another model's tokenizer: expected at most {known:,} pieces. "
+                f"Received: {self.tokenizer.vocab_size:,}"
+            )
+
+    def longest_input(self) -> int:
+        """The most pieces that the model reads at once. A tokenizer that doesn't know says 1e30."""
+        positions = getattr(self.config, "max_position_embeddings", None) or -1
+        embeddings = getattr(self.network.base_model, "embeddings", None)
+        unused = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+        if unused is not None:  # RoBERTa and its kin count positions from after the padding index
+            positions -= unused + 1
+        return min(self.tokenizer.model_max_length, positions) if positions > 0 else self.tokenizer.model_max_length
+
+    def padded(self, rows: list[list[int]], side: str, *, filler: int | None = None) -> Any:
+        """Padding is masked, so any piece will do for a tokenizer that has none for it."""
+        filler = (self.tokenizer.pad_token_id or 0) if filler is None else filler
+        tensors = [torch.tensor(row) for row in rows]
+        batch = torch.nn.utils.rnn.pad_sequence(tensors, batch_first=True, padding_value=filler, padding_side=side)
+        return batch.to(self.network.device)
+
+    @cached_property
+    def digest(self) -> str:
+        weights = (weight.detach().cpu().reshape(-1).view(torch.uint8).numpy() for weight in self.network.parameters())
+        return digest(weights, sorted(self.tokenizer.get_vocab().items()))
+
+    def _load(self, auto_class: Any, **options: Any) -> Any:
+        try:
+            with _no_progress_bars():
+                return auto_class.from_pretrained(self.source, trust_remote_code=False, **options)
+        except Exception as error:  # each file format, and the hub's client, has errors of its own
+            raise InputError(f"{self.label} could not be loaded ({first_line(error)})") from error
+
+
+def first_line(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
+
+
+def _folder_name(folder: Path) -> str:
+    """Every run of transformers' Trainer has a `checkpoint-500`, so such a name takes its run's too."""
+    return f"{folder.parent.name}-{folder.name}" if re.fullmatch(r"checkpoint-\d+", folder.name) else folder.name
+
+
+@contextmanager
+def _no_progress_bars() -> Iterator[None]:
+    shown = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            transformers.logging.enable_progress_bar()
+
+
+class ExtractiveModel(WindowReader):
+    def __init__(self, pretrained: Pretrained, *, abstain: bool = False) -> None:
+        label = pretrained.label
+        if "Classification" in pretrained.architecture:  # its head can have the same name and shape as a span head
+            raise InputError(f"{label} was not trained for question answering: it is a {pretrained.architecture}")
+        pretrained.load_weights(transformers.AutoModelForQuestionAnswering, attn_implementation="eager")
+        self.pretrained, self.name, self.abstain = pretrained, pretrained.name, abstain
+        self.network, self.tokenizer = pretrained.network, pretrained.tokenizer
+        self.window_pieces = min(WINDOW_PIECES, pretrained.longest_input())
+        if not self.tokenizer.is_fast:
+            raise InputError(f"{label} has a Python-only tokenizer, which can't say where in the passage a piece is")
+        if self.window_pieces < SMALLEST_WINDOW:
+            raise InputError(f"{label} reads {self.window_pieces} pieces at once, too few for a question and a passage")
+        try:
+            list(self.predict([Example("trial", "Ada wrote it in the spring.", "Who?")]))
+        except Exception as error:  # some families want more than text, such as a page's layout
+            raise InputError(f"{label} can't be run on a question and a passage alone ({first_line(error)})") from error
+
+    def __repr__(self) -> str:
+        return f"<model {self.name}: {self.network.num_parameters():,} parameters>"
+
+    @property
+    def identity(self) -> str:
+        return digest((), self.pretrained.digest, self.abstain, self.window_pieces)
+
+    def encode(self, example: Example) -> Pieces:
+        """Lay the pair out as transformers' own training script does, since the model learned it that way."""
+        passage_first = self.tokenizer.padding_side == "left"
+        pair = (example.context, example.question) if passage_first else (example.question, example.context)
+        encoded = self.tokenizer(*pair, return_offsets_mapping=True, return_attention_mask=True, verbose=False)
+        texts, offsets = encoded.sequence_ids(), encoded.pop("offset_mapping")
+        added = {piece: at for at, piece in reversed(list(enumerate(encoded["input_ids"]))) if texts[at] is None}
+        no_answer = added.get(self.tokenizer.cls_token_id, added.get(self.tokenizer.bos_token_id, 0))
+        pieces = locate_pieces(example, dict(encoded), texts, offsets, passage_first=passage_first)
+        return pieces._replace(no_answer=no_answer)
+
+    def logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]:
+        outputs = self.network(**self._tensors(windows))
+        return zip(_array(outputs.start_logits), _array(outputs.end_logits), strict=True)
+
+    def look_inside(self, choice: Choice) -> tuple[Logits, Sequence[Array], Array]:
+        window, config = choice.window, self.network.config
+        refusal = f"{self.name} can answer, but the attention of a {config.model_type} model can't be shown"
+        if config.is_encoder_decoder or config.model_type in SPARSE_ATTENTION:
+            raise InputError(f"{refusal}: it has no single map from each piece to every other")
+        inputs = self._tensors([window])
+        try:
+            with torch.enable_grad():
+                words = self.network.get_input_embeddings()(inputs.pop("input_ids")).requires_grad_()
+                outputs = self.network(inputs_embeds=words, output_attentions=True, **inputs)
+                start, end = outputs.start_logits[0], outputs.end_logits[0]
+                chosen = start[window.passage].log_softmax(0)[choice.first]
+                (gradient,) = torch.autograd.grad(chosen + end[window.passage].log_softmax(0)[choice.last], words)
+            layers = [_array(heads[0]) for heads in outputs.attentions]
+        except Exception as error:  # each family that lacks one of these fails in its own way
+            raise InputError(f"{refusal} ({first_line(error)})") from error
+        if not layers or any(heads.shape[1:] != (len(window.offsets),) * 2 for heads in layers):
+            raise InputError(f"{refusal}: it has no single map from each piece to every other")
+        return (_array(start), _array(end)), layers, np.linalg.norm(_array(gradient[0]), axis=-1)
+
+    def _tensors(self, windows: Sequence[Pieces]) -> dict[str, Any]:
+        return {
+            name: self.pretrained.padded(
+                [window.inputs[name].tolist() for window in windows], "right", filler=None if name == "input_ids" else 0
+            )
+            for name in windows[0].inputs
+        }
+
+
+def _array(tensor: Any) -> Array:
+    return tensor.detach().float().cpu().numpy()
+
+
+class Prompt(NamedTuple):
+    example: Example
+    pieces: list[int]
+    characters_read: int | None = None  # of a passage that had to be cut
+
+
+class GenerativeModel:
+    """It takes the likeliest piece at each step, so a question always gets the same answer."""
+
+    def __init__(self, pretrained: Pretrained, prompt: str | None = None, max_new_tokens: int | None = None) -> None:
+        if prompt is not None:
+            _check_prompt(prompt)
+        self.prompt, self.max_new_tokens = prompt, MAX_NEW_TOKENS if max_new_tokens is None else max_new_tokens
+        if not isinstance(self.max_new_tokens, int) or self.max_new_tokens < 1:
+            raise InputError(f"Expected max_new_tokens to be a positive whole number. Received: {max_new_tokens!r}")
+        self.continues_prompt = not pretrained.config.is_encoder_decoder
+        pretrained.load_weights(
+            transformers.AutoModelForCausalLM if self.continues_prompt else transformers.AutoModelForSeq2SeqLM
+        )
+        self.pretrained, self.name = pretrained, pretrained.name
+        self.network, self.tokenizer = pretrained.network, pretrained.tokenizer
+        self.chats = bool(self.tokenizer.chat_template)
+        kept_for_answer = self.max_new_tokens if self.continues_prompt else 0
+        self.room = min(pretrained.longest_input() - kept_for_answer, LONGEST_PROMPT)
+
+    def __repr__(self) -> str:
+        return f"<model {self.name}: {self.network.num_parameters():,} parameters>"
+
+    @property
+    def identity(self) -> str:
+        prompts = self.prompt or (WITH_PASSAGE, WITHOUT_PASSAGE)
+        return digest((), self.pretrained.digest, prompts, self.tokenizer.chat_template, self.max_new_tokens)
+
+    def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
+        prompts = sorted(map(self._fitted, examples), key=lambda prompt: len(prompt.pieces))
+        if cut := [prompt.example.id for prompt in prompts if prompt.characters_read is not None]:
+            notice(
+                f"{self.name} reads {self.room:,} pieces at most, so the passage's end was cut for "
+                f"{counted(len(cut), 'question')} ({some_of(cut)}). The column characters_read says where."
+            )
+        if "{context}" in (self.prompt or "") and (bare := [example.id for example in examples if not example.context]):
+            notice(f"The prompt has {{context}}, but there is no passage for {counted(len(bare), 'question')}")
+        unfinished = []
+        for batch in _batches(prompts):
+            for (example, _, read), (text, finished) in zip(batch, self._write(batch), strict=True):
+                if not finished:
+                    unfinished.append(example.id)
+                yield Answer(example.id, text, extras={} if read is None else {"characters_read": read})
+        if unfinished:
+            notice(
+                f"{self.name} was stopped at max_new_tokens={self.max_new_tokens} in "
+                f"{counted(len(unfinished), 'answer')} ({some_of(unfinished)})"
+            )
+
+    def _fitted(self, example: Example) -> Prompt:
+        """The prompt with as much of the passage as the model has room for. The question is never cut."""
+        template = self.prompt or (WITH_PASSAGE if example.context else WITHOUT_PASSAGE)
+
+        def pieces(characters: int) -> list[int]:
+            return self._encode(fill(template, example.context[:characters], example.question))
+
+        if len(whole := pieces(len(example.context))) <= self.room:
+            return Prompt(example, whole)
+        read = bisect_right(range(len(example.context)), self.room, key=lambda characters: len(pieces(characters))) - 1
+        if read <= 0:
+            raise InputError(
+                f"Question {example.id}: with the prompt, it fills all {self.room:,} pieces that {self.name} can read"
+            )
+        return Prompt(example, pieces(read), read)
+
+    def _encode(self, text: str) -> list[int]:
+        if self.chats:
+            text = self.tokenizer.apply_chat_template(
+                [{"role": "user", "content": text}], tokenize=False, add_generation_prompt=True, enable_thinking=False
+            )
+        return self.tokenizer(text, add_special_tokens=not self.chats, verbose=False)["input_ids"]
+
+    def _write(self, prompts: Sequence[Prompt]) -> Iterator[tuple[str, bool]]:
+        """Each prompt's answer, and whether the model had finished it."""
+        rows, side = [prompt.pieces for prompt in prompts], "left" if self.continues_prompt else "right"
+        inputs = self.pretrained.padded(rows, side)
+        stops = self.network.generation_config.eos_token_id
+        stops = stops if isinstance(stops, list) else [stops]
+        written = self.network.generate(
+            input_ids=inputs,
+            attention_mask=self.pretrained.padded([[1] * len(row) for row in rows], side, filler=0),
+            do_sample=False,
+            num_beams=1,
+            max_new_tokens=self.max_new_tokens,
+            pad_token_id=stops[0] or 0,
+        )
+        for pieces in written[:, inputs.shape[1] if self.continues_prompt else 1 :].tolist():
+            stop = next((at for at, piece in enumerate(pieces) if piece in stops), None)
+            text, next_line = self.tokenizer.decode(pieces[:stop], skip_special_tokens=True).strip(), ""
+            if self.continues_prompt and not self.chats:  # a plain language model goes on to invent more questions
+                text, next_line, _ = text.partition("\n")
+            yield text.strip(), stop is not None or bool(next_line)
+
+
+def fill(template: str, context: str, question: str) -> str:
+    """In one pass, so that braces in the passage or the question stay text."""
+    return _FIELD.sub(lambda field: {"context": context, "question": question}[field[1]], template)
+
+
+def _check_prompt(prompt: object) -> None:
+    if not isinstance(prompt, str) or set(_FIELD.findall(prompt)) - {"context"} != {"question"}:
+        raise InputError(
+            "Expected prompt to be text with {question}, and with {context} if the model should see the passage, "
+            f"and no other field. Received: {prompt!r}"
+        )
+
+
+def _batches(shortest_first: Sequence[Prompt]) -> Iterator[list[Prompt]]:
+    batch: list[Prompt] = []
+    for prompt in shortest_first:
+        if batch and (len(batch) == PROMPTS_A_BATCH or (len(batch) + 1) * len(prompt.pieces) > PIECES_A_BATCH):
+            yield batch
+            batch = []
+        batch.append(prompt)
+    if batch:
+        yield batch
