@@ -23,7 +23,7 @@ Hit = tuple[int, Span]  # which retrieved passage, from 0, and where in it
 SURROUNDINGS = 36  # around a gold, to show that a chunk is part of the right passage
 CUT_SURROUNDINGS = 10  # enough, where a chunk shares all that it could before one text or the other ends
 STRETCH = 24  # texts are compared in pieces of this length
-PLAIN_SHARE = 0.5  # of the question's words, beside a gold, for its sentence to state the answer
+PLAIN_SHARE = 0.5  # with more of the question's words than this, a gold's sentence states the answer
 NAME_WORDS, SENTENCE_WORDS = 5, 10
 _VERBS = {"is", "are", "was", "were", "has", "have", "had", "can", "will"}
 _ASCII_MARKS = bytes(code for code in range(128) if chr(code) not in string.ascii_letters + string.digits)
@@ -54,7 +54,7 @@ def trace(passages: Sequence[Retrieved], row: Row) -> Trace:
     else:
         rank = min(came, default=None)
         earlier = chunks[: rank - 1] if rank else chunks
-        if stated := [hit for hit, share in mentions(passages, earlier, row) if share >= PLAIN_SHARE]:
+        if stated := [hit for hit, share in _mentions(passages, earlier, row) if share > PLAIN_SHARE]:
             rank, inferred, hits = stated[0][0] + 1, True, stated + hits
     if not hits:
         arrived = [chunk if at + 1 in came else "" for at, chunk in enumerate(chunks)]
@@ -75,16 +75,16 @@ def is_traceable(row: Row) -> bool:
 def is_mentioned(row: Row) -> bool:
     """Whether a retrieved sentence has a gold beside any word of the question, so that a reader could have used it."""
     chunks = [_squeezed(passage["text"]) for passage in row["passages"]]
-    return any(share for _, share in mentions(row["passages"], chunks, row))
+    return any(share for _, share in _mentions(row["passages"], chunks, row))
 
 
-def mentions(passages: Sequence[Retrieved], chunks: Sequence[str], row: Row) -> Iterator[tuple[Hit, float]]:
+def _mentions(passages: Sequence[Retrieved], chunks: Sequence[str], row: Row) -> Iterator[tuple[Hit, float]]:
     """Each place that has a gold, with the share of the question's words in its sentence or its passage's title."""
     for at, span in _by_text(passages, chunks, row["answers"] or ()):
         text, units = passages[at]["text"], sentences(passages[at]["text"])
         beside = " ".join([passages[at]["title"], *(text[slice(*units[unit])] for unit in covering(units, span))])
         asked = content_stems(row["question"]) - content_stems(text[slice(*span)])
-        yield (at, span), len(asked & content_stems(beside)) / max(len(asked), 3)
+        yield (at, span), len(asked & content_stems(beside)) / max(len(asked), 2)  # one word could be chance
 
 
 def _wanted(passages: Sequence[Retrieved], row: Row) -> list[Retrieved]:
@@ -166,8 +166,9 @@ def _rank_of_cut_gold(chunks: Sequence[str], whole: str, anchors: list[Anchor]) 
     covered: set[int] = set()
     golds = [range(len(anchor.before), len(anchor.before) + len(anchor.gold)) for anchor in anchors]
     for rank, chunk in enumerate(chunks, 1):
-        if chunk and (start := whole.rfind(chunk)) >= 0:
-            covered.update(range(start, start + len(chunk)))
+        if (tail := chunk[-STRETCH:]) and tail in whole:  # by its end, since a title may open it
+            end = whole.rindex(tail) + len(tail)
+            covered.update(range(end - Postfix.similarity(whole[:end], chunk), end))
             if any(covered.issuperset(gold) and len(covered) >= len(gold) + CUT_SURROUNDINGS for gold in golds):
                 yield rank
 

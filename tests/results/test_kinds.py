@@ -26,10 +26,44 @@ FOX = "A quick red fox ran off. The red barn stayed."
         (FOX, ["wolf"], "barn", "gold_absent"),
         ("Norway is cold. Oslo is there.", ["Oslo"], "no", "not_in_passage"),
         ("They cannot go home.", ["go home"], "not go home", "too_long"),
+        (FOX, ["quick red fox"], "It was a red fox", "part_of_gold"),
+        (FOX, ["quick red fox"], "It was a red hen", "shares_words"),
+        (FOX, ["fox"], "It was the barn, I think", "other_answer"),
+        (FOX, ["fox"], "The quick red fox", "too_long"),
+        ('He sang "Hey" twice.', ['"Hey"'], '"Hey" twice', "too_long"),
     ],
 )
 def test_kinds_of_written_answers_and_absent_golds(context, golds, prediction, kind):
     assert judged(context, golds, prediction).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("prediction", "kind"),
+    [
+        ("Ilsa Brandt built it.", "contains_gold"),
+        ("The lighthouse was built by Brandt.", "part_of_gold"),
+        ("Otto Brandt", "shares_words"),
+        ("The lighthouse was built by Otto Lind.", "other_answer"),
+    ],
+)
+def test_kinds_with_no_passage(prediction, kind):
+    data = [{"id": "q", "question": "Who built the lighthouse?", "answers": ["Ilsa Brandt"]}]
+    assert qa.evaluate(data, {"q": prediction})["kind"].item() == kind
+
+
+@pytest.mark.parametrize("frame", ["{}.", "“{}”", "**{}**"])
+def test_punctuation_around_a_prediction_leaves_its_kind(starter, results, frame):
+    framed = qa.evaluate(starter, {row.id: frame.format(row.prediction) for row in results.itertuples()})
+    same_score = framed["em"] == results["em"]
+    assert same_score.sum() > 200 and framed["kind"][same_score].tolist() == results["kind"][same_score].tolist()
+
+
+@pytest.mark.real_data
+def test_a_full_stop_changes_no_kind_of_a_real_system(real_data):
+    data = qa.load_dataset(real_data / "squad/dev-v1.1.json.gz").head(3000)
+    plain = qa.evaluate(data, real_data / "predictions/v1.1-match-lstm.json")
+    stopped = qa.evaluate(data, dict(zip(plain["id"], plain["prediction"] + ".", strict=True)))
+    assert stopped["kind"].equals(plain["kind"]) and "not_in_passage" not in set(plain["kind"])
 
 
 def test_the_user_can_add_refusals():

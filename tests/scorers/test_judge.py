@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 import qa_lab as qa
 from benchmarks.judge_data import agreement, judge_scores, judgements
 from benchmarks.judge_traps import judged_traps
+from qa_lab.core import roles
 from qa_lab.scorers.judge import built_in
-from qa_lab.scorers.scorer import Case
+from qa_lab.scorers.scorer import Case, Scorer, Verdict
+from tests.helpers import question
 
 MANUAL = (Path(__file__).parents[2] / "docs/judging.md").read_text("utf-8")
 
@@ -37,6 +39,38 @@ def test_only_declining_is_right_on_an_unanswerable_question():
     assert judged["judge_correct"].tolist() == [True, True, False]
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [[False, True, None, None], [0.1, 0.9, float("nan"), None], ["No", " yes", "", ""], ["0", "TRUE", "", None]],
+)
+def test_a_column_becomes_the_verdict_and_outranks_an_exact_match(labels):
+    judged = qa.judge(table("Oslo", "The capital", "Oslo", "Bergen").assign(label=labels), using="label")
+    assert roles.verdicts(judged).tolist() == ["wrong", "right", "right", "undecided"]
+    assert set(judged["judged_by"]) == {"the column label"} and "label" not in roles.own_columns(judged)
+    pd.testing.assert_frame_equal(qa.judge(judged, using="label"), judged)
+
+
+@pytest.mark.parametrize(("using", "cause"), [("stars", "from 0 to 1. Received: 4"), ("lable", "'lable'")])
+def test_a_column_that_holds_no_verdicts_is_refused(using, cause):
+    with pytest.raises(qa.InputError, match=cause):
+        qa.judge(table("Oslo", "Bergen").assign(stars=[1, 4]), using=using)
+
+
+def test_a_function_is_given_the_passages_and_the_row_if_it_names_them():
+    def mine(question, golds, prediction, passages, row):
+        return prediction in passages[0], row["team"]
+
+    data = [question("A red fox.", "fox", id=team, team=team) for team in "ab"]
+    judged = qa.judge(qa.evaluate(data, {"a": "red", "b": "hen"}), using=mine)
+    assert judged[["judge_correct", "judge_reason"]].values.tolist() == [[True, "a"], [False, "b"]]
+
+
+def test_a_new_scorer_is_one_declaration():
+    brief = Scorer("brevity", lambda cases: [Verdict(1.0 * (len(case.prediction) < 8), "length") for case in cases])
+    judged = qa.judge(table("Oslo", "Bergen", "It is Oslo."), using=brief, save="brief.jsonl", workers=2)
+    assert judged["judge_correct"].tolist() == [True, True, False] and set(judged["judged_by"]) == {"brevity"}
+
+
 def test_a_users_column_is_kept():
     assert qa.judge(table("Oslo").assign(judge_score=7))[["data_judge_score", "judge_score"]].values.tolist() == [
         [7, 1]
@@ -55,8 +89,8 @@ TEXTS = st.lists(
 
 
 @given(TEXTS, TEXTS, TEXTS)
-def test_any_text_gets_a_score_and_a_reason(question, gold, prediction):
-    [verdict] = built_in.decide([Case("q", question, (gold,), prediction)])
+def test_any_text_gets_a_score_and_a_reason(asked, gold, prediction):
+    [verdict] = built_in.decide([Case("q", asked, (gold,), prediction)])
     assert 0 <= verdict.score <= 1 and verdict.reason
 
 

@@ -26,6 +26,7 @@ def row_for(passages, prediction="Bergen", golds="Oslo", context=RIGHT):
         (["signed in Oslo after a"], 1),
         ([f"{OTHER} The treaty was signed in Oslo after"], 1),
         ([RIGHT.lower()], 1),
+        ([RIGHT.replace("Oslo", "**Oslo**").replace(".", "")], 1),
         ([SECOND], None),
         ([UNRELATED, "The deal was signed in Oslo after lunch."], None),
         (["Oslo"], None),
@@ -46,6 +47,13 @@ def test_the_datasets_passage_decides_the_rank(passages, rank):
         ("the Long Winter", [RIGHT], 1, "misread"),
         ("5", ["It was 1950.", "It was 5."], 2, "misread"),
         ("Oslo", ["Osloite"], None, "not_retrieved"),
+        ("Zoé Marté", ["By Zoe\u0301 Marte."], 1, "misread"),
+        ("1.5 km", ["It lies 15 km away.", "It is 1.5km long."], 2, "misread"),
+        ("1,000", ["It had 1000 seats."], 1, "misread"),
+        ("C++", ["Go to gate C now.", "It runs C++ code."], 2, "misread"),
+        ("The Who", ["Those who wait.", "The Who played."], 2, "misread"),
+        ("U.S.", ["Write to us.", "Made in the US."], 2, "misread"),
+        ("Soup, tea and rye bread", ["Tea. Soup. Rye bread.", "It sells tea, soup and rye bread."], 2, "misread"),
         ("No", ["No ship came."], None, "unknown"),
         ("The treaty was agreed in Oslo.", [RIGHT], None, "unknown"),
         ("The treaty was agreed in Oslo.", [], None, "not_retrieved"),
@@ -55,6 +63,30 @@ def test_with_only_gold_texts_the_rank_is_inferred(gold, passages, rank, stage, 
     row = row_for(passages, golds=gold, context="")
     assert (None if pd.isna(row.gold_rank) else row.gold_rank, row.stage, row.rank_inferred) == (rank, stage, True)
     assert stage != "unknown" or "stage is unknown" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("title", ["", "Treaties of the north\n"])
+def test_a_gold_that_is_cut_between_two_chunks_arrives_with_the_second(title):
+    right = f"{SECOND} {FIRST}"
+    cut = right.index("Oslo") + 2
+    first, second = title + right[:cut], title + right[cut:]
+    assert row_for([second, OTHER, first], context=right).gold_rank == 3
+    assert row_for([second, OTHER], context=right).stage == "not_retrieved"
+
+
+@pytest.mark.parametrize(
+    ("passage", "rank", "unsupported"),
+    [
+        ("Oslo is where they signed the peace treaty.", 1, False),
+        ("Oslo has a peace park.", None, False),
+        (UNRELATED, None, True),
+    ],
+)
+def test_another_passage_that_states_the_gold_is_no_miss(passage, rank, unsupported):
+    data = [question(RIGHT, "Oslo", question="Where was the peace treaty signed?", passages=[passage])]
+    wrong, right = (qa.evaluate(data, {"q": answer}).iloc[0] for answer in ("Bergen", "Oslo"))
+    assert (wrong.stage, wrong.rank_inferred) == (("misread", True) if rank else ("not_retrieved", False))
+    assert right.unsupported == unsupported
 
 
 def test_a_written_gold_is_traced_by_the_datasets_passage():
