@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from qa_lab.core.folders import PathLike, in_home
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, counted, some_of
 from qa_lab.core.protocol import content_hash
-from qa_lab.core.roles import ORIGINAL_CONTEXT
+from qa_lab.core.roles import GOLD_PASSAGES, ORIGINAL_CONTEXT, has_gold
 from qa_lab.core.writing import write_file, writing_to
 from qa_lab.formats.datasets import COLUMNS
 from qa_lab.results.rows import as_rows
@@ -27,7 +27,13 @@ def add_to_challenge_set(rows: Any, path: PathLike = "challenge.jsonl") -> int:
     path = in_home(path)
     if path.suffix != ".jsonl":
         raise InputError(f"Expected the challenge set to be a .jsonl file. Received: {path.name}")
-    added = list(map(_case, as_rows(rows, COLUMNS).to_dict("records")))
+    rows = as_rows(rows, COLUMNS)
+    if len(without := rows["id"][~has_gold(rows)].unique()):
+        raise InputError(
+            f"A challenge set scores later systems against golds, and there is no gold for "
+            f"{counted(len(without), 'question')} ({some_of(without)}). Give each one in `answers`, or leave it out."
+        )
+    added = list(map(_case, rows.to_dict("records")))
     with writing_to(path):
         saved = _saved_cases(path)
         cases = list(saved or ())
@@ -52,6 +58,8 @@ def save_case(row: Mapping[str, Any], path: PathLike) -> int:
 
 def _case(row: Mapping[str, Any]) -> Case:
     case = {column: row[column] for column in COLUMNS if column != "context" or row["context"]}
+    if isinstance(row.get("gold_passages"), list) and row["gold_passages"] and "passages_needed" in row:
+        case |= {column: row[column] for column in GOLD_PASSAGES}
     original = row.get(ORIGINAL_CONTEXT)
     rewritten = ("flipped" in row and pd.notna(row.get("probe"))) or (pd.notna(original) and original != row["context"])
     return case | {

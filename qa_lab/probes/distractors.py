@@ -82,7 +82,7 @@ class Distractors:
 
     def write(self, row: Mapping[str, Any], random: Random) -> str | None:
         """A distractor for this row, or None, for a reason that `why_none` gives."""
-        if not (row["context"] and state(row["question"], "X")):
+        if row["answers"] is None or not (row["context"] and state(row["question"], "X")):
             return None
         golds = [f" {' '.join(normalize(gold))} " for gold in row["answers"]]
         for _ in range(ATTEMPTS):
@@ -98,6 +98,8 @@ class Distractors:
     def why_none(self, row: Mapping[str, Any]) -> str:
         if not row["context"]:
             return "there is no passage to add it to"
+        if row["answers"] is None:
+            return "the question has no gold, so there is no telling that an answer is false"
         if not state(row["question"], "X"):
             return "the rules, which are for English, can't turn this question into a statement with confidence"
         if not self._alter(row, Random(0)):

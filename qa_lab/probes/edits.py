@@ -6,7 +6,8 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any
 
-from qa_lab.core.protocol import Span
+from qa_lab.core.protocol import Retrieved, Span
+from qa_lab.core.roles import GOLD_PASSAGES
 from qa_lab.core.text import covering, occurrences, sentences, tokenize
 from qa_lab.formats.golds import NOT_FOUND, locate
 
@@ -73,20 +74,23 @@ def follow(span: Span, old: str, new: str) -> Span:
 def edited(row: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
     """The row with a new `context`, `question` or `answers`. A gold that the edit destroyed starts at NOT_FOUND."""
     result = {**row, **fields}
-    old, new = row["context"], result["context"]
+    old, new, golds = row["context"], result["context"], row["answers"] or ()
     spans = [
         follow((start, start + len(text)), old, new) if start >= 0 else None
-        for text, start in zip(row["answers"], row["answer_starts"], strict=True)
+        for text, start in zip(golds, row["answer_starts"], strict=True)
     ]
+    if (answers := fields.get("answers")) is not None:
+        result["answers"] = [answers] if isinstance(answers, str) else list(answers)
     if "answers" in fields:
-        result["answers"] = [fields["answers"]] if isinstance(fields["answers"], str) else list(fields["answers"])
         near = next((span[0] for span in spans if span), None)
-        result["answer_starts"] = [locate(text, near, new) for text in result["answers"]]
+        result["answer_starts"] = [locate(text, near, new) for text in result["answers"] or ()]
     else:
         result["answer_starts"] = [
             span[0] if span and new[slice(*span)].lower() == text.lower() else NOT_FOUND
-            for text, span in zip(row["answers"], spans, strict=True)
+            for text, span in zip(golds, spans, strict=True)
         ]
+    if new != old and all(name in row for name in GOLD_PASSAGES):  # the new text is none of the old passages
+        result["gold_passages"] = [Retrieved(text=new, title="", id="", score=None)] if new else []
     return result
 
 

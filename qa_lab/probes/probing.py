@@ -23,25 +23,27 @@ from qa_lab.probes.edits import edited, follow, gold_destroyed, insert_sentence
 from qa_lab.results.evaluation import evaluate
 from qa_lab.results.features import STOP_WORDS
 from qa_lab.results.reading import as_read, text_read
-from qa_lab.results.rows import as_rows
+from qa_lab.results.rows import one_system
 from qa_lab.results.running import as_model, is_runnable, run
 from qa_lab.results.sampling import draw
 from qa_lab.results.table import results_table
 
-DISTRACTED_SHARE = 0.2  # more teaches a model to distrust the right sentence too
-_WITHOUT_PASSAGES = "The probes first_words, typo and lower_case work on the question alone."
 Row = Mapping[str, Any]
-Fields = dict[str, Any] | None
+Fields = dict[str, Any] | None  # what a probe changes, or None to skip the row
 Rewrite = Callable[[Row, Random], Fields | str]
+
 POSITIONS = ("last", "first", "random")
 NEED_A_PASSAGE = ("distractor", "gold_sentence_only", "without_chosen_sentence", "unrelated_sentence", "swap_name")
+NEED_A_GOLD = ("distractor", "gold_sentence_only")
 FIRST_WORDS = 3
+DISTRACTED_SHARE = 0.2  # more teaches a model to distrust the right sentence too
+MODELS_REMEMBERED = 8
+_WITHOUT_PASSAGES = "The probes first_words, typo and lower_case work on the question alone."
 _UNRELATED = [
     "Bread dough rises faster in a warm kitchen.",
     "Most ladders are stored flat to keep them from warping.",
     "Wet paint should be kept away from dust.",
 ]
-MODELS_REMEMBERED = 8
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -72,10 +74,11 @@ class Probed:
         summary = self.summary
         if not summary.n:
             return f"{self.name} could not apply to any of the {counted(self.skipped, 'question')}"
+        scores = f"; F1 {summary.f1_before:.1%} → {summary.f1_after:.1%}" if pd.notna(summary.f1_after) else ""
         return (
             f"{self.name} changed {summary.flip_rate:.0%} of {counted(summary.n, 'answer')} "
-            f"(95% interval {summary.flip_rate_low:.0%} to {summary.flip_rate_high:.0%}); "
-            f"F1 {summary.f1_before:.1%} → {summary.f1_after:.1%}. It could not apply to {self.skipped:,}."
+            f"(95% interval {summary.flip_rate_low:.0%} to {summary.flip_rate_high:.0%}){scores}. "
+            f"It could not apply to {self.skipped:,}."
         )
 
 
@@ -84,6 +87,7 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
 
     Your own `probe(row, random)` returns a new passage, a dict with any of `context`, `question` and `answers`,
     or None to skip the row. Gold offsets follow the change, and a row whose gold it destroys is skipped.
+    A question that the data repeats is asked once.
     """
     require_choice("position", position, POSITIONS)
     if not is_runnable(model):
@@ -93,18 +97,20 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
         )
     model = as_model(model)
     data = load_dataset(_as_shown_to(model, data))
+    data = _each_question_once(data)
     name = probe if isinstance(probe, str) else getattr(probe, "__name__", "probe")
     if isinstance(probe, str):
         require_choice("the probe", probe, rewrites := built_in(data, position))
         probe = rewrites[probe]
         if name in NEED_A_PASSAGE and data["context"].eq("").all():
             raise InputError(f"The probe {name} needs passages, and these questions have none. {_WITHOUT_PASSAGES}")
+        if name in NEED_A_GOLD and (without := int((~roles.has_gold(data)).sum())):
+            notice(f"The probe {name} needs a gold, so it skips {counted(without, 'question')} with none")
     before = evaluate(data, remembering(model))
     if roles.retrieves(before):
         probe = _on_the_question_alone(probe, name)
-    # Taking away the model's sentence is meant to take the gold too, whenever the model was right.
-    rows = list(_rewritten(before, probe, name, seed, keep_destroyed=name == "without_chosen_sentence"))
-    after = pd.DataFrame(rows, columns=before.columns)
+    rows = (_rewritten(row, probe, name, seed) for row in before.to_dict("records"))
+    after = pd.DataFrame([row for row in rows if row], columns=before.columns)
     originals = dict(zip(before["id"], before.get(roles.ORIGINAL_CONTEXT, before["context"]), strict=True))
     after[roles.ORIGINAL_CONTEXT] = after["id"].map(originals)
     after = results_table(after, run(model, examples_of(after), model.name), model.name).assign(probe=name)
@@ -115,22 +121,23 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
 
 def add_distractors(data: pd.DataFrame, seed: int) -> pd.DataFrame:
     """An augmentation for `qa.train`: one question in five is offered a distractor, at a random place."""
-    distract = built_in(data, "random")["distractor"]
-    changed = _rewritten(
-        data,
-        lambda row, random: distract(row, random) if random.random() < DISTRACTED_SHARE else None,
-        "distractor",
-        seed,
-    )
-    by_id = {row["id"]: row for row in changed}
-    return pd.DataFrame([by_id.get(row["id"], row) for row in data.to_dict("records")])
+    distract = built_in(_each_question_once(data), "random")["distractor"]
+
+    def sometimes(row: Row, random: Random) -> Fields | str:
+        return distract(row, random) if random.random() < DISTRACTED_SHARE else None
+
+    return pd.DataFrame([_rewritten(row, sometimes, "distractor", seed) or row for row in data.to_dict("records")])
+
+
+def _each_question_once(data: pd.DataFrame) -> pd.DataFrame:
+    return data if data["id"].is_unique else data.drop_duplicates("id").drop(columns=roles.SAMPLE, errors="ignore")
 
 
 def _as_shown_to(model: Model, data: DataSource) -> DataSource:
     """Given a retrieving system's results, a reader is probed on the passages that were retrieved."""
     if not (isinstance(data, pd.DataFrame) and roles.retrieves(data)):
         return data
-    rows = as_rows(data)
+    rows = _each_question_once(one_system(data, "qa.probe"))
     if any(answer.passages is not None for answer in run(model, examples_of(rows.head(1)), model.name)):
         return rows
     notice(f"{model.name} is probed on the passages that were retrieved")
@@ -155,32 +162,25 @@ def _on_the_question_alone(rewrite: Rewrite, name: str) -> Rewrite:
     return rewrite_question
 
 
-def _rewritten(
-    data: pd.DataFrame, rewrite: Rewrite, name: str, seed: int, *, keep_destroyed: bool = False
-) -> Iterator[dict[str, Any]]:
-    for row in data.to_dict("records"):
-        try:
-            fields = rewrite(dict(row), Random(draw(seed, row["id"])))
-            fields = {"context": fields} if isinstance(fields, str) else fields or {}
-            if not isinstance(fields, Mapping) or not set(fields) <= set(row):
-                raise TypeError(
-                    f"expected a passage, a dict of context, question or answers, or None. Received: {fields!r:.80}"
-                )
-            fields = {
-                key: fields[key] for key in ("context", "question", "answers") if fields.get(key, row[key]) != row[key]
-            }
-            after = edited(row, **fields) if fields else None
-        except Exception as error:
-            raise InputError(
-                f"The probe {name} failed on question {row['id']}: {type(error).__name__}: {error}"
-            ) from error
-        if (
-            after
-            and (after["context"].strip() or not row["context"])
-            and after["question"].strip()
-            and (keep_destroyed or not gold_destroyed(row, after))
-        ):
-            yield after
+def _rewritten(row: Row, rewrite: Rewrite, name: str, seed: int) -> dict[str, Any] | None:
+    """None if the rewrite changes nothing, or leaves no passage, question or gold where there was one."""
+    try:
+        fields = rewrite(dict(row), Random(draw(seed, row["id"])))
+        fields = {"context": fields} if isinstance(fields, str) else fields or {}
+        if not isinstance(fields, Mapping) or not set(fields) <= set(row):
+            raise TypeError(
+                f"expected a passage, a dict of context, question or answers, or None. Received: {fields!r:.80}"
+            )
+        changed = [key for key in ("context", "question", "answers") if fields.get(key, row[key]) != row[key]]
+        if not changed:
+            return None
+        after = edited(row, **{key: fields[key] for key in changed})
+    except Exception as error:
+        raise InputError(f"The probe {name} failed on question {row['id']}: {type(error).__name__}: {error}") from error
+    if not after["question"].strip() or (row["context"] and not after["context"].strip()):
+        return None
+    # Taking away the model's sentence is meant to take the gold too, whenever the model was right.
+    return None if gold_destroyed(row, after) and name != "without_chosen_sentence" else after
 
 
 def _flipped(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
@@ -214,7 +214,7 @@ def add_sentence(write: Callable[[Row, Random], str | None], position: str, row:
 
 
 def gold_sentence_only(row: Row, random: Random) -> Fields:
-    golds = gold_spans(row["answers"], row["answer_starts"])
+    golds = gold_spans(row["answers"] or (), row["answer_starts"])
     return {"context": row["context"][slice(*_sentences_around(row, golds[0]))].rstrip()} if golds else None
 
 
@@ -234,14 +234,8 @@ def typo(row: Row, random: Random) -> Fields:
     """Swap two neighbouring letters inside one of the question's longer words."""
     question = row["question"]
     words = (found for found in re.finditer(r"[^\W\d_]{5,}", question) if found[0].lower() not in STOP_WORDS)
-    if not (
-        places := [
-            at
-            for found in words
-            for at in range(found.start() + 1, found.end() - 2)
-            if question[at] != question[at + 1]
-        ]
-    ):
+    inside = (at for found in words for at in range(found.start() + 1, found.end() - 2))
+    if not (places := [at for at in inside if question[at] != question[at + 1]]):
         return None
     at = random.choice(places)
     return {"question": question[:at] + question[at + 1] + question[at] + question[at + 2 :]}
@@ -251,7 +245,7 @@ def lower_case(row: Row, random: Random) -> Fields:
     return {
         "question": row["question"].lower(),
         "context": row["context"].lower(),
-        "answers": [text.lower() for text in row["answers"]],
+        "answers": row["answers"] and [text.lower() for text in row["answers"]],
     }
 
 
@@ -264,7 +258,7 @@ def swap_name(distractors: Distractors, row: Row, random: Random) -> Fields:
     return {
         "context": swap(row["context"]),
         "question": swap(row["question"]),
-        "answers": list(map(swap, row["answers"])),
+        "answers": row["answers"] and list(map(swap, row["answers"])),
     }
 
 
@@ -275,7 +269,10 @@ def _sentences_around(row: Row, span: Span) -> Span:
 
 
 class Remembering:
-    """An answer is reused only for the same weights and options, and the same passage and question."""
+    """A model that keeps its answers, so that a series of probes works out those to the unchanged questions once.
+
+    An answer is reused only for the same weights and options, and the same passage and question.
+    """
 
     def __init__(self, model: Any) -> None:
         self._model, self.name = model, model.name

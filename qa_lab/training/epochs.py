@@ -21,7 +21,7 @@ from qa_lab.models.blocks import SpanNetwork
 from qa_lab.models.checkpoint import TrainedModel, fingerprint, question_hashes
 from qa_lab.models.network import span_loss
 from qa_lab.models.settings import Settings
-from qa_lab.training.lessons import Lessons, lessons_for, trainable
+from qa_lab.training.lessons import Lessons, lessons_for, trainable, with_golds
 from qa_lab.training.records import measure
 
 SHARDS = 2  # a GRU's steps are too small to keep two cores busy, so each core takes half a batch
@@ -153,7 +153,7 @@ class Run:
         if self.augment is None:
             return self.training, shuffle
         augmented = self.augment(self.training.copy(), int(shuffle.integers(2**31)))
-        return trainable(load_dataset(augmented), self.settings), shuffle
+        return trainable(with_golds(load_dataset(augmented), "training"), self.settings), shuffle
 
     def _take_steps(self, lessons: Lessons, stepper: Stepper, progress: Progress) -> None:
         settings, done, total = self.settings, len(progress.history), len(lessons.batches)

@@ -21,7 +21,7 @@ from qa_lab.models.predictor import Predictor
 from qa_lab.models.settings import Settings, settings_for
 from qa_lab.models.spans import require_passages
 from qa_lab.training.epochs import RESUME, Augment, Progress, Run, Stepper
-from qa_lab.training.lessons import split, trainable
+from qa_lab.training.lessons import split, trainable, with_golds
 from qa_lab.training.records import question_scores, summarise
 
 FEWEST_HELD_OUT = 100  # with fewer questions, an F1 is uncertain by more than about 10 points
@@ -49,7 +49,8 @@ def train(
     Other keywords override the preset's settings.
     """
     settings, folder = settings_for(preset, **overrides), in_home(out)
-    data, dev = load_dataset(data), None if dev is None else load_dataset(dev)
+    data = with_golds(load_dataset(data), "training")
+    dev = None if dev is None else with_golds(load_dataset(dev), "the dev score")
     start = None if init is None else _model_to_start_from(init)
     require_passages(examples_of(data), preset)
     training, held_out = split(trainable(data, settings), settings.held_out_share)

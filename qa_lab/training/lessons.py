@@ -10,6 +10,7 @@ import pandas as pd
 
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Array, Example
+from qa_lab.core.roles import has_gold
 from qa_lab.formats.datasets import examples_of
 from qa_lab.models.checkpoint import TrainedModel
 from qa_lab.models.predictor import Batch, Lexicon, Pair, Text, batches_by_length
@@ -32,6 +33,17 @@ def split(data: pd.DataFrame, share: float) -> tuple[pd.DataFrame, pd.DataFrame]
     enough = int((sizes.cumsum() < share * len(data)).sum()) + 1
     held_out = groups.isin(sizes.index[: min(enough, len(sizes) - 1)])
     return data[~held_out], data[held_out]
+
+
+def with_golds(data: pd.DataFrame, use: str) -> pd.DataFrame:
+    """Each question once, leaving out those that nobody gave a gold. `use` says what the rest are for."""
+    data = data.drop_duplicates("id")
+    known = has_gold(data)
+    if not known.any():
+        raise InputError(f"Expected gold answers for {use}. Received: {counted(len(data), 'question')} with no gold")
+    if len(left_out := data["id"][~known]):
+        notice(f"Left out of {use}, with no gold: {counted(len(left_out), 'question')} ({some_of(left_out)})")
+    return data[known]
 
 
 def trainable(data: pd.DataFrame, settings: Settings) -> pd.DataFrame:

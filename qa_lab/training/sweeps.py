@@ -36,27 +36,29 @@ def sweep(
     choices = {name: one_or_many(values) for name, values in (overrides or {}).items()}
     if "seed" in choices:
         raise InputError("Give seeds with seeds= or --seed, not as an override")
-    data, dev = load_dataset(data), None if dev is None else load_dataset(dev)
+    out, data, dev = in_home(out), load_dataset(data), None if dev is None else load_dataset(dev)
     files_named = Counter(Path(str(vectors)).name for vectors in set(choices.get("vectors", ())))
-    jobs = {}
+    jobs, asked = {}, {}
     presets = [presets] if isinstance(presets, str) else presets
     for preset, seed, values in product(presets, seeds, product(*choices.values())):
         changes = dict(zip(choices, values, strict=True)) | {"seed": seed}
         settings_for(preset, **changes)  # a typo should fail now, not hours in
         name = "_".join([preset, *(f"{key}={Path(str(value)).name}" for key, value in sorted(changes.items()))])
-        if "vectors" in changes:
+        found = {}
+        if "vectors" in changes:  # found here, as a worker may have another home
+            found["vectors"] = source_name(changes["vectors"])
             has_namesake = files_named[Path(changes["vectors"]).name] > 1
-            name = _name_for_vectors(in_home(out), name, source_name(changes["vectors"]), has_namesake=has_namesake)
-        jobs[name] = (preset, data, dev, in_home(out) / name, changes)
+            name = _name_for_vectors(out, name, found["vectors"], has_namesake=has_namesake)
+        jobs[name], asked[name] = (preset, data, dev, out / name, changes | found), changes
     futures = {name: executor.submit(_run, *job) for name, job in jobs.items()} if executor else {}
     rows = []
-    for name, (preset, *_, changes) in jobs.items():
+    for name, (preset, *_) in jobs.items():
         try:
             row = (futures[name].result() if executor else _run(*jobs[name])) | {"error": None}
         except Exception as error:  # a dead worker included: the other runs still count
             notice(f"{name} failed: {error}")
             row = {"run": name, "preset": preset, "error": f"{type(error).__name__}: {error}"}
-        rows.append(row | changes)
+        rows.append(row | asked[name])
     return pd.DataFrame(rows).set_index("run")
 
 

@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -159,3 +161,10 @@ def test_a_retrieving_system_is_probed_on_its_question_and_its_reader_on_what_it
             qa.probe(pipeline, results, rewrite)
     probed = qa.probe(Matcher(), results, "gold_sentence_only")
     assert (probed.before["prediction"][0], probed.after["prediction"][0]) == ("slept", "Rex")
+
+
+def test_seeded_rewrites_are_those_of_earlier_releases(starter):
+    names = ("distractor", "swap_name", "typo", "unrelated_sentence")
+    tables = [qa.probe(lambda question: "", starter, name, seed=3, position="random").after for name in names]
+    texts = "".join("".join(table["context"] + table["question"]) for table in tables)
+    assert sha256(texts.encode()).hexdigest()[:12] == "2b749b0ff2d2"
