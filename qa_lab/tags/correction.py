@@ -1,6 +1,7 @@
 """The true score: a judge's verdicts, corrected by one person's on a random sample (prediction-powered inference)."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,8 @@ from qa_lab.core.intervals import Z, clustered_variance, score_interval
 from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system, one_system
-from qa_lab.tags.events import JUDGEMENTS, RIGHT, Event, losses_of
+from qa_lab.results.sampling import check_order
+from qa_lab.tags.events import JUDGEMENTS, RIGHT, Event, Loss, losses_of
 from qa_lab.tags.samples import Sample, current_tags, random_sample
 from qa_lab.tags.shares import Agreement, agreement_between, person_to_count
 from qa_lab.tags.state import State
@@ -52,31 +54,31 @@ def judge_agreement(results: pd.DataFrame, tags: TagStore, seed: int = 0, by: st
     state = as_store(tags).state_for(results)
     if not roles.is_judged(results):
         raise InputError("Expected a judged table, from qa.judge(results). Received: one with no verdicts")
-    losses = roles.exact_match_losses(results)
-    by = person_to_count(losses_of(losses), state, by, JUDGEMENTS)
-    sample, right = _checked_sample(str(results["model"].iloc[0]), losses, state, by, seed)
-    return _with_judge(losses.iloc[sample.members], right)
+    by = person_to_count(losses_of(roles.exact_match_losses(results)), state, by, JUDGEMENTS)
+    sample, right = _checked_sample(str(results["model"].iloc[0]), results.reset_index(drop=True), state, by, seed)
+    return _with_judge(results.iloc[sample.members], right)
 
 
 def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int, margin: float) -> dict[str, Any]:
     losses = roles.exact_match_losses(rows)
-    sample, right = _checked_sample(name, losses, state, by, seed)
+    sample, right = _checked_sample(name, rows, state, by, seed)
     exact, judged = ~rows.index.isin(losses.index), roles.is_judged(rows)
     judge = rows["judge_score"].astype(float).fillna(0).to_numpy() if judged else np.zeros(len(rows))
-    found = estimate(exact, judge, roles.groups(rows), losses.index.to_numpy()[sample.members], right.astype(float))
+    found = estimate(exact, judge, roles.groups(rows), sample.members, right.astype(float))
+    questions = rows["id"].nunique() if roles.has_repeats(rows) else len(rows)
     needed = more_tags(found, len(right), len(losses), margin)
     if len(right) and math.isnan(needed):
         notice(
-            f"{name}: a margin of {100 * margin:g} points needs more than {counted(len(rows), 'question')}, "
+            f"{name}: a margin of {100 * margin:g} points needs more than {counted(questions, 'question')}, "
             "even if every loss is checked"
         )
     return {
         "n": len(right),
         "skipped": len(sample.skipped),
-        "questions": len(rows),
-        "em": exact.mean(),
-        "judged": roles.is_right(rows).mean() if judged else math.nan,
-        "agreement": _with_judge(losses.iloc[sample.members], right).share if judged else math.nan,
+        "questions": questions,
+        "em": rows["em"].mean(),
+        "judged": roles.is_right(rows)[roles.is_scored(rows)].mean() if judged else math.nan,
+        "agreement": _with_judge(rows.iloc[sample.members], right).share if judged else math.nan,
         "score": found.score,
         "score_low": found.low,
         "score_high": found.high,
@@ -85,31 +87,41 @@ def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int, 
 
 
 def _with_judge(checked: pd.DataFrame, right: Array) -> Agreement:
-    both = checked.assign(person_correct=right).dropna(subset="judge_correct")
-    return agreement_between(both.astype({"judge_correct": bool}), "judge_correct", "person_correct")
+    is_decided = np.isin(roles.verdicts(checked), (roles.RIGHT, roles.WRONG))
+    both = checked.assign(judge_correct=roles.is_right(checked), person_correct=right)[is_decided]
+    return agreement_between(both, "judge_correct", "person_correct")
 
 
-def _checked_sample(name: str, losses: pd.DataFrame, state: State, by: str, seed: int) -> tuple[Sample, Array]:
-    """The person's random sample of the exact-match losses, and whether they call each of its members right."""
-    verdicts = _verdicts(losses, state, by)
-    done = np.array([verdict is not None for verdict in verdicts], bool)
-    sample = random_sample(losses, done, seed, hidden=roles.is_right(losses))
+def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: int) -> tuple[Sample, Array]:
+    """The person's random sample of the answers that are no exact match, and whether they call each one right.
+
+    The rows' index must be their positions.
+    """
+    order = check_order(rows, seed)
+    keys = losses_of(order)
+    verdicts = _verdicts(keys, roles.is_scored(order), state, by)
+    done = [verdict is not None for verdict in verdicts]
+    sample = random_sample(keys, done, np.arange(len(order)), hidden=~roles.is_loss(order))
     remarks = sample.remarks(seed)
-    if len(losses) and not len(sample.members):
+    if len(order) and not len(sample.members):
         whose = f" by {by}" if by else ""
         remarks.append(f"No random sample has been checked yet{whose}. Draw it with qa.sample_to_check(seed={seed}).")
     if remarks:
         notice(f"{name}: {' '.join(remarks)}")
-    return sample, np.array([verdicts[at] for at in sample.members], bool)
+    right = np.array([verdicts[at] for at in sample.members], bool)
+    return Sample(*(order.index.to_numpy()[places] for places in sample)), right
 
 
-def _verdicts(losses: pd.DataFrame, state: State, by: str) -> list[bool | None]:
-    """Right or wrong, by the later of the person's check and their tag."""
-    keys, acceptable = losses_of(losses), state.current_name(ACCEPTABLE)
-    checks, tags = current_tags(keys, state, by, "check"), current_tags(keys, state, by)
+def _verdicts(losses: Sequence[Loss], scored: Array, state: State, by: str) -> list[bool | None]:
+    """Right or wrong, by the later of the person's check and their tag.
+
+    A tag on an answer that nothing has scored describes it, and doesn't call it wrong.
+    """
+    acceptable, checks = state.current_name(ACCEPTABLE), current_tags(losses, state, by, "check")
+    tags = [tag if counts else None for tag, counts in zip(current_tags(losses, state, by), scored, strict=True)]
     if any(tags) and _is_merged_away(state):
         notice(f"Only checks count, and no tags, as the category {ACCEPTABLE} was merged into {acceptable}")
-        tags = [None] * len(keys)
+        tags = [None] * len(losses)
     latest = (max(filter(None, pair), key=Event.order, default=None) for pair in zip(checks, tags, strict=True))
     return [event and event.category == (RIGHT if event.action == "check" else acceptable) for event in latest]
 

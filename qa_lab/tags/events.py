@@ -10,6 +10,7 @@ FORMAT_VERSION = 2
 ACTIONS = ("tag", "define", "rename", "check", "undo")
 JUDGEMENTS = ("tag", "check")
 RIGHT, WRONG = "right", "wrong"
+LOSS_COLUMNS = ("id", "context", "question", "model", "prediction")
 
 
 class Loss(NamedTuple):
@@ -22,7 +23,7 @@ class Loss(NamedTuple):
 
 
 def losses_of(rows: pd.DataFrame) -> list[Loss]:
-    columns = (rows[column].tolist() for column in ("id", "context", "question", "model", "prediction"))
+    columns = (rows[column].tolist() for column in LOSS_COLUMNS)
     return [
         Loss(str(id_), content_hash(context, question), str(model), prediction)
         for id_, context, question, model, prediction in zip(*columns, strict=True)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Array
-from qa_lab.results.sampling import shuffled
 from qa_lab.tags.events import Event, Loss
 from qa_lab.tags.state import State
 
@@ -37,11 +36,11 @@ def current_tags(
 
 
 class Sample(NamedTuple):
-    """Positions in a table of losses, each in the seed's order."""
+    """Positions in a table of rows."""
 
-    members: Array  # judged, and in the sample
+    members: Array  # judged, and in the sample, in the order drawn
     skipped: Array  # passed over within it
-    others: Array  # judged, but outside it
+    others: Array  # judged, but outside it: a row for each loss
 
     def remarks(self, seed: int) -> list[str]:
         """What a reader of the sample's figures should be told."""
@@ -56,26 +55,29 @@ class Sample(NamedTuple):
 
 
 def random_sample(
-    losses: pd.DataFrame, judged: Sequence[bool] | Array, seed: int, hidden: Array | None = None
+    losses: Sequence[Loss], judged: Sequence[bool] | Array, order: Array, hidden: Array | None = None
 ) -> Sample:
-    """The judged rows that make up the start of the seed's order, allowing for a few that were skipped.
+    """The judged rows that make up the start of `order`, the positions as drawn, allowing for a few that were skipped.
 
     The sample ends where the judged rows lead the skipped ones by the most. So it goes on past a gap only if as
-    many rows were judged after it, and isn't drawn out by tags that were chosen in some other way.
+    many rows were judged after it, and isn't drawn out by tags that were chosen in some other way. A row that repeats
+    an earlier answer was judged along with it, so it says nothing of how far the person read.
 
     `hidden` marks rows that another sample of the same seed leaves out, as `sample_losses` does those that a judge
     accepts. Where only that sample was tagged, they weren't skipped by chance, so this one ends there.
     """
-    order = shuffled(losses[["id"]].reset_index(drop=True), seed).index.to_numpy()
-    done = np.asarray(judged, bool)[order]
-    tagged, passed = np.cumsum(done), np.cumsum(~done)
+    first_rows: dict[Loss, int] = {}
+    same = np.array([first_rows.setdefault(loss, at) for at, loss in enumerate(losses)], int)
+    judged = np.asarray(judged, bool)
+    done, is_new = judged[order], ~pd.Index(same[order]).duplicated()
+    tagged, passed = np.cumsum(done & is_new), np.cumsum(~done & is_new)
     ends = np.flatnonzero(done & (passed <= np.maximum(MOST_SKIPPED * (tagged + passed), 1)))
     length = max(ends, key=lambda end: (tagged[end] - passed[end], end), default=-1) + 1
     if hidden is not None:
-        places = np.flatnonzero(hidden[order][:length])
+        places = np.flatnonzero((hidden[order] & is_new)[:length])
         never_reached = places[places > max(places[done[places]], default=-1)]
         length = never_reached[0] if len(never_reached) > 1 else length
-    if done[:length].sum() < min(FEWEST_AMONG_OTHERS, done[length:].sum()):
-        length = 0
-    inside = np.arange(len(order)) < length
-    return Sample(order[inside & done], order[inside & ~done], order[~inside & done])
+    others = np.setdiff1d(same[judged], same[order[:length]])
+    if (done & is_new)[:length].sum() < min(FEWEST_AMONG_OTHERS, len(others)):
+        length, others = 0, np.unique(same[judged])
+    return Sample(order[:length][done[:length]], order[:length][~done[:length]], others)

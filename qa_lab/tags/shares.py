@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,8 @@ from qa_lab.core import roles
 from qa_lab.core.intervals import Z, agresti_coull
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.results.rows import as_rows, by_system, one_system
-from qa_lab.tags.events import Event, Loss, losses_of
+from qa_lab.results.sampling import loss_order
+from qa_lab.tags.events import LOSS_COLUMNS, Event, Loss, losses_of
 from qa_lab.tags.samples import Sample, current_tags, people_on, random_sample
 from qa_lab.tags.state import State
 from qa_lab.tags.store import TagStore, as_store
@@ -35,19 +36,19 @@ class Shares(NamedTuple):
 
 
 def tag_shares(rows: pd.DataFrame, state: State, by: str | None = None, seed: int = 0) -> Shares:
-    """The shares of the losses among these rows, with intervals only where the tags are a random sample of them."""
-    rows = one_system(rows, "A table of shares")
-    losses = roles.losses(rows)
+    """The shares of `roles.to_review(rows)`, with intervals only where the tags are a random sample of them."""
+    rows = one_system(rows, "A table of shares").reset_index(drop=True)
+    losses = roles.to_review(rows)
     keys = losses_of(losses)
     by = by or next(iter(people_on(keys, state)), "")
     tags = current_tags(keys, state, by)
-    sample = random_sample(losses, [tag is not None for tag in tags], seed)
-    everything = share_table(tags, state).assign(share_low=np.nan, share_high=np.nan)
+    order = loss_order(losses.reset_index(drop=True), seed).index.to_numpy()
+    sample = random_sample(keys, [tag is not None for tag in tags], order)
+    everything = share_table(set(tags), state).assign(share_low=np.nan, share_high=np.nan)
     table = share_table([tags[at] for at in sample.members], state) if len(sample.members) else everything
     remarks = sample.remarks(seed)
-    if right := sum(map(bool, current_tags(losses_of(rows[roles.is_right(rows)]), state, by))):
-        by_whom = "the judge accepts" if roles.is_judged(rows) else "are right"
-        remarks.append(f"Shares count only losses, which leaves out {counted(right, 'tag')} on answers that {by_whom}.")
+    if left_out := set(current_tags(losses_of(rows.drop(losses.index)), state, by)) - {None, *tags}:
+        remarks.append(f"Shares count only losses, which leaves out {counted(len(left_out), 'tag')} on other answers.")
     return Shares(by, table, everything["n"], sample, remarks)
 
 
@@ -55,18 +56,18 @@ def category_shares(losses: pd.DataFrame, tags: TagStore, *, by: str | None = No
     """Each category's share of one person's tagged losses, beside the paper's. Stacked systems each get their rows.
 
     The 95% Agresti-Coull interval is given where the tags are a random sample of these losses, drawn under `seed`.
+    Where nothing has scored any answer, every answer counts.
     """
     systems, state = by_system(losses) or {"": losses}, as_store(tags).state_for(as_rows(losses))
-    keys = [key for rows in systems.values() for key in losses_of(roles.losses(rows))]
+    keys = [key for rows in systems.values() for key in losses_of(roles.to_review(rows))]
     by = person_to_count(keys, state, by)
     tables = {}
     for name, rows in systems.items():
         shares = tag_shares(rows, state, by, seed)
         if not shares.counts.any():
             whose = f" by {by}" if by else ""
-            shares.remarks.append(
-                f"None of these {counted(len(roles.losses(rows)), 'loss')} is tagged yet{whose}, so there are no shares"
-            )
+            these = counted(len(roles.to_review(rows)), "loss" if roles.is_scored(rows).any() else "answer")
+            shares.remarks.append(f"None of these {these} is tagged yet{whose}, so there are no shares")
         if shares.remarks:
             notice(f"{name + ': ' if len(systems) > 1 else ''}{' '.join(shares.remarks)}")
         tables[name] = shares.table
@@ -82,7 +83,7 @@ def person_to_count(losses: Sequence[Loss], state: State, by: str | None, action
     return by or next(iter(people), "")
 
 
-def share_table(tags: Sequence[Event | None], state: State) -> pd.DataFrame:
+def share_table(tags: Iterable[Event | None], state: State) -> pd.DataFrame:
     counts = Counter(tag.category for tag in tags if tag)
     n, total = np.array([counts[name] for name in state.categories]), counts.total()
     share, (low, high) = (n / total, agresti_coull(n, total)) if total else (np.nan, (np.nan, np.nan))
@@ -135,7 +136,8 @@ def agreement(losses: pd.DataFrame, tags: TagStore, first: str, second: str) -> 
     losses, state = one_system(losses, "qa.agreement"), as_store(tags).state()
     keys = losses_of(losses)
     one, other = ([tag and tag.category for tag in current_tags(keys, state, by)] for by in (first, second))
-    both = losses.assign(first_category=one, second_category=other).dropna(subset=["first_category", "second_category"])
+    both = losses.assign(first_category=one, second_category=other)
+    both = both.dropna(subset=["first_category", "second_category"]).drop_duplicates(list(LOSS_COLUMNS))
     if both.empty:
         renamed = "".join(
             f"{by} tagged the same predictions under the model name {theirs!r}, where this table has {ours!r}. "

@@ -61,8 +61,10 @@ class State:
         Stores also hold repeats under the ids `<content>-2`, `<content>-3` and so on, whose rows now have the id
         `<content>`. Those count for a person who has judged nothing under the plain id.
         """
-        judgements, numbered = self.judgements(action), self._numbered.get(loss, ())
-        earlier = (event for other in numbered for event in judgements.get(other, {}).values())
+        judgements = self.judgements(action)
+        if loss not in self._numbered:
+            return judgements.get(loss, {})
+        earlier = (event for other in self._numbered[loss] for event in judgements.get(other, {}).values())
         return {event.by: event for event in earlier if event.category or event.note} | judgements.get(loss, {})
 
     def latest_on(self, loss: Loss, by: str, action: str = "tag") -> Event:

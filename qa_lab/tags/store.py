@@ -18,7 +18,17 @@ from qa_lab.core.folders import PathLike, in_home, to_read
 from qa_lab.core.messages import InputError, counted, notice, require_choice
 from qa_lab.formats.columns import as_text
 from qa_lab.results.rows import as_rows
-from qa_lab.tags.events import FIRST_FIELDS, FORMAT_VERSION, JUDGEMENTS, RIGHT, WRONG, Event, Loss, losses_of
+from qa_lab.tags.events import (
+    FIRST_FIELDS,
+    FORMAT_VERSION,
+    JUDGEMENTS,
+    LOSS_COLUMNS,
+    RIGHT,
+    WRONG,
+    Event,
+    Loss,
+    losses_of,
+)
 from qa_lab.tags.exports import plan_import, write_events
 from qa_lab.tags.state import State
 
@@ -179,7 +189,7 @@ def _point_to_name(store: Path, theirs: str, ours: str) -> None:
 
 
 def _one_loss(row: Any) -> Loss:
-    losses = losses_of(as_rows(row, ("id", "context", "question", "model", "prediction")))
+    losses = losses_of(as_rows(row, LOSS_COLUMNS))
     if len(losses) != 1:
         raise InputError(f"Expected one row to tag, such as losses.iloc[0]. Received: {len(losses)} rows")
     return losses[0]

@@ -1,3 +1,31 @@
+import pandas as pd
+
+from qa_lab.core.protocol import Answer
+from qa_lab.results.table import results_table
+
+
+def table_of(rows, name="chat"):
+    """From a dict for each answer, which holds its `prediction`, any `passages`, and what it changes in the question."""
+    blank = {"id": "q", "title": "", "context": "", "question": "Who?", "answers": None, "rules": "1.1"}
+    data = [blank | {"answer_starts": [-1] * len(row.get("answers") or ())} | row for row in rows]
+    given = [Answer(row["id"], row.pop("prediction"), passages=row.pop("passages", None)) for row in data]
+    return results_table(pd.DataFrame(data), given, name)
+
+
+def without_golds(questions=30):
+    asked = {"context": "Ada built it. Bo left.", "prediction": "Ada"}
+    return table_of([asked | {"id": f"q{at}", "question": f"Who is {at}?"} for at in range(questions)])
+
+
+def repeated(questions=30):
+    """Six samples of each question: one is right, three say Bo, and two say Cy."""
+    return table_of(
+        {"id": f"q{at}", "question": f"Who is {at}?", "answers": ["Ada"], "sample": sample, "prediction": prediction}
+        for at in range(questions)
+        for sample, prediction in enumerate(["Ada", "Bo", "Bo", "Bo", "Cy", "Cy"], 1)
+    )
+
+
 def tag_all(tags, losses, categories, by="ada"):
     for (_, row), category in zip(losses.iterrows(), categories, strict=False):
         tags.tag(row, category, by=by)

@@ -4,7 +4,7 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.tags.correction import estimate, more_tags
-from tests.tags.tagging import tag_all
+from tests.tags.tagging import repeated, tag_all, without_golds
 
 
 @pytest.fixture(scope="module")
@@ -72,6 +72,34 @@ def test_each_system_has_its_own_row(tags, judged):
     check_all(tags, qa.sample_to_check(judged, n=5))
     table = qa.corrected_score(pd.concat([judged, judged.assign(model="other")]), tags)
     assert table["n"].to_dict() == {"guess": 5, "other": 0} and table.columns.name == "checked by ada"
+
+
+def test_with_no_golds_only_checks_make_a_score(tags):
+    rows = without_golds()
+    sample = qa.sample_to_check(rows, n=10)
+    tag_all(tags, sample, ["knowledge"] * 10)
+    assert qa.corrected_score(rows, tags)[["em", "score"]].isna().all(axis=None)
+    check_all(tags, sample.assign(truth=[True] * 7 + [False] * 3))
+    found = qa.corrected_score(rows, tags).iloc[0]
+    assert (found.n, found.score) == (10, pytest.approx(0.7)) and np.isnan(found.em)
+
+
+@pytest.mark.parametrize("n", [4, 40])
+def test_a_check_that_also_covers_later_samples_adds_none_of_them_to_the_sample(tags, n, capsys):
+    rows = repeated().assign(truth=lambda rows: rows["prediction"] != "Bo")
+    check_all(tags, qa.sample_to_check(rows, n=n))
+    found = qa.corrected_score(rows, tags).iloc[0]
+    counted = qa.sample_to_check(rows, n=int(found.n))
+    assert n <= found.n <= n + 5 and (found.skipped, found.questions) == (0, 30)
+    assert "Not in the random sample" not in capsys.readouterr().err
+    assert found.score == pytest.approx(1 / 6 + 5 / 6 * counted["truth"].mean())
+
+
+def test_an_undecided_verdict_is_no_disagreement(tags, judged):
+    sample = qa.sample_to_check(judged, n=10)
+    check_all(tags, sample.assign(truth=sample["judge_correct"]))
+    undecided = judged["judge_correct"].astype("boolean").mask(judged.index.isin(sample.index[:4]))
+    assert qa.judge_agreement(judged.assign(judge_correct=undecided), tags)[:2] == (1, 6)
 
 
 def simulated(random, n, judge_errs, per_passage=1, rows=600):

@@ -2,10 +2,10 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.tags.samples import random_sample
+from qa_lab.core.protocol import content_hash
 from qa_lab.tags.shares import tag_shares
-from qa_lab.tags.suggestions import suggest
-from tests.tags.tagging import tag_all
+from qa_lab.views.tagger.choices import suggest
+from tests.tags.tagging import repeated, tag_all, without_golds
 
 
 @pytest.mark.parametrize(
@@ -20,11 +20,10 @@ from tests.tags.tagging import tag_all
         ("", (0, 0, 0)),
     ],
 )
-def test_which_tags_are_a_random_sample(results, pattern, expected):
-    order = qa.sample_losses(results, n=40, seed=3)
-    tagged = [id_ for id_, mark in zip(order["id"], pattern, strict=False) if mark == "x"]
-    rows = order.sort_index()
-    assert tuple(map(len, random_sample(rows, rows["id"].isin(tagged), seed=3))) == expected
+def test_which_tags_are_a_random_sample(tags, results, pattern, expected):
+    order = qa.sample_losses(results, n=len(pattern), seed=3)
+    tag_all(tags, order.iloc[[at for at, mark in enumerate(pattern) if mark == "x"]], ["boundary"] * len(pattern))
+    assert tuple(map(len, tag_shares(results, tags.state(), seed=3).sample)) == expected
 
 
 def test_tags_on_a_slice_are_counts_and_right_answers_are_left_out(tags, results):
@@ -74,15 +73,38 @@ def test_another_retriever_under_one_name_orphans_no_tag(tags, starter):
     assert suggest(second.iloc[0]) is None  # the right passage wasn't retrieved, which is no fault of the question
 
 
-@pytest.mark.parametrize(
-    ("kind", "category"),
-    [
-        ("contains_gold", "acceptable"),
-        ("refusal", None),
-        ("not_in_passage", None),
-        ("gold_absent", "bad_question"),
-        ("other_passage", "attention"),
-    ],
-)
-def test_suggestions_where_no_gold_is_placed(kind, category):
-    assert (suggest({"kind": kind, "gold_start": -1}) or [None])[0] == category
+def test_with_no_verdicts_every_answer_is_sampled_and_counted(tags):
+    rows = without_golds()
+    sample = qa.sample_losses(rows, n=10)
+    for by in ("ada", "bo"):
+        tag_all(tags, sample, ["knowledge"] * 4 + ["acceptable"] * 6, by=by)
+    shares = qa.category_shares(rows, tags, by="ada").loc["knowledge"]
+    assert (shares.n, shares.share) == (4, 0.4) and shares.share_low < 0.4 < shares.share_high
+    assert qa.agreement(rows, tags, "ada", "bo")[:2] == (1, 10)
+
+
+def test_with_repeats_a_question_enters_the_shares_once(tags):
+    rows = repeated()
+    sample = qa.sample_losses(rows, n=6)
+    for by in ("ada", "bo"):
+        tag_all(tags, sample, ["knowledge"] * 2 + ["attention"] * 4, by=by)
+    another = rows[rows["id"].eq(sample["id"].iloc[0]) & rows["prediction"].ne(sample["prediction"].iloc[0])]
+    tags.tag(another.query("em == 0").iloc[0], "boundary", by="ada")
+    shares = tag_shares(rows, tags.state(), "ada")
+    assert shares.table.query("n > 0")["n"].to_dict() == {"attention": 4, "knowledge": 2} and shares.is_random
+    assert (shares.counts.sum(), len(shares.sample.others)) == (7, 1)
+    assert qa.agreement(rows, tags, "ada", "bo").n == 6
+
+
+def test_tags_under_the_numbered_ids_of_a_repeated_question_are_found(tags):
+    rows = repeated(questions=1).assign(id=content_hash("", "Who is 0?"))
+    numbered = rows.assign(id=[f"{id_}-{at}" if at > 1 else id_ for at, id_ in enumerate(rows["id"], 1)])
+    tags.tag(numbered.iloc[2], "knowledge", note="a guess", by="ada")
+    tags.tag(numbered.iloc[5], "attention", by="ada")
+    tags.rename_category("attention", "focus")
+    for table in (rows, numbered):
+        assert tag_shares(table, tags.state()).counts.loc[lambda n: n > 0].to_dict() == {"focus": 1, "knowledge": 1}
+    tags.tag(rows.iloc[2], "boundary", note=None, by="ada")
+    assert tags.to_frame()[["category", "note"]].iloc[-1].tolist() == ["boundary", "a guess"]
+    tags.tag(rows.iloc[5], None, by="ada")
+    assert tag_shares(rows, tags.state()).counts.loc[lambda n: n > 0].to_dict() == {"boundary": 1}

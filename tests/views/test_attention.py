@@ -4,6 +4,7 @@ import pytest
 import qa_lab as qa
 from qa_lab.views.figures import GREEN, ORANGE
 from tests.helpers import Matcher, judged, question
+from tests.tags.tagging import without_golds
 from tests.views.explainers import Signed
 
 
@@ -83,3 +84,10 @@ def test_characters_that_the_font_lacks_are_named_in_one_notice(capsys):
     figure._repr_png_()
     (line,) = capsys.readouterr().err.splitlines()
     assert "北, 京" in line and "font.family" in line
+
+
+def test_a_row_with_no_gold_is_explained_and_gets_no_score():
+    row = without_golds(1).iloc[0]
+    state = qa.AttentionView(Matcher(), row)._panel.state
+    assert (state["golds"], state["gold_absent"], state["sides"][0]["f1"]) == (None, False, None)
+    assert "no answer" not in qa.plot_attention(Matcher(), row).legends[0].get_texts()[0].get_text()

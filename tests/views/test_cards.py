@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qa_lab as qa
-from qa_lab.views.cards.cards import cards_html
+from qa_lab.views.cards.cards import card, cards_html
 from qa_lab.views.cards.marking import golds_in, pieces, stretches
 from tests.helpers import Matcher, judged
+from tests.tags.tagging import repeated, table_of, without_golds
 
 
 @given(st.text(), st.lists(st.integers(0, 12), min_size=4, max_size=4))
@@ -109,7 +110,7 @@ def test_a_missed_passage_is_shown_as_missed():
 
 @pytest.mark.parametrize(("right", "leak"), [(True, "unsupported"), (False, "misread")])
 def test_a_hidden_verdict_leaves_no_trace(right, leak):
-    verdict = {"judge_score": 0.5, "judge_correct": right, "judge_reason": "the years differ"}
+    verdict = {"judge_score": 0.5, "judge_correct": right, "judge_reason": "the years differ", "judged_by": "a judge"}
     row = retrieving(stage="correct" if right else "misread", unsupported=right, **verdict)
     assert "the years differ" in page_of(row) and leak in page_of(row)
     assert page_of(row, verdict=False) == page_of(retrieving(stage="unknown"), verdict=False)
@@ -119,3 +120,70 @@ def test_the_first_side_of_a_comparison_inherits_nothing():
     after = retrieving()
     page = page_of(qa.compare(judged("Text 050.", "050", "Text"), after).rows.iloc[0])
     assert page.count("qa-passages") == page.count("<dt>Stage") == 1
+
+
+def test_a_row_with_no_gold_gets_no_score_and_is_not_called_unanswerable():
+    retrieved = table_of([{"prediction": "Ada", "passages": [passage(text="Ada built it.")]}])
+    for rows in (without_golds(1), retrieved):
+        page = cards_html(rows)
+        assert '<b class="qa-prediction">Ada</b> built' in page
+        assert not re.search("no answer|F1|nan|qa-chip-bad|qa-missed", page)
+
+
+def test_a_card_says_which_sample_it_is():
+    assert re.findall(r"sample&nbsp;(\d)", cards_html(repeated(1).tail(2))) == ["5", "6"]
+    assert "sample" not in cards_html(without_golds(1).assign(sample="train"))
+
+
+@pytest.mark.parametrize(
+    ("prediction", "correct", "shown"),
+    [("Bo", True, "right"), ("Bo", pd.NA, "undecided"), ("Ada", False, "wrong"), ("Ada", True, None)],
+)
+def test_a_verdict_is_shown_with_who_gave_it_unless_it_only_repeats_an_exact_match(prediction, correct, shown):
+    verdict = {"judge_score": float("nan"), "judge_correct": correct, "judge_reason": "", "judged_by": "the column ok"}
+    page = cards_html(table_of([{"answers": ["Ada"], "prediction": prediction}]).assign(**verdict))
+    assert re.findall(r">(\w+)</span> by <bdi>the column ok<", page) == ([shown] if shown else [])
+
+
+def passage(**known):
+    return {"text": "", "title": "", "id": "", "score": None} | known
+
+
+MILL = {"text": "The mill at Orsk was built by Ada Quill.", "title": "Mill", "id": "d1"}
+ADA = {"text": "Ada Quill was born in Tromso, in the north.", "title": "Ada Quill", "id": "d2"}
+RAIN = {"text": "Rain fell all through that long summer.", "title": "Rain", "id": "d3"}
+
+
+def two_hops(fetched, gold_fields=("text", "title"), fetched_fields=("text", "title", "id")):
+    golds = [passage(**{field: each[field] for field in gold_fields}) for each in (MILL, ADA)]
+    context = "\n\n".join(filter(None, (each["text"] for each in golds)))
+    row = {"context": context, "answers": ["Tromso"], "answer_starts": [context.find("Tromso")], "prediction": "Oslo"}
+    passages = [passage(**{field: each[field] for field in fetched_fields}) for each in fetched]
+    return table_of([row | {"gold_passages": golds, "passages_needed": "all", "passages": passages}])
+
+
+@pytest.mark.parametrize(
+    ("gold_fields", "fetched_fields"),
+    [(["text"], ["text"]), (["title"], ["text", "title"]), (["id"], ["id"]), (["text", "title"], ["title"])],
+)
+def test_each_gold_passage_has_its_fate_and_the_missing_ones_are_named(gold_fields, fetched_fields):
+    mill, ada = (each[gold_fields[-1]] for each in (MILL, ADA))
+    for fetched, stage, fates in [
+        ([RAIN, MILL], "partly_retrieved", [(ada, None), (mill, 2)]),
+        ([RAIN], "not_retrieved", [(mill, None), (ada, None)]),
+        ([ADA, MILL], "misread", [(ada, 1), (mill, 2)]),
+    ]:
+        rows = two_hops(fetched, gold_fields, fetched_fields)
+        [side], missing = card(rows.iloc[0])["sides"], [name for name, rank in fates if not rank]
+        assert (side["answer"]["stage"], side["fates"]) == (stage, fates)
+        assert re.findall('missed</span> <bdi class="qa-label">(.*?)<', cards_html(rows)) == missing
+
+
+def test_the_gold_is_marked_in_the_passage_that_is_missing():
+    assert 'born in <ins class="qa-gold">Tromso</ins>,' in cards_html(two_hops([MILL])).partition("qa-missed")[2]
+
+
+def test_a_passage_is_not_called_missed_among_passages_that_are_only_ids():
+    row = {"context": MILL["text"], "answers": ["Ada"], "prediction": "Bo", "passages": [passage(id="d1")]}
+    page = cards_html(table_of([row]))
+    assert ">d1<" in page and "qa-missed" not in page

@@ -2,7 +2,9 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
+from qa_lab.views.tagger.choices import suggest
 from tests.helpers import Matcher
+from tests.tags.tagging import repeated, without_golds
 
 
 def saved(tags):
@@ -164,7 +166,7 @@ def test_a_check_hides_the_verdict_until_it_is_given_and_leaves_the_category(jud
     assert (panel.state, tagger._static()) == (other._panel.state, other._static())
     assert (panel.state["others"], panel.state["suggestion"]) == ([], None)
     tag(panel, "wrong", 0)
-    assert "The judge said" in panel.state["status"]
+    assert rows["judged_by"].iloc[0] in panel.state["status"]
     panel.act("move", step=-1)
     assert "qa-verdict" in panel.state["card"]
     assert saved(tags) == [["boundary", ""]]
@@ -202,3 +204,48 @@ def test_attention_needs_a_passage_and_follows_what_was_retrieved():
     tagger._panel.act("move", step=1)
     tagger._panel.act("attention")
     assert "Bergen" in str(tagger.children[1]._panel.state)
+
+
+@pytest.mark.parametrize(
+    ("row", "category"),
+    [
+        ({"kind": "contains_gold"}, "acceptable"),
+        ({"kind": "part_of_gold"}, "acceptable"),
+        ({"kind": "part_of_gold", "judged_by": "a judge", "judge_correct": False}, None),
+        ({"kind": "part_of_gold", "judged_by": "a judge", "judge_correct": pd.NA}, "acceptable"),
+        *(({"kind": kind}, None) for kind in ("refusal", "not_in_passage", "shares_words", "other_answer", "no_gold")),
+        ({"kind": "gold_absent"}, "bad_question"),
+        ({"kind": "gold_absent", "gold_rank": None, "stage": "partly_retrieved"}, None),
+        ({"kind": "gold_absent", "passages_needed": "all", "gold_passages": [{}, {}]}, "multi_sentence"),
+        ({"kind": "other_passage"}, "attention"),
+    ],
+)
+def test_suggestions_where_no_gold_is_placed(row, category):
+    assert (suggest(row | {"gold_start": -1}) or [None])[0] == category
+
+
+def test_answers_that_nothing_has_scored_are_drawn_and_tagged_as_answers():
+    rows = without_golds()
+    tagger = qa.Tagger(qa.sample_losses(rows, n=3), "tags.db", pool=rows)
+    assert (tagger._panel.state["noun"], tagger._panel.state["suggestion"]) == ("answer", None)
+    tag(tagger._panel, "knowledge", 0, 1)
+    assert figures(tagger._panel, "knowledge")["share"] == 1
+    tagger._panel.act("more")
+    assert tagger.losses.equals(qa.sample_losses(rows, n=28))
+
+
+@pytest.mark.parametrize(("sample", "check"), [(qa.sample_losses, False), (qa.sample_to_check, True)])
+def test_with_repeats_more_rows_extend_the_sample_and_a_rerun_draws_no_further(sample, check):
+    rows, category = repeated(40), "wrong" if check else "knowledge"
+    tagger = qa.Tagger(sample(rows, n=5), "tags.db", pool=rows, check=check)
+    tag(tagger._panel, category, *range(5))
+    assert ("share" in figures(tagger._panel, category)) != check
+    assert len(qa.Tagger(sample(rows, n=5), "tags.db", pool=rows, check=check).losses) == 5
+    tagger._panel.act("more")
+    assert tagger.losses.equals(sample(rows, n=30))
+
+
+def test_a_tag_covers_the_samples_with_that_answer_and_no_others():
+    panel = qa.Tagger(repeated(1).query("em == 0"), "tags.db")._panel
+    tag(panel, "knowledge", 0)
+    assert (panel.state["position"], panel.state["category"], figures(panel, "knowledge")["n"]) == (3, "", 1)

@@ -4,6 +4,7 @@ import pytest
 
 import qa_lab as qa
 from tests.helpers import Matcher, judged, question
+from tests.tags.tagging import table_of, without_golds
 
 TWO_GOLDS = ("Ada built it. Rain fell. Lovelace left.", ["Ada", "Lovelace"])
 
@@ -160,3 +161,26 @@ def test_predictions_are_refused_with_what_is_needed(home, view):
     for predictions in (home / "predictions.json", {"q": "fox"}):
         with pytest.raises(qa.InputError, match="needs the system itself"):
             view(predictions, judged("A fox", "fox", "fox"))
+
+
+def test_a_row_with_no_gold_is_scored_only_while_one_is_typed(home):
+    view = qa.WhatIf(Matcher(), without_golds(1).iloc[0])
+    assert remove(view, "Bo left.")["answers"][0]["kind"] == "no_gold" and view.results["em"].isna().all()
+    assert act(view, "edit", gold="it")["answers"][0]["kind"] == "correct"
+    assert act(view, "edit", gold="")["answers"][0]["kind"] == "no_gold"
+    assert not act(view, "edit", context="Bo built it.")["error"] and "the gold" in act(view, "distract")["error"]
+    act(view, "save")
+    assert [case.get("answers") for case in saved(home)] == [None]
+
+
+def test_a_retriever_is_scored_on_every_passage_that_the_question_needs():
+    def pipeline(question):
+        return {"prediction": "Oslo", "passages": texts if "born" in question else texts[:1]}
+
+    texts = ["The mill at Orsk was built by Ada Quill.", "Ada Quill was born in the far north."]
+    golds = [{"text": text, "title": "", "id": "", "score": None} for text in texts]
+    row = {"context": "\n\n".join(texts), "answers": ["north"], "gold_passages": golds, "passages_needed": "all"}
+    view = qa.WhatIf(pipeline, table_of([row | {"prediction": ""}]).iloc[0])
+    assert view.results["stage"].tolist() == ["partly_retrieved"]
+    act(view, "edit", question="Where was its builder born?")
+    assert view.results["stage"].tolist() == ["misread"]

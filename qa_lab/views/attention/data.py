@@ -12,7 +12,7 @@ from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Answer, Array, AttentionMap, Example, Explanation, Span
 from qa_lab.core.text import covering
 from qa_lab.formats.golds import gold_spans
-from qa_lab.views.systems import verdict_on
+from qa_lab.views.systems import judged_as
 
 MAX_CELLS = 4_000_000
 
@@ -92,7 +92,7 @@ def _level(of: Choice | AttentionMap) -> str:
 
 def gold_span(row: Mapping[str, Any]) -> Span | None:
     """The gold that the row was scored against, or else the first that is in the passage."""
-    golds = gold_spans(row["answers"], row["answer_starts"])
+    golds = gold_spans(row["answers"] or (), row["answer_starts"])
     scored = [gold for gold in golds if gold == (row.get("gold_start"), row.get("gold_end"))]
     return next(iter(scored or golds), None)
 
@@ -131,8 +131,8 @@ def attention_state(
     maps = [pick(explanation, choice) for explanation in explanations]
     return {
         "id": str(row["id"]),
-        "golds": list(dict.fromkeys(row["answers"])),
-        "gold_absent": bool(len(row["answers"])) and gold_span(row) is None,
+        "golds": None if row["answers"] is None else list(dict.fromkeys(row["answers"])),
+        "gold_absent": bool(row["answers"]) and gold_span(row) is None,
         "table_answer": table_answer(row, explanations),
         "maps": map_names(explanations),
         "map": choice.map,
@@ -161,8 +161,8 @@ def _side(
         "name": name,
         "answer": answer.text,
         "confidence": answer.confidence,
-        "f1": score(answer.text, row["answers"], row["rules"])[1],
-        "remarks": list(filter(None, [verdict_on(answer.text, row), *notes])),
+        "f1": None if row["answers"] is None else score(answer.text, row["answers"], row["rules"])[1],
+        "remarks": list(filter(None, [judged_as(answer.text, row), *notes])),
         "passage": _words(row["context"], tokens),
         "question": _words(row["question"], explanation.question_tokens),
         "gold": covering(tokens, gold) if gold else [],

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from numbers import Integral
 from typing import Any
 
@@ -14,19 +15,19 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
-from qa_lab.core.messages import InputError, named_apart, require_choice, some_of
+from qa_lab.core.messages import InputError, counted, named_apart, require_choice, some_of
 from qa_lab.core.protocol import Array, AttentionMap, Explainer, Explanation, Span, as_explainer
-from qa_lab.results.rows import as_rows
+from qa_lab.core.text import covering
 from qa_lab.views.attention import data
 from qa_lab.views.attention.data import Choice
-from qa_lab.views.attention.excerpt import Excerpt
 from qa_lab.views.figures import GREEN, ORANGE, InlineFigure, literal
-from qa_lab.views.systems import row_as_read, to_rerun
+from qa_lab.views.systems import one_row, row_as_read, to_rerun
 
 _BREAK: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.6", "hatch": "////", "linewidth": 0}
 _PREDICTION: dict[str, Any] = {"fill": False, "edgecolor": ORANGE, "linewidth": 1.5}
 _GOLD: dict[str, Any] = {"color": GREEN, "linewidth": 3, "solid_capstyle": "butt"}
 _CELL_INCHES, _TITLE_CHARACTERS_AN_INCH = 0.165, 10
+SPAN_END_TOKENS = 20  # a very long span is sure to keep only this many at each end
 
 
 def plot_attention(
@@ -42,13 +43,10 @@ def plot_attention(
 
     It shows the gold, every model's answer, and the text nearest to them, up to about `tokens` tokens in all.
     """
-    rows = as_rows(row, ("id", "context", "question", "answers", "answer_starts"))
-    if len(rows) != 1:
-        raise InputError(f"Expected one row, such as losses.iloc[0]. Received: {len(rows)} rows")
+    fields = row_as_read(one_row(row, ("id", "context", "question", "answers", "answer_starts")))
     if not _is_whole_number(tokens) or tokens < 1:
         raise InputError(f"Expected tokens to be a whole number, 1 or more. Received: {tokens!r}")
     explainers = [as_explainer(model) for model in to_rerun(models, "plot_attention")]
-    fields = row_as_read(rows)
     explanations = [model.explain(data.example_of(fields)) for model in explainers]
     choice = Choice(map, layer, head)
     _require_available(choice, explanations)
@@ -70,6 +68,44 @@ def _require_available(choice: Choice, explanations: Sequence[Explanation]) -> N
             raise InputError(f"Expected no {level}, since the {name} map has no {level}s here. Received: {asked!r}")
         if asked is not None and not (_is_whole_number(asked) and asked in available):
             raise InputError(f"Expected {level} to be one of {some_of(available, 48)}. Received: {asked!r}")
+
+
+class Excerpt:
+    """What a figure has room for: the `spans` and the nearest tokens, `count` in all, with a column for each gap."""
+
+    def __init__(self, text: str, tokens: Sequence[Span], spans: Sequence[Span], count: int) -> None:
+        self._tokens = tokens
+        covered = [covering(tokens, span) for span in spans]
+        needed = {token for span in covered for token in span[:SPAN_END_TOKENS] + span[-SPAN_END_TOKENS:]} or {0}
+        distance = np.min([np.abs(np.arange(len(tokens)) - token) for token in needed], axis=0)
+        kept = set(np.argsort(distance, kind="stable")[: max(count, len(needed))].tolist())
+
+        columns: list[tuple[int | None, str]] = []
+        for is_kept, group in groupby(range(len(tokens)), kept.__contains__):
+            stretch = list(group)
+            if is_kept or len(stretch) == 1:
+                columns += [(token, text[slice(*tokens[token])]) for token in stretch]
+            else:
+                columns.append((None, f"… {counted(len(stretch), 'token')}"))
+        # A model that reads in windows explains only one of them.
+        if text[: tokens[0][0]].strip():
+            columns[: columns[0][0] is None] = [(None, "… earlier text")]
+        if text[tokens[-1][1] :].strip():
+            columns[len(columns) - (columns[-1][0] is None) :] = [(None, "… later text")]
+        self._shown = [token for token, _ in columns]
+        self.labels = [label for _, label in columns]
+        self.breaks = [column for column, token in enumerate(self._shown) if token is None]
+
+    def cut(self, values: Array) -> Array:
+        """From a column for each token to a column for each label, with NaN at the breaks."""
+        cut = values[:, [token or 0 for token in self._shown]].astype(float)
+        cut[:, self.breaks] = np.nan
+        return cut
+
+    def columns(self, span: Span | None) -> range:
+        inside = set(covering(self._tokens, span)) if span else set()
+        found = [column for column, token in enumerate(self._shown) if token in inside]
+        return range(found[0], found[-1] + 1) if found else range(0)
 
 
 def attention_figure(
@@ -163,8 +199,10 @@ def _mark(above: Axes, below: Axes, excerpt: Excerpt, gold: Span | None, answer:
 def _add_legend(figure: Figure, row: Mapping[str, Any], explanations: Sequence[Explanation]) -> None:
     if span := data.gold_span(row):
         gold = f"gold: {_clipped(row['context'][slice(*span)], 40)}"
+    elif row["answers"]:
+        gold = f"gold, not in this text: {_clipped(row['answers'][0], 40)}"
     else:
-        gold = f"gold, not in this text: {_clipped(row['answers'][0], 40)}" if row["answers"] else "gold: no answer"
+        gold = "gold: none was given" if row["answers"] is None else "gold: no answer"
     keys = [Line2D([], [], label=literal(gold), **_GOLD), Patch(label="the model's answer", **_PREDICTION)]
     keys.append(Patch(label="text left out", **_BREAK))
     other = data.table_answer(row, explanations)

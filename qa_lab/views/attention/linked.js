@@ -1,8 +1,92 @@
 import { h, percent } from "../panel/dom.js";
 import { formatValue, heatColour, highest, largest, unpack } from "./heat.js";
 import { createMatrix, keyHandler } from "./matrix.js";
-import { createScroller } from "./scrolling.js";
-import { wordList } from "./words.js";
+
+// A text whose words can be hovered, clicked, and reached with the arrow keys from a single tab stop, at first on word `stop`.
+function wordList(tag, { words, gaps }, link, stop = 0) {
+  const spans = words.map((word, at) => h("span.qa-word", { tabIndex: at === stop ? 0 : -1, role: "button" }, word));
+  const element = h(tag, { dir: "auto" }, gaps[0]);
+  spans.forEach((span, at) => element.append(span, gaps[at + 1]));
+  const wordOf = (event) => spans.indexOf(event.target);
+  // Crossing the gap between two words changes nothing, or the text would flicker.
+  element.onpointerover = (event) => wordOf(event) < 0 || link.point(wordOf(event), event.target);
+  element.onpointerleave = () => link.point(-1);
+  element.onclick = (event) => link.pin(wordOf(event));
+  function stopAt(word) {
+    spans[stop].tabIndex = -1;
+    spans[(stop = word)].tabIndex = 0;
+  }
+  element.addEventListener("focusin", (event) => {
+    if (wordOf(event) < 0) return;
+    stopAt(wordOf(event));
+    link.point(wordOf(event), event.target);
+  });
+  element.addEventListener("focusout", () => link.point(-1));
+  element.onkeydown = (event) => {
+    const forward = getComputedStyle(element).direction === "rtl" ? -1 : 1;
+    const step = { ArrowRight: forward, ArrowLeft: -forward, ArrowDown: 10, ArrowUp: -10 }[event.key];
+    if (wordOf(event) < 0) return;
+    if (step) spans[Math.max(0, Math.min(wordOf(event) + step, spans.length - 1))].focus();
+    else if (event.key === "Enter" || event.key === " ") link.pin(wordOf(event));
+    else return;
+    event.preventDefault();
+  };
+  return { element, spans, stopAt };
+}
+
+// Scrolling by position in the text, which two models share even when their tokens and line breaks differ.
+// A place is {offset, below}: a character, and how far it lies below the top of the box.
+function createScroller(box, onScroll) {
+  const text = box.textContent.trimEnd();
+  const nodes = [];
+  const walker = document.createTreeWalker(box, NodeFilter.SHOW_TEXT);
+  for (let start = 0; walker.nextNode(); start += walker.currentNode.length) nodes.push([start, walker.currentNode]);
+
+  function below(offset) {
+    const visible = offset + text.slice(offset).search(/\S/); // a line break has no box to measure
+    const [start, node] = nodes.findLast(([start]) => start <= visible);
+    const range = new Range();
+    range.setStart(node, visible - start);
+    range.setEnd(node, visible - start + 1);
+    return range.getBoundingClientRect().top - box.getBoundingClientRect().top;
+  }
+
+  // The anchor slides down the box as it scrolls, so that both ends of the text line up too.
+  function place() {
+    const anchor = (box.clientHeight * box.scrollTop) / (box.scrollHeight - box.clientHeight || 1);
+    let [low, high] = [0, text.length - 1];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (below(middle) < anchor) low = middle + 1;
+      else high = middle;
+    }
+    return { offset: low, below: below(low) };
+  }
+
+  let followedTo = 0; // following the other box fires a scroll event too, which must not be sent back
+  box.addEventListener("scroll", () => {
+    if (box.scrollTop === followedTo || !box.clientHeight) return;
+    followedTo = null;
+    onScroll(place());
+  });
+
+  function follow(place) {
+    box.scrollTop += below(place.offset) - place.below;
+    followedTo = box.scrollTop;
+  }
+
+  // The place that centres the first word, together with as many of the others as fit beside it.
+  function around(words) {
+    const tops = words.map((word) => word.offsetTop);
+    let [high, low] = [tops[0], tops[0]];
+    for (const top of tops) {
+      if (Math.max(low, top) - Math.min(high, top) < box.clientHeight - 2 * words[0].offsetHeight) [high, low] = [Math.min(high, top), Math.max(low, top)];
+    }
+    const [offset] = nodes.find(([, node]) => words[0].compareDocumentPosition(node) & Node.DOCUMENT_POSITION_FOLLOWING) ?? [0];
+    return { offset, below: tops[0] - (high + low + words[0].offsetHeight - box.clientHeight) / 2 };
+  }
+  return { follow, around };
+}
 
 // Users' words are isolated, or a right-to-left one would pull the number beside it out of order.
 const quoted = (word) => ["“", h("bdi", {}, word), "”"];
@@ -96,7 +180,7 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip, sc
     matrix.highlight(at < 0 ? {} : { [focus.text === "passage" ? "column" : "row"]: focus.text === "passage" || side.rows === "question" ? at : undefined });
   }
 
-  const details = [`F1 ${side.f1.toFixed(2)}`, ...(side.confidence === null ? [] : [`confidence ${percent(side.confidence)}`])];
+  const details = [side.f1 !== null && `F1 ${side.f1.toFixed(2)}`, side.confidence !== null && `confidence ${percent(side.confidence)}`].filter(Boolean);
   const answer = side.answer && h("button.qa-jump", { type: "button", title: "Go to this answer", onclick: () => goTo(answerAt) }, h("b.qa-prediction", { dir: "auto" }, side.answer));
   const element = h("section.qa-side", { onkeydown: keyHandler(matrix.keys) },
     h("div.qa-verdict", {}, h("bdi.qa-model", {}, side.name), answer || h("span", {}, "no answer"),

@@ -41,11 +41,11 @@ export function createSides(state, view = {}) {
     },
   }));
   const toGold = sides.find((side) => side.toGold)?.toGold;
-  const golds = state.golds.map((gold) => h("ins.qa-gold", { dir: "auto" }, gold));
+  const golds = (state.golds ?? []).map((gold) => h("ins.qa-gold", { dir: "auto" }, gold));
   const [system, prediction] = state.table_answer ?? [];
   const element = h("div.qa-attention-body", {},
     h("div.qa-bar", {}, h("span.qa-muted.qa-small", {}, "Gold"),
-      toGold ? h("button.qa-jump", { type: "button", title: "Go to the gold", onclick: toGold }, golds) : golds.length ? golds : "no answer",
+      toGold ? h("button.qa-jump", { type: "button", title: "Go to the gold", onclick: toGold }, golds) : golds.length ? golds : state.golds ? "no answer" : "none was given",
       state.gold_absent && h("span.qa-chip", {}, "not in this text"), h("span.qa-grow"), legend(state.scale)),
     state.table_answer && h("div.qa-muted.qa-small.qa-other-answer", {}, "In the table, ", h("bdi", {}, system), " answers ",
       prediction ? h("q", { dir: "auto" }, prediction) : "nothing", ". That answer is not the one explained here."),

@@ -72,7 +72,7 @@ class AttentionView(View):
         self._position = min(max(position, 0), len(self._rows) - 1)
 
     def _find(self, text: str) -> None:
-        """Go to the row with that id or number, or the next one whose question has that text."""
+        """Go to the row with that number, or the next one that has that text as its id or in its question."""
         if not (found := self._rows["id"].eq(text).to_numpy().nonzero()[0]).size:
             if text.isdecimal() and 0 < int(text) <= len(self._rows):
                 return self._go(int(text) - 1)

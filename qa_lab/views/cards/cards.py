@@ -2,35 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import counted
-from qa_lab.core.protocol import Span
+from qa_lab.core.protocol import Retrieved
+from qa_lab.formats.golds import gold_spans, locate
 from qa_lab.results.kinds import KINDS
-from qa_lab.results.reading import retrieved, text_read
+from qa_lab.results.reading import passage_spans, retrieved, text_read
 from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
 from qa_lab.views.assets import render, styles
-from qa_lab.views.cards.marking import golds_in, stretches
-from qa_lab.views.cards.passages import passage_runs, right_passage
+from qa_lab.views.cards.marking import Marks, Stretch, golds_in, stretches, within
 
 Row = Mapping[str, Any]
 MOST_CARDS = 25
 FOLD_HOLDS = 20_000  # characters: a card stays light, though its document may have a million
 LONGEST_BOXED_ANSWER = 100
-
-
-def marks_of(row: Any) -> dict[str, list[Span]]:
-    return {name: [(int(row[f"{name}_start"]), int(row[f"{name}_end"]))] for name in ("gold", "prediction")}
+OPENING_CHARACTERS = 60  # which name a passage that has no title
 
 
 def card(row: Any, *, verdict: bool = True, others: Sequence[Row] = (), fold_holds: int = FOLD_HOLDS) -> dict[str, Any]:
     """What the card template needs. A row from `compare` shows both answers, and `others` adds further systems'.
 
-    `verdict=False` hides the judge's verdict and all that follows from it, for a person who is checking the judge.
+    `verdict=False` hides the verdict and all that follows from it, for a person who is checking the judge.
     """
     row = dict(row)
     compared = "before_prediction" in row
@@ -51,24 +49,35 @@ def cards_html(rows: pd.DataFrame, *, verdict: bool = True) -> str:
     return render("cards/cards.html", cards=[card(row, verdict=verdict) for row in rows.to_dict("records")])
 
 
+def verdict_on(row: Row) -> str:
+    """What a judge, or the user's column, said of the row's answer. It is empty if neither was asked."""
+    if not _text(row, "judged_by") or "judge_correct" not in row:
+        return ""
+    return roles.UNDECIDED if pd.isna(correct := row["judge_correct"]) else roles.RIGHT if correct else roles.WRONG
+
+
 def _was_given(row: Row) -> tuple[str, str]:
     return row["question"], text_read(row)
 
 
 def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
     """One system's answer, and what is known about it."""
-    text, is_span = row["prediction"], row["prediction_start"] >= 0
+    text, is_exact, sample = row["prediction"], row["em"] == 1, row.get(roles.SAMPLE, "")
     is_long = len(text) > LONGEST_BOXED_ANSWER
-    golds = golds_in(text, row["answers"]) if is_long or not (is_span or row["em"]) else []
-    judged = verdict and not row["em"] and all(name in row for name in roles.VERDICT) and pd.notna(row["judge_correct"])
+    golds = golds_in(text, row["answers"] or ()) if is_long or not (row["prediction_start"] >= 0 or is_exact) else []
+    said = verdict_on(row) if verdict else ""
+    says_more = said and not (is_exact and said == roles.RIGHT)
     stage = _text(row, "stage") if verdict and retrieved(row) is not None else ""
+    is_unscored = pd.isna(row["em"]) and not said
     return {name: row[name] for name in ("model", "kind", "f1", "confidence", "position_inferred")} | {
+        "sample": int(sample) if pd.api.types.is_number(sample) and pd.notna(sample) else None,
         "text": stretches(text, {"gold": golds}, fold_holds) if text else [],
         "is_long": is_long,
         "meaning": KINDS.get(row["kind"], ""),
         "error": _text(row, "error") if row["kind"] == "missing" else "",
-        "judge": judged and {name.removeprefix("judge_"): row[name] for name in roles.VERDICT},
-        "stage": "" if stage == "correct" else stage,
+        "verdict": says_more
+        and {"said": said, "by": row["judged_by"], "reason": _text(row, "judge_reason"), "score": row["judge_score"]},
+        "stage": "" if stage == "correct" or (stage == "unknown" and is_unscored) else stage,
         "stage_meaning": STAGES.get(stage, ""),
         "unsupported": stage == "correct" and bool(row["unsupported"]),
         "alone": _text(row, "alone_prediction") if stage else "",
@@ -76,26 +85,74 @@ def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
 
 
 def _side(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
+    marks = {name: [(int(row[f"{name}_start"]), int(row[f"{name}_end"]))] for name in ("gold", "prediction")}
     side = {
         "question": row["question"],
-        "golds": list(dict.fromkeys(row["answers"])),
+        "golds": None if row["answers"] is None else list(dict.fromkeys(row["answers"])),
         "answer": _answer(row, verdict, fold_holds),
         "alternatives": row["alternatives"],
     }
     if (passages := retrieved(row)) is None:
-        return side | {"passage": stretches(row["context"], marks_of(row), fold_holds) if row["context"] else []}
-    missed = pd.isna(row["gold_rank"]) and bool(row["context"] or row["answers"])
-    return side | {
-        "runs": passage_runs(passages, marks_of(row), row["gold_rank"], fold_holds),
-        "rank_inferred": row["rank_inferred"],
-        "missed": missed,
-        "passage": right_passage(row, fold_holds) if missed and row["context"] else [],
+        return side | {"passage": stretches(row["context"], marks, fold_holds) if row["context"] else []}
+    return side | _retrieval(row, passages, marks, fold_holds)
+
+
+def _retrieval(row: Row, passages: Sequence[Retrieved], marks: Marks, fold_holds: int) -> dict[str, Any]:
+    """What was retrieved, and what became of the right passages."""
+    ranks = row.get(roles.GOLD_RANKS)
+    fates = list(zip(row["gold_passages"], ranks, strict=True)) if isinstance(ranks, list) else []
+    # Where the retrieved passages are only names, a text can't be seen to be missing from them.
+    is_readable = not passages or any(passage["text"] for passage in passages)
+    is_missed = pd.isna(row["gold_rank"]) and row["answers"] != [] and (fates or is_readable)
+    own = [(Retrieved(text=row["context"], title="", id="", score=None), None)] if row["context"] else []
+    missed = [passage for passage, rank in fates or own if is_missed and not rank]
+    labels = {row["gold_rank"]: "has a gold's words" if row["rank_inferred"] else "the right passage"}
+    labels |= {rank: "a right passage" for _, rank in fates if len(fates) > 1}
+    listed = [
+        _retrieved(passage, within(marks, *span), labels.get(rank, ""), fold_holds) | {"rank": rank}
+        for rank, (passage, span) in enumerate(zip(passages, passage_spans(passages), strict=True), 1)
+    ]
+    return {
+        # In runs that are all open or all folded, so that a long folded run can take one line.
+        "runs": [list(run) for _, run in groupby(listed, lambda passage: passage["open"])],
+        "fates": sorted(((_name(passage), rank) for passage, rank in fates), key=lambda fate: fate[1] or 0),
+        "needed": row["passages_needed"] if len(fates) > 1 else "",
+        "missed": [(_name(passage), _with_gold(passage["text"], row, fold_holds)) for passage in missed],
+        "lacks_gold": is_missed and not missed and bool(row["answers"]),
     }
+
+
+def _retrieved(passage: Retrieved, marks: Marks, label: str, fold_holds: int) -> dict[str, Any]:
+    """It is open only where there is something to see."""
+    text, is_open = passage["text"], bool(label) or any(marks.values())
+    folded = [Stretch([(text[:fold_holds], [])], len(text), left_out=max(len(text) - fold_holds, 0))]
+    return {
+        "name": _name(passage),
+        "id": passage["id"],
+        "score": passage["score"],
+        "open": is_open,
+        "label": label,
+        "predicted": bool(marks["prediction"]),
+        "text": text and (stretches(text, marks, fold_holds) if is_open else folded),
+    }
+
+
+def _name(passage: Retrieved) -> str:
+    opening = passage["text"][:OPENING_CHARACTERS] + "…" * (len(passage["text"]) > OPENING_CHARACTERS)
+    return passage["title"] or opening or passage["id"]
+
+
+def _with_gold(text: str, row: Row, fold_holds: int) -> list[Stretch]:
+    """One of the dataset's own passages, to show what a retriever missed."""
+    golds, offset = row["answers"] or [], row["context"].find(text)
+    starts = [locate(gold, start, row["context"]) for gold, start in zip(golds, row["answer_starts"], strict=False)]
+    spans = within({"gold": gold_spans(golds[: len(starts)], starts)}, offset, offset + len(text))["gold"]
+    return stretches(text, {"gold": spans[:1] if offset >= 0 else []}, fold_holds) if text else []
 
 
 def _before(row: Row) -> Row:
     """The first system's side of a comparison. It must not inherit what only the second has, such as a verdict."""
-    second_only = {*roles.VERDICT, *roles.RETRIEVAL, *roles.BLAME, "error"}
+    second_only = {*roles.VERDICT, *roles.RETRIEVAL, roles.GOLD_RANKS, *roles.BLAME, "error"}
     shared = {name: value for name, value in row.items() if name not in second_only}
     return shared | {name.removeprefix("before_"): row[name] for name in row if str(name).startswith("before_")}
 

@@ -1,11 +1,52 @@
-import { createAlert } from "./alert.js";
 import { h } from "./dom.js";
-import { holdKeyboard } from "./keyboard.js";
 
 const PATIENCE_MS = 4000;
 const RUN_ALL = "choose Run › Run All Cells. Everything that was saved before is kept.";
 const KERNEL_BUSY = `Waiting for the kernel. What you did will be done, in order, once it is free. If it was restarted, ${RUN_ALL}`;
 const KERNEL_GONE = `The kernel was restarted or shut down, so that was not saved or done. To go on, ${RUN_ALL}`;
+
+// A message that floats at the top of the window, so that it is seen from anywhere in a tall widget.
+function createAlert(label, onDismiss) {
+  const text = h("span.qa-grow");
+  const dismiss = h("button", { type: "button", ariaLabel: "Dismiss", onclick: () => (onDismiss(), say("")) }, "×");
+  const element = h("div.qa-error.qa-alert", { role: "alert", popover: "manual" }, h("b", {}, label), text, dismiss);
+  function say(message) {
+    text.textContent = message;
+    if (element.isConnected) element.togglePopover(Boolean(message));
+  }
+  return { element, say };
+}
+
+const isTyping = (element) => element.matches("input:not([type=checkbox]), select, textarea");
+
+// While the focus is in `root`, keys go to it and not to the notebook. Escape leaves a box or menu, and then the widget.
+function holdKeyboard(root, keys) {
+  // JupyterLab tries its shortcuts on the focused element first, and stops only at one that has this mark.
+  const suppressShortcuts = (element) => (element.dataset.lmSuppressShortcuts = "true");
+  suppressShortcuts(root);
+  root.addEventListener("focusin", (event) => suppressShortcuts(event.target));
+
+  function leave() {
+    root.closest(".jp-Cell")?.focus({ preventScroll: true });
+    if (root.contains(document.activeElement)) document.activeElement.blur();
+  }
+
+  root.addEventListener("keydown", (event) => {
+    event.stopPropagation();
+    if (event.defaultPrevented || event.isComposing) return;
+    if (event.key === "Escape") {
+      event.preventDefault();
+      return isTyping(event.target) ? root.focus({ preventScroll: true }) : leave();
+    }
+    const act = keys()[event.key.length === 1 ? event.key.toLowerCase() : event.key];
+    if (!act || isTyping(event.target) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    // Only an arrow repeats when held, and no faster than the screen follows.
+    if (!event.repeat || (event.key.startsWith("Arrow") && root.ariaBusy !== "true")) act();
+  });
+  // JupyterLab moves the focus to the cell on a click, unless the click stops here.
+  root.addEventListener("mousedown", (event) => event.stopPropagation());
+}
 
 // The frame that every widget shares: it owns the keyboard while focused, and talks to Python.
 export function createPanel(model, el, { name, label, keys = () => ({}) }) {

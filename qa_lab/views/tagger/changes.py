@@ -1,9 +1,10 @@
 """What one person changes in a tag store from one tagger, and how each change is undone."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, counted
 from qa_lab.tags.events import RIGHT
 from qa_lab.tags.store import TagStore
 from qa_lab.views.tagger.worklist import Worklist
@@ -22,6 +23,7 @@ class Changes:
     def __init__(self, store: TagStore, by: str, action: str, worklist: Worklist) -> None:
         self._store, self._by, self._action, self._worklist = store, by, action, worklist
         self.done: list[Change] = []
+        self.question: dict[str, Any] | None = None  # asked before anything is replaced
 
     def answer(self, position: int, answer: str) -> None:
         row, before = self._worklist.rows.iloc[position], self._answer_on(position)
@@ -47,26 +49,37 @@ class Changes:
             "note", position, lambda: self._store.note(row, before, self._by), lambda: self.note_on(position) == note
         )
 
-    def define(self, name: str, definition: str) -> None:
-        before = self._store.categories.get(name)
-        self._store.add_category(name, definition, self._by)
+    def add(self, name: str, definition: str, confirmed: bool = False) -> str:
+        """Like `rename`, it returns a line that says what it did, or sets `question` and does nothing yet."""
+        if not (existing := self._store.state().existing(name)):
+            self._store.add_category(name, definition, self._by)
+            return f"Added {name.strip()}"
+        if not definition.strip():
+            raise InputError(f"There is already a category called {existing}. To reword it, give a new definition.")
+        if not confirmed:
+            text = f"There is already a category called “{existing}”. Replace its definition?"
+            return self._ask(text, "Replace", "add", name=existing, definition=definition)
+        reword, before = partial(self._store.add_category, existing, by=self._by), self._store.categories[existing]
+        reword(definition)
         if before:
             self._keep(
-                "rewording",
-                None,
-                lambda: self._store.add_category(name, before, self._by),
-                lambda: self._store.categories.get(name) == definition,
+                "rewording", None, partial(reword, before), lambda: self._store.categories.get(existing) == definition
             )
+        return f"Reworded {existing}"
 
-    def rename(self, old: str, new: str, *, merges: bool) -> None:
+    def rename(self, old: str, new: str, confirmed: bool = False) -> str:
+        state = self._store.state()
+        if new.strip() == old:
+            raise InputError(f"The category is already called {old}")
+        merges = (target := state.existing(new)) not in (None, old)
+        if merges and not confirmed:
+            moved = counted(sum(tag.category == old for tags in state.tags.values() for tag in tags.values()), "tag")
+            text = f"Merge “{old}” into “{target}”? That moves {moved} in this store, whoever's they are."
+            return self._ask(text, "Merge", "rename", old=old, new=target)
         self._store.rename_category(old, new, self._by)
-        rename = self._latest_rename()
-        self._keep(
-            "merge" if merges else "rename",
-            None,
-            lambda: self._store.undo_rename(self._by),
-            lambda: self._latest_rename() == rename,
-        )
+        rename, undo = self._latest_rename(), partial(self._store.undo_rename, self._by)
+        self._keep("merge" if merges else "rename", None, undo, lambda: self._latest_rename() == rename)
+        return f"Merged {old} into {target}" if merges else f"Renamed {old} to {new.strip()}"
 
     def undo(self) -> Change:
         change = self.done[-1]
@@ -77,12 +90,10 @@ class Changes:
         return self.done.pop()
 
     def note_on(self, position: int) -> str:
-        tag = self._store.state().tags.get(self._worklist.keys[position], {}).get(self._by)
-        return tag.note if tag else ""
+        return self._store.state().latest_on(self._worklist.keys[position], self._by).note
 
     def _answer_on(self, position: int) -> str:
-        event = self._store.state().judgements(self._action).get(self._worklist.keys[position], {}).get(self._by)
-        return event.category if event else ""
+        return self._store.state().latest_on(self._worklist.keys[position], self._by, self._action).category
 
     def _current(self, answer: str) -> str:
         """A category may have been renamed since it was shown or saved."""
@@ -90,6 +101,10 @@ class Changes:
 
     def _latest_rename(self) -> list[str]:
         return [rename.event.uid for rename in self._store.state().renames if rename.event.by == self._by][-1:]
+
+    def _ask(self, text: str, label: str, action: str, **values: Any) -> str:
+        self.question = {"text": text, "label": label, "action": action, "values": values | {"confirmed": True}}
+        return ""
 
     def _keep(self, what: str, position: int | None, undo: Callable[[], None], stands: Callable[[], bool]) -> None:
         self.done.append(Change(what, position, undo, stands))

@@ -1,19 +1,26 @@
-"""The answers that a person can give, each with its key and with what they have added up to so far."""
+"""The answers that a person can give, each with its key and its count so far, and the one to suggest."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from qa_lab.core.messages import counted
+from qa_lab.results.kinds import BOUNDARY_KINDS
 from qa_lab.tags.events import RIGHT, WRONG
 from qa_lab.tags.shares import tag_shares, tags_needed
 from qa_lab.tags.state import State
+from qa_lab.views.cards.cards import verdict_on
 from qa_lab.views.tagger.worklist import Worklist
 
 KEYS = "1234567890qwertyiopdfgjklzxhv"  # the letters that no other action uses
 CHECKS = {
-    RIGHT: "A fair answer to the question, though its words aren't a gold's",
+    RIGHT: "A fair answer to the question, whatever its words",
     WRONG: "Wrong, incomplete, or no answer at all",
+}
+_NEAR_A_GOLD = {
+    "format": "only punctuation, spacing or Unicode form differs",
+    "contains_gold": "the answer has a gold in it",
+    "part_of_gold": "the answer is part of a gold, which may be enough",
 }
 
 
@@ -32,11 +39,11 @@ def tally(worklist: Worklist, answers: Sequence[str], model: str, state: State, 
     """One person's answers. In a stack of systems, only those on the system `model` are counted."""
     own = [at for at, key in enumerate(worklist.keys) if key.model == model or not worklist.is_stack]
     done = [at for at in own if answers[at]]
-    counts = Counter(answers[at] for at in done)
+    counts = Counter({worklist.keys[at]: answers[at] for at in done}.values())
     whose = f"by {by}" + (f" on {model}" if len(own) < len(worklist) else "")
     if not done:
         return Tally(counts, f"No {action}s {whose} yet.")
-    counts_of = f"Counts of {counted(len(done), action)} {whose}."
+    counts_of = f"Counts of {counted(counts.total(), action)} {whose}."
     if action == "check":
         return Tally(counts, f"{counts_of} qa.corrected_score turns them into a score.")
     if worklist.is_sample:
@@ -47,7 +54,7 @@ def tally(worklist: Worklist, answers: Sequence[str], model: str, state: State, 
             caption = f"Shares and 95% intervals, from a random sample of {tags} {whose}."
             table = shares.table[["n", "share", "share_low", "share_high"]]
             return Tally(counts, " ".join([caption, *shares.remarks]), table.to_dict("index"))
-    return Tally(counts, f"{counts_of} They are not a random sample of losses (seed {worklist.seed}), so no shares.")
+    return Tally(counts, f"{counts_of} They are not a random sample (seed {worklist.seed}), so no shares.")
 
 
 def choices(definitions: dict[str, str], tally: Tally) -> list[dict[str, Any]]:
@@ -57,3 +64,30 @@ def choices(definitions: dict[str, str], tally: Tally) -> list[dict[str, Any]]:
         | (tally.shares[name] if tally.shares else {})
         for name, definition in definitions.items()
     ]
+
+
+def suggest(row: Mapping[str, Any]) -> tuple[str, str] | None:
+    """A category to consider, and why, or None where the row gives no ground for one. It is never saved or counted."""
+    kind = row["kind"]
+    if kind in _NEAR_A_GOLD:
+        is_rejected = kind != "format" and verdict_on(row) == WRONG  # a judge has read more than the kind has
+        return None if is_rejected else ("acceptable", _NEAR_A_GOLD[kind])
+    if "gold_rank" in row and row.get("stage") in ("not_retrieved", "partly_retrieved", "unknown"):
+        return None  # neither the reader nor the question need be at fault
+    if kind in BOUNDARY_KINDS:
+        return "boundary", "the prediction overlaps a gold span"
+    if kind == "same_sentence":
+        return "attention", "it has the right sentence, but the wrong part of it"
+    if kind not in ("other_sentence", "other_passage", "gold_absent"):
+        return None
+    if row.get("passages_needed") == "all" and len(row["gold_passages"]) > 1:
+        return "multi_sentence", "the question needs several passages"
+    if kind == "other_passage":
+        return "attention", "the prediction comes from another of the retrieved passages"
+    if row["gold_start"] < 0:
+        return "bad_question", "no gold answer is in the passage"
+    if row["rival_sentence"] and row["overlap"] < 0.3:
+        return "multi_sentence", "the question's words are mostly in a sentence other than the gold's"
+    if row["overlap"] < 0.3:
+        return "knowledge", "no sentence shares many words with the question"
+    return "attention", "the prediction comes from another sentence"

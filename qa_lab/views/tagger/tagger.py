@@ -15,18 +15,15 @@ from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.probes.challenge_set import add_to_challenge_set
 from qa_lab.results.reading import text_read
 from qa_lab.results.rows import as_rows
-from qa_lab.tags.events import RIGHT, WRONG, Loss
-from qa_lab.tags.samples import current_tags
+from qa_lab.tags.events import Loss
 from qa_lab.tags.store import TagStore, as_store, person
-from qa_lab.tags.suggestions import suggest
 from qa_lab.views.assets import render, styles
 from qa_lab.views.attention.view import AttentionView
-from qa_lab.views.cards.cards import cards_html
+from qa_lab.views.cards.cards import cards_html, verdict_on
 from qa_lab.views.panel.panel import Panel, State, View
 from qa_lab.views.tagger.changes import Changes
-from qa_lab.views.tagger.choices import CHECKS, choices, tally
-from qa_lab.views.tagger.editor import CategoryEditor
-from qa_lab.views.tagger.worklist import Worklist, nearest
+from qa_lab.views.tagger.choices import CHECKS, choices, suggest, tally
+from qa_lab.views.tagger.worklist import Worklist
 
 
 def store_to_tag_in(tags: TagStore | PathLike) -> TagStore:
@@ -39,7 +36,7 @@ class Tagger(View):
 
     `by` names the person. With `model`, a key shows its attention. With `pool`, the results table that
     `losses` was sampled from under `seed`, a key draws more. `blind` hides suggestions and others' tags.
-    `check` asks only whether each answer is right, and hides the judge's verdict until the person has said.
+    `check` asks only whether each answer is right, and hides any verdict until the person has said.
     A key adds a row to the dataset file `challenge_set`. `title` says what the rows are.
     """
 
@@ -61,13 +58,10 @@ class Tagger(View):
         self._store, self._by, self._title = store_to_tag_in(tags), person(by), title
         self._model, self._challenge_set = None if model is None else as_explainer(model), in_home(challenge_set)
         self._check, self._action = check, "check" if check else "tag"
-        self._noun = "answer" if check or roles.is_right(rows).any() else "loss"
-        if pool is not None:
-            pool = (roles.exact_match_losses if check else roles.losses)(as_rows(pool))
-        self._worklist = Worklist(rows, pool, seed)
+        self._noun = "loss" if roles.is_loss(rows).all() and not check else "answer"
+        self._worklist = Worklist(rows, None if pool is None else as_rows(pool), seed, check=check)
         self._worklist.draw_again(self._worked_on())
         self._changes = Changes(self._store, self._by, self._action, self._worklist)
-        self._editor = CategoryEditor(self._store, self._changes)
         self._options: dict[str, Any] = {"blind": blind, "review": "", "margin": 0.1}
         self._attention: AttentionView | None = None
         self._status, self._position = "", next(iter(self._unanswered()), 0)
@@ -81,8 +75,8 @@ class Tagger(View):
             "set": self._set,
             "attention": self._toggle_attention,
             "challenge": self._add_to_challenge_set,
-            "add": self._editor.add,
-            "rename": self._editor.rename,
+            "add": self._changes.add,
+            "rename": self._changes.rename,
         }
         self._panel = Panel("tagger", self._state, {name: partial(self._do, act) for name, act in actions.items()})
         super().__init__([self._panel])
@@ -104,8 +98,8 @@ class Tagger(View):
         return CHECKS if self._check else self._store.categories
 
     def _answers(self) -> list[str]:
-        events = current_tags(self._worklist.keys, self._store.state(), self._by, self._action)
-        return [event.category if event else "" for event in events]
+        state = self._store.state()
+        return [state.latest_on(loss, self._by, self._action).category for loss in self._worklist.keys]
 
     def _unanswered(self) -> list[int]:
         return [position for position, answer in enumerate(self._answers()) if not answer]
@@ -114,15 +108,15 @@ class Tagger(View):
         return [position for position, answer in enumerate(answers) if self._options["review"] in ("", answer)]
 
     def _worked_on(self) -> Callable[[Loss], bool]:
-        judgements = self._store.state().judgements(self._action)
-        return lambda loss: bool((event := judgements.get(loss, {}).get(self._by)) and (event.category or event.note))
+        state = self._store.state_for(self.losses)
+        return lambda loss: bool((event := state.latest_on(loss, self._by, self._action)).category or event.note)
 
     def _named(self, position: int) -> str:
         return f"{self._noun} {position + 1:,}"
 
     def _do(self, action: Callable[..., str | None], **values: Any) -> None:
         """An action may return a line that says what it did. Any action withdraws a question that was being asked."""
-        self._status, self._editor.question = "", None
+        self._status, self._changes.question = "", None
         self._status = action(**values) or ""
 
     def _answer(self, position: int, category: str | None) -> str:
@@ -133,9 +127,9 @@ class Tagger(View):
         elif category:
             self._move(1)
         status = f"Saved: {self._named(position)} is {category or ('unchecked' if self._check else 'untagged')}"
-        row = self.losses.iloc[[position]]
-        if category and self._check and roles.is_judged(row) and not self._options["blind"]:
-            status += f". The judge said {RIGHT if roles.is_right(row)[0] else WRONG}."
+        row = self.losses.iloc[position].to_dict()
+        if category and self._check and not self._options["blind"] and (verdict := verdict_on(row)):
+            status += f". Verdict: {verdict}, by {row['judged_by']}."
         return status
 
     def _note(self, position: int, note: str, seen: str = "") -> str:
@@ -154,8 +148,8 @@ class Tagger(View):
         return f"Undid the {what} on {self._named(position)}"
 
     def _move(self, step: int) -> None:
-        if (position := nearest(self._under_review(self._answers()), self._position, step)) is not None:
-            self._position = position
+        ahead = [at for at in self._under_review(self._answers()) if (at - self._position) * step > 0]
+        self._position = min(ahead, key=lambda at: at * step, default=self._position)
 
     def _skip(self) -> None:
         """Go to the next row with no answer, wrapping round to those skipped earlier."""
@@ -210,7 +204,7 @@ class Tagger(View):
             "caption": so_far.caption,
             "needed": so_far.needed(options["margin"]),
             "status": self._status,
-            "question": self._editor.question,
+            "question": self._changes.question,
             "to_undo": self._changes.done[-1].what if self._changes.done else "",
             "can_draw": self._worklist.can_draw,
             "attention": self._attention is not None,
@@ -222,7 +216,7 @@ class Tagger(View):
         if self._attention is not None:
             self._attention._show(row)
         unaided = self._options["blind"] or (self._check and not answer)
-        people = store.judgements(self._action).get(self._worklist.keys[self._position], {})
+        people = store.on(self._worklist.keys[self._position], self._action)
         suggestion = None if unaided or self._check else suggest(row)
         return {
             "position": self._position,

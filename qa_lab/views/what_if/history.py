@@ -30,7 +30,7 @@ class History:
 
     def __init__(self, row: Mapping[str, Any]) -> None:
         case = {column: row[column] for column in COLUMNS}
-        self.steps = [Step("original", case, "\n".join(dict.fromkeys(map(_one_line, case["answers"]))))]
+        self.steps = [Step("original", case, "\n".join(dict.fromkeys(map(_one_line, case["answers"] or ()))))]
         self.position = 0
 
     @property
@@ -98,7 +98,9 @@ class History:
 
     def _add(self, label: str, case: Case, typed_golds: str | None = None) -> None:
         """As in any editor, a change made after stepping back replaces the steps that came after."""
-        rules = self.original["rules"] if case["answers"] else "2.0"
+        if not case["answers"] and self.original["answers"] is None:  # an empty box still means that nobody knows
+            case = case | {"answers": None}
+        rules = "2.0" if case["answers"] == [] else self.original["rules"]
         step = Step(label, case | {"rules": rules}, self.step.typed_golds if typed_golds is None else typed_golds)
         self.steps[self.position + 1 :] = [step]
         self.position += 1
@@ -120,11 +122,11 @@ class History:
 
 def absent_golds(case: Case) -> list[str]:
     present = {text for text, at in _golds(case) if at >= 0}
-    return [text for text in dict.fromkeys(case["answers"]) if text not in present]
+    return [text for text in dict.fromkeys(case["answers"] or ()) if text not in present]
 
 
 def _golds(case: Case) -> list[Gold]:
-    return list(zip(case["answers"], case["answer_starts"], strict=True))
+    return list(zip(case["answers"] or (), case["answer_starts"], strict=True))
 
 
 def _with_golds(case: Case, golds: list[Gold]) -> Case:
@@ -133,7 +135,7 @@ def _with_golds(case: Case, golds: list[Gold]) -> Case:
 
 def _with_passage(case: Case, context: str) -> Case:
     """Golds follow their words. One that has no place gets one where this edit types it, and nowhere else."""
-    followed = _golds(edited(case, context=context))
+    followed = _golds(edited(case, context=context)) if case["answers"] else []
     typed = [new for _, new in changes(case["context"], context)] if any(at < 0 for _, at in followed) else []
     golds = [(text, at if at >= 0 else _typed_at(text, context, typed)) for text, at in followed]
     return _with_golds(case | {"context": context}, golds)

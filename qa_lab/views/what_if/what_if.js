@@ -1,8 +1,29 @@
-import { fillSelect, h, keyButton, reveal } from "../panel/dom.js";
+import { fillSelect, h, interval, keyButton, percent, reveal } from "../panel/dom.js";
 import { createPanel } from "../panel/panel.js";
-import { answerRow, marked, passageCount } from "./answers.js";
 
 const TYPING_PAUSE_MS = 400;
+
+const marked = (pieces) => pieces.map(([text, marks]) => h(["span", ...marks.map((mark) => `qa-${mark}`)].join("."), {}, text));
+const passageCount = (count) => `${count} passage${count === 1 ? "" : "s"}`;
+
+function whatItRead({ reads_passage, fetched, passages }) {
+  if (fetched === null) return !reads_passage && h("div.qa-muted.qa-small", {}, "It takes only the question, so edits to the passage don't reach it.");
+  return h("details.qa-small.qa-fetched", {},
+    h("summary.qa-muted", {}, `It fetched ${passageCount(fetched)} itself, so edits to the passage ${reads_passage ? "may not" : "don't"} reach it`),
+    h("ol", {}, passages.map(([title, text]) => h("li", { dir: "auto" }, title ? [h("b", {}, title), " "] : null, text))),
+    fetched > passages.length && h("div.qa-muted", {}, `${fetched - passages.length} more are not shown.`));
+}
+
+function answerRow(answer, retry) {
+  const { model, error, prediction, pieces, confidence, kind, verdict, was } = answer;
+  const said = error
+    ? [h("span.qa-no-answer", {}, `No answer: ${error}`), " ", keyButton("", "Try again", retry)]
+    : [prediction ? h("b.qa-prediction", { dir: "auto" }, marked(pieces)) : "no answer", " ", h(`span.qa-chip.qa-kind-${kind}`, {}, kind),
+      verdict ? h("span.qa-chip", {}, verdict) : null,
+      was !== prediction && h("span.qa-muted.qa-small", {}, " was ", h("s", { dir: "auto" }, was || "no answer")), whatItRead(answer)];
+  return h("div.qa-answer", {}, h("bdi.qa-muted", {}, model), h("div.qa-said", {}, said),
+    confidence === null ? [h("span"), h("span")] : [interval(confidence), h("span.qa-figure.qa-muted", {}, `${percent(confidence)} sure`)]);
+}
 
 // A × names its sentence by the text beside it: by the time Python hears, that may no longer have the same number.
 function sentenceSpans(sentences, remove) {
@@ -48,7 +69,7 @@ function renderWhatIf({ model, el }) {
   const boxes = {
     question: h("input", { oninput: typingIn("question"), dir: "auto" }),
     context: h("textarea", { oninput: typingIn("context"), dir: "auto", rows: 4, placeholder: "This question has none. You can type one." }),
-    gold: h("textarea", { oninput: typingIn("gold"), dir: "auto", placeholder: "Leave empty if there is no answer" }),
+    gold: h("textarea", { oninput: typingIn("gold"), dir: "auto" }),
   };
   const history = h("select", { ariaLabel: "History", onchange: () => act("go", { position: Number(history.value) }) });
   const [back, forward] = [["Back", -1], ["Forward", 1]].map(([label, by]) => keyButton("", label, () => act("move", { by })));
@@ -72,6 +93,7 @@ function renderWhatIf({ model, el }) {
     for (const [name, box] of Object.entries(boxes)) {
       if (!unsent.has(name) && box.value !== state[name].replaceAll("\r\n", "\n")) box.value = state[name];
     }
+    boxes.gold.placeholder = state.had_gold ? "Leave empty if there is no answer" : "None was given. Type one to have the answers scored";
     boxes.gold.rows = Math.min(boxes.gold.value.split("\n").length, 4);
     question.replaceChildren(...marked(state.marked_question));
     // Left alone unless it changed, so that it keeps its scroll, and a × being pressed is still there on release.

@@ -1,15 +1,16 @@
 """Edit one example, and watch several systems' answers change."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from random import Random
 from typing import Any
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import InputError, counted, named_apart, some_of
-from qa_lab.core.protocol import Explainer
+from qa_lab.core.protocol import Answer, Example, Explainer, Model, Unanswered
 from qa_lab.core.text import sentences
 from qa_lab.formats.datasets import COLUMNS, DataSource, load_dataset
 from qa_lab.formats.golds import gold_spans, locate
@@ -18,15 +19,17 @@ from qa_lab.probes.distractors import Distractors
 from qa_lab.probes.edits import changes, insert_sentence
 from qa_lab.results.reading import retrieved
 from qa_lab.results.rows import as_rows
-from qa_lab.results.running import as_model
+from qa_lab.results.running import as_model, run
+from qa_lab.results.table import results_table
 from qa_lab.views.assets import styles
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html
-from qa_lab.views.cards.marking import pieces, within
-from qa_lab.views.panel.panel import Panel, State, View
-from qa_lab.views.systems import row_as_read, to_rerun
-from qa_lab.views.what_if.answers import ask, described, failure
-from qa_lab.views.what_if.history import History, Step, absent_golds
+from qa_lab.views.cards.marking import golds_in, pieces, within
+from qa_lab.views.panel.panel import Panel, State, View, explain_failure
+from qa_lab.views.systems import judged_as, one_row, row_as_read, to_rerun
+from qa_lab.views.what_if.history import Case, History, Step, absent_golds
+
+MOST_PASSAGES_SHOWN, MOST_CHARACTERS_SHOWN = 20, 1_000
 
 
 class WhatIf(View):
@@ -46,9 +49,7 @@ class WhatIf(View):
         systems = [as_model(model) for model in to_rerun(models, "What-if")]
         self._models = dict(zip(named_apart(model.name for model in systems), systems, strict=True))
         self._data = as_rows(data, COLUMNS) if _is_loaded(data) else load_dataset(data)
-        rows = self._data.head(1) if row is None else as_rows(row, COLUMNS)
-        if len(rows) != 1:
-            raise InputError(f"Expected one row, such as losses.iloc[0]. Received: {len(rows)} rows")
+        rows = one_row(self._data.head(1) if row is None else row, COLUMNS)
         self._source, self._history = rows.iloc[0].to_dict(), History(row_as_read(rows))
         self._path, self._random = in_home(challenge_set), Random(0)
         self._saved: tuple[Step | None, str] = (None, "")
@@ -83,12 +84,12 @@ class WhatIf(View):
     def _tables(self, step: Step) -> list[pd.DataFrame]:
         for name, model in self._models.items():
             if name not in step.tables:
-                step.tables[name] = ask(model, name, step.case, self._source["context"])
+                step.tables[name] = _ask(model, name, step.case, self._source)
         return [step.tables[name] for name in self._models]
 
     def _retry(self) -> None:
         step = self._history.step
-        step.tables = {name: table for name, table in step.tables.items() if not failure(table)}
+        step.tables = {name: table for name, table in step.tables.items() if not _failure(table)}
 
     @cached_property
     def _distractors(self) -> Distractors:
@@ -98,6 +99,8 @@ class WhatIf(View):
         case = self._history.step.case
         if problem := self._history.problem():
             raise InputError(f"No distractor: {problem}.")
+        if case["answers"] is None:
+            raise InputError("No distractor: its answer must be false, so type the gold first.")
         if (sentence := self._distractors.write(case, self._random)) is None:
             raise InputError(f"No distractor: {self._distractors.why_none(case)}. You can type one into the passage.")
         self._history.add_distractor(insert_sentence(case["context"], sentence, len(sentences(case["context"]))))
@@ -131,7 +134,7 @@ class WhatIf(View):
             return []
         tables = zip(self._tables(self._history.step), self._tables(self._history.steps[0]), strict=True)
         return [
-            described(model, *pair, self._source) for model, pair in zip(self._models.values(), tables, strict=True)
+            _described(model, *pair, self._source) for model, pair in zip(self._models.values(), tables, strict=True)
         ]
 
     def _state(self) -> State:
@@ -141,13 +144,14 @@ class WhatIf(View):
         added = {
             text: [new for _, new in changes(history.original[text], case[text])] for text in ("context", "question")
         }
-        marks = {"gold": gold_spans(case["answers"], case["answer_starts"]), "edit": added["context"]}
+        marks = {"gold": gold_spans(case["answers"] or (), case["answer_starts"]), "edit": added["context"]}
         spans = sentences(context) if context.strip() else []
         fetched, (saved_step, status) = retrieved(self._source), self._saved
         return {
             "context": context,
             "question": case["question"],
             "gold": history.step.typed_golds,
+            "had_gold": history.original["answers"] is not None,
             "fetched": None if fetched is None else len(fetched),
             "problem": history.problem(),
             "lost": lost,
@@ -165,3 +169,58 @@ class WhatIf(View):
 def _is_loaded(data: DataSource) -> bool:
     """Such a table needs no second check, and may be a stack of results, with each question twice."""
     return isinstance(data, pd.DataFrame) and set(COLUMNS) <= set(data.columns)
+
+
+def _ask(model: Model, name: str, case: Case, source: Mapping[str, Any]) -> pd.DataFrame:
+    """A results table of one row. A failure goes in its `error` column."""
+    example = Example(case["id"], case["context"], case["question"])
+    try:
+        if isinstance(model, Explainer) and not example.context.strip():
+            raise InputError("it picks its answer from a passage, so type one")
+        return _scored(run(model, [example], name, keep_going=True)[0], name, case, source)
+    except Exception as error:  # whatever one system does, the edit and the others' answers must still be shown
+        return _scored(Unanswered(example.id, extras={"error": explain_failure(error)}), name, case, source)
+
+
+def _scored(answer: Answer, name: str, case: Case, source: Mapping[str, Any]) -> pd.DataFrame:
+    if answer.passages is not None:
+        # A retriever is scored on finding the dataset's passages, while they fit the gold, and not the edited text.
+        starts = [locate(gold, None, source["context"]) for gold in case["answers"] or ()]
+        wanted = {column: source[column] for column in ("context", *roles.GOLD_PASSAGES) if column in source}
+        still_fit = case["answers"] == source["answers"] or max(starts, default=0) >= 0
+        case = case | {"answer_starts": starts} | (wanted if still_fit else {"context": ""})
+    return results_table(pd.DataFrame([case]), [answer], name)
+
+
+def _failure(table: pd.DataFrame) -> str:
+    error = table.iloc[0].get("error")
+    return error if isinstance(error, str) else ""
+
+
+def _described(model: Model, table: pd.DataFrame, first: pd.DataFrame, source: Mapping[str, Any]) -> dict[str, Any]:
+    """`first` is the system's table before any edit, and `source` is the row that the edits began from."""
+    row = table.iloc[0].to_dict()
+    prediction, passages = row["prediction"], retrieved(row)
+    was_judged = (row["question"], row["answers"]) == (source["question"], source["answers"])
+    return {
+        "model": row["model"],
+        "error": _failure(table),
+        "prediction": prediction,
+        "pieces": pieces(
+            prediction, {"gold": golds_in(prediction, row["answers"]) if row["kind"] == "contains_gold" else []}
+        ),
+        "confidence": None if pd.isna(row["confidence"]) else row["confidence"],
+        "kind": row["kind"],
+        "verdict": judged_as(prediction, source) if was_judged else "",
+        "was": prediction if _failure(first) else first["prediction"].iloc[0],
+        "reads_passage": getattr(model, "reads_context", True),
+        "fetched": None if passages is None else len(passages),
+        "passages": [
+            _shortened(passage["title"] or passage["id"], passage["text"])
+            for passage in (passages or [])[:MOST_PASSAGES_SHOWN]
+        ],
+    }
+
+
+def _shortened(title: str, text: str) -> tuple[str, str]:
+    return title, text[:MOST_CHARACTERS_SHOWN] + "…" * (len(text) > MOST_CHARACTERS_SHOWN)
