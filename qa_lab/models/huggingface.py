@@ -40,7 +40,7 @@ class Pretrained:
         self.label, folder = f"hf:{source}", to_read(source)
         if folder.is_dir():
             self.source, self.name = str(folder), _folder_name(folder.resolve())
-        elif source.startswith(("~", ".")) or folder.is_absolute():
+        elif source.startswith(("~", ".")) or Path(source).is_absolute():
             raise InputError(f"{self.label} could not be loaded: there is no folder {folder}")
         else:
             self.source, self.name = source, source.rstrip("/").rsplit("/", 1)[-1]
