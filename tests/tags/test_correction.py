@@ -4,6 +4,7 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.tags.correction import estimate, more_tags
+from qa_lab.tags.samples import random_sample
 from tests.tags.tagging import repeated, tag_all, without_golds
 
 
@@ -115,6 +116,18 @@ def test_the_interval_covers_the_truth(n, judge_errs, per_passage):
     found = [simulated(random, n, judge_errs, per_passage) for _ in range(600)]
     assert np.mean([each.low <= 0.8 <= each.high for each in found]) >= 0.93
     assert np.mean([each.score for each in found]) == pytest.approx(0.8, abs=0.01)
+
+
+def test_the_interval_covers_the_truth_when_samples_repeat_an_answer():
+    """Each of 60 questions has ten samples, most of which are one answer. The person checks the first 50 drawn."""
+    random, groups, covered = np.random.default_rng(0), np.arange(600) // 10, []
+    for _ in range(600):
+        answers = 3 * groups + random.choice(3, 600, p=[0.8, 0.1, 0.1])
+        right, order = (random.random(180) < 0.7)[answers], random.permutation(600)
+        sample = random_sample(answers.tolist(), np.isin(answers, answers[order[:50]]), order).members
+        found = estimate(np.zeros(600, bool), np.zeros(600), groups, sample, 1.0 * right[sample])
+        covered.append(found.low <= 0.7 <= found.high)
+    assert np.mean(covered) >= 0.93
 
 
 def test_the_tags_asked_for_reach_about_the_margin():

@@ -68,7 +68,7 @@ def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
     said = verdict_on(row) if verdict else ""
     says_more = said and not (is_exact and said == roles.RIGHT)
     stage = _text(row, "stage") if verdict and retrieved(row) is not None else ""
-    is_unscored = pd.isna(row["em"]) and not said
+    is_wrong = said == roles.WRONG if said else row["em"] == 0
     return {name: row[name] for name in ("model", "kind", "f1", "confidence", "position_inferred")} | {
         "sample": int(sample) if pd.api.types.is_number(sample) and pd.notna(sample) else None,
         "text": stretches(text, {"gold": golds}, fold_holds) if text else [],
@@ -77,7 +77,7 @@ def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
         "error": _text(row, "error") if row["kind"] == "missing" else "",
         "verdict": says_more
         and {"said": said, "by": row["judged_by"], "reason": _text(row, "judge_reason"), "score": row["judge_score"]},
-        "stage": "" if stage == "correct" or (stage == "unknown" and is_unscored) else stage,
+        "stage": "" if stage == "correct" or (stage == "unknown" and not is_wrong) else stage,
         "stage_meaning": STAGES.get(stage, ""),
         "unsupported": stage == "correct" and bool(row["unsupported"]),
         "alone": _text(row, "alone_prediction") if stage else "",
