@@ -7,11 +7,11 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.intervals import difference_interval, score_interval
-from qa_lab.core.messages import InputError, counted
+from qa_lab.core.messages import InputError, counted, require_choice
 from qa_lab.core.metrics import score
 from qa_lab.results.rows import by_system
 from qa_lab.results.sampling import draw
-from qa_lab.stats.confidence import having, is_answered
+from qa_lab.stats.confidence import having, is_answered, with_golds
 from qa_lab.stats.slices import chosen_metric, metrics_of, per_system, values_of, with_bounds
 
 
@@ -28,7 +28,9 @@ def no_answer_curve(results: pd.DataFrame) -> pd.DataFrame:
     Where it did abstain, its best runner-up stands in as the answer that a higher threshold would let through.
     With no runner-up, the question stays unanswered.
     """
-    return per_system(having(results, "no_answer", or_unanswered=True), lambda rows: _curve(*_choices(rows)))
+    return per_system(
+        having(with_golds(results), "no_answer", or_unanswered=True), lambda rows: _curve(*_choices(rows))
+    )
 
 
 def best_threshold(results: pd.DataFrame, *, metric: str | None = None, folds: int = 5, seed: int = 0) -> pd.DataFrame:
@@ -40,17 +42,18 @@ def best_threshold(results: pd.DataFrame, *, metric: str | None = None, folds: i
     """
     if not isinstance(folds, int | np.integer) or folds < 2:
         raise InputError(f"Expected folds to be a whole number, 2 or more. Received: {folds!r}")
-    systems = by_system(having(results, "no_answer", or_unanswered=True))
+    systems = by_system(having(with_golds(results), "no_answer", or_unanswered=True))
     table = [_best(rows, chosen_metric(rows, metric, "f1"), folds, seed) for rows in systems.values()]
     return pd.DataFrame(table, pd.Index(systems, name="model"))
 
 
 def _best(rows: pd.DataFrame, metric: str, folds: int, seed: int) -> dict[str, Any]:
+    require_choice("metric", metric, metrics_of(rows))
     (speaking, silent), groups = _choices(rows), roles.groups(rows)
     if groups.max() < 1:
         raise InputError(
             "Expected questions on two or more passages, to choose a threshold on some and try it on others. "
-            f"Received: {counted(len(rows), 'question')} on one"
+            f"Received: {counted(rows['id'].nunique(), 'question')} on one"
         )
     # A passage's fold depends on its questions' ids, and not on the order of the rows.
     draws = pd.Series([draw(seed, id_) for id_ in rows["id"]]).groupby(groups).transform("min")
@@ -66,6 +69,7 @@ def _best(rows: pd.DataFrame, metric: str, folds: int, seed: int) -> dict[str, A
     return {
         "metric": metric,
         "n": len(rows),
+        **({"questions": rows["id"].nunique()} if roles.has_repeats(rows) else {}),
         "threshold": threshold,
         "answered": curve.loc[threshold, "answered"],
         "default": default.mean(),

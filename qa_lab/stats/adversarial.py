@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError
 from qa_lab.results.rows import as_rows, by_system
+from qa_lab.stats.slices import question_means, require_scores
 
 
 class Attacked(NamedTuple):
@@ -25,16 +25,24 @@ def split_adversarial(results: pd.DataFrame) -> Attacked:
     return Attacked(*map(pd.concat, zip(*splits, strict=True)))
 
 
+def _original(ids: pd.Series) -> pd.Series:
+    return ids.str.replace(r"-.*", "", regex=True)
+
+
 def _split(rows: pd.DataFrame) -> Attacked:
-    original_ids = rows["id"].str.replace(r"-.*", "", regex=True)
+    require_scores(rows)
+    original_ids = _original(rows["id"])
     originals = rows[rows["id"] == original_ids]
-    attacks = rows.assign(id=original_ids)[(rows["id"] != original_ids) & original_ids.isin(originals["id"])]
+    attacks = rows[(rows["id"] != original_ids) & original_ids.isin(originals["id"])]
     if attacks.empty:
         raise InputError(
             "Expected results on Adversarial SQuAD, with original questions and their variants. Received: no such pair"
         )
-    worst_first = np.lexsort((attacks["f1"], roles.is_right(attacks)))
-    worst = attacks.iloc[worst_first].drop_duplicates("id").sort_index()
+    # With repeats, a version is judged on all its samples. The worst sample would measure luck, and not the attack.
+    versions = pd.DataFrame({"right": question_means(attacks, "judged"), "f1": question_means(attacks, "f1")})
+    worst_first = versions.sort_values(["right", "f1"]).index.to_series()
+    worst = attacks[attacks["id"].isin(worst_first[~_original(worst_first).duplicated()])]
+    worst = worst.assign(id=_original(worst["id"]))
     attacked = originals["id"].isin(worst["id"])
     passages = dict(zip(originals["id"], originals.get(roles.ORIGINAL_CONTEXT, originals["context"]), strict=True))
     benchmark = pd.concat([worst, originals[~attacked]])

@@ -1,61 +1,74 @@
-"""Two results tables, question by question."""
+"""Two systems' results, question by question."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
+from scipy.stats import false_discovery_control, hypergeom
 
 from qa_lab.core import roles
 from qa_lab.core.intervals import clustered_variance, difference_error, difference_interval, two_sided_p_value
-from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.messages import InputError, counted, named_apart, notice, some_of
 from qa_lab.core.protocol import Array
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows, one_system
 from qa_lab.results.stages import STAGES, staged
-from qa_lab.stats.features import MIN_QUESTIONS, fair_features
-from qa_lab.stats.finder import FALSE_DISCOVERY_RATE
-from qa_lab.stats.queries import slices_of
-from qa_lab.stats.slices import METRICS, metrics_of, values_of, with_bounds
+from qa_lab.stats.conditions import slices_of
+from qa_lab.stats.finder import FALSE_DISCOVERY_RATE, MIN_QUESTIONS, fair_features
+from qa_lab.stats.repeats import typical
+from qa_lab.stats.slices import (
+    METRICS,
+    OWN_UNITS,
+    Scale,
+    chosen_metric,
+    judge_of,
+    metrics_of,
+    question_means,
+    with_bounds,
+)
 
-OUTCOMES = ["both_wrong", "fixed", "broken", "both_right"]  # indexed by 2 * right before + right after
+OUTCOMES = ("fixed", "broken", "both_right", "both_wrong")
+UNSTEADY, UNSCORED = "unsteady", "unscored"  # counted only where they occur
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison:
-    """`rows` is the second table, with each row's `outcome` and the first table's answer in `before_*` columns."""
+    """`rows` is the second table, with each row's `outcome` and the first table's answer in `before_*` columns.
+
+    With repeats it has a typical answer to each question. `metric` is the score that `slices` follows.
+    """
 
     names: tuple[str, str]
     rows: pd.DataFrame
+    metric: str
+    _means: dict[str, Array]  # by metric, each question's mean before and after, blank unless both are known
 
     @property
     def judged(self) -> bool:
-        """Whether right and wrong are a judge's verdicts, as they are when both tables were judged."""
-        return roles.is_judged(self.rows)
+        """Whether right and wrong are a judge's verdicts, as they are when one judge saw both tables."""
+        return "judged" in self._means
 
     @property
     def retrieves(self) -> bool:
         """Whether both systems retrieve, so that there is a `stage_flow`."""
-        return roles.retrieves(self.rows) and roles.retrieves(self._before)
-
-    @property
-    def metric(self) -> str:
-        """The score that `slices` follows."""
-        return "judged" if self.judged else "f1"
+        return roles.retrieves(self.rows) and "before_stage" in self.rows and self.rows["before_stage"].notna().any()
 
     @property
     def counts(self) -> pd.Series:
-        order = ["fixed", "broken", "both_right", "both_wrong"]
-        return self.rows["outcome"].value_counts().reindex(order, fill_value=0)
+        counts = self.rows["outcome"].value_counts()
+        return counts.reindex([*OUTCOMES, *(name for name in (UNSTEADY, UNSCORED) if name in counts)], fill_value=0)
 
     @property
     def difference(self) -> pd.DataFrame:
-        """Each score before and after, with a paired 95% interval on the change."""
-        metrics, groups, table = metrics_of(self.rows), roles.groups(self.rows), []
-        for before, after in map(self._values, metrics):
-            table.append((before.mean(), after.mean(), *difference_interval(after - before, groups)))
-        return pd.DataFrame(table, metrics, ["before", "after", *with_bounds("change")])
+        """Each score before and after, with a paired 95% interval on the change. If some lack it, `n` have it."""
+        groups, figures = roles.groups(self.rows), []
+        for means in self._means.values():
+            span = Scale.of(means).span
+            change = difference_interval((means[1] - means[0]) / span, groups)
+            figures.append((np.isfinite(means[0]).sum(), *np.nanmean(means, axis=1), *np.multiply(span, change)))
+        table = pd.DataFrame(figures, list(self._means), ["n", "before", "after", *with_bounds("change")])
+        return self._in_units(table if table["n"].lt(len(self.rows)).any() else table.drop(columns="n"))
 
     @property
     def flow(self) -> pd.DataFrame:
@@ -75,31 +88,32 @@ class Comparison:
 
         `against_rest` says whether a slice moved `more` or `less` than the other questions, or `alike`.
         """
-        before, after = self._values(self.metric)
-        change, groups = after - before, roles.groups(self.rows)
-        parts = [part for column in fair_features(self.rows) for part in slices_of(self.rows, column)]
-        parts = [part for part in parts if MIN_QUESTIONS <= part.mask.sum() < len(change)]
-        rows, tests = [], []
-        for _, _, mask in parts:
-            mean, low, high = difference_interval(change[mask], groups[mask])
-            error, count = difference_error(change[mask], groups[mask])
-            variance_of_rest = clustered_variance(change[~mask], groups[~mask])[0]
-            gap = (mean - change[~mask].mean()) / np.sqrt(error**2 + variance_of_rest)
-            rows.append((int(mask.sum()), mean, low, high, "more" if gap * mean > 0 else "less"))
-            tests.append([two_sided_p_value(mean / error, count), two_sided_p_value(gap, count)])
-        index = pd.Index([part.query for part in parts], name="slice")
-        table = pd.DataFrame(rows, index, ["n", *with_bounds("change"), "against_rest"])
+        before, after = means = self._means[self.metric]
+        span, known = Scale.of(means).span, np.isfinite(before)
+        change, groups = (after - before)[known] / span, roles.groups(self.rows)[known]
+        searched = [values for first, second in self._means.values() for values in (first, second, second - first)]
+        rows, tests = {}, []
+        for column in fair_features(self.rows, self.metric, searched):
+            for part in slices_of(self.rows, column):
+                if not MIN_QUESTIONS <= (mask := part.mask[known]).sum() < len(change):
+                    continue
+                mean, low, high = difference_interval(change[mask], groups[mask])
+                error, count = difference_error(change[mask], groups[mask])
+                gap = mean - change[~mask].mean()
+                gap_error = np.sqrt(error**2 + clustered_variance(change[~mask], groups[~mask])[0])
+                against_rest = "more" if gap * mean > 0 else "less"
+                rows[part.query] = mask.sum(), span * mean, span * low, span * high, against_rest
+                tests.append([two_sided_p_value(mean, error, count), two_sided_p_value(gap, gap_error, count)])
+        index = pd.Index(rows, name="slice")
+        table = pd.DataFrame(list(rows.values()), index, ["n", *with_bounds("change"), "against_rest"])
         moved, unlike = false_discovery_control(np.reshape(tests, (-1, 2)), method="by").T <= FALSE_DISCOVERY_RATE
         table.loc[~unlike, "against_rest"] = "alike"
-        return table[moved].sort_values("change", key=abs, ascending=False, kind="stable")
+        return self._in_units(table[moved].sort_values("change", key=abs, ascending=False, kind="stable"))
 
-    @property
-    def _before(self) -> pd.DataFrame:
-        names = {f"before_{name}": name for name in roles.PAIRED if f"before_{name}" in self.rows.columns}
-        return self.rows[list(names)].rename(columns=names)
-
-    def _values(self, metric: str) -> tuple[Array, Array]:
-        return values_of(self._before, metric), values_of(self.rows, metric)
+    def _in_units(self, table: pd.DataFrame) -> pd.DataFrame:
+        if Scale.of(self._means[self.metric]).span > 1:
+            table.attrs[OWN_UNITS] = True
+        return table
 
     def _flow(self, column: str, order: Iterable[str]) -> pd.DataFrame:
         table = pd.crosstab(self.rows[f"before_{column}"].to_numpy(), self.rows[column].to_numpy())
@@ -108,17 +122,20 @@ class Comparison:
         return table.rename_axis(index=self.names[0], columns=self.names[1])
 
     def __repr__(self) -> str:
-        counts, verdict = self.counts, ", by the judge's verdict" if self.judged else ""
+        verdict = f", by the verdict of {judge_of(self.rows)}" if self.judged else ""
         lines = [
             f"From {self.names[0]} to {self.names[1]}, on {counted(len(self.rows), 'question')}{verdict}:",
-            f"{counts.fixed:,} fixed, {counts.broken:,} broken, "
-            f"{counts.both_right:,} both right, {counts.both_wrong:,} both wrong",
+            ", ".join(f"{count:,} {str(name).replace('_', ' ')}" for name, count in self.counts.items()),
         ]
-        lines += [
-            f"{METRICS[metric]} {row.before:.1%} → {row.after:.1%}: {100 * row.change:+.1f} points "
-            f"(95% interval {100 * row.change_low:+.1f} to {100 * row.change_high:+.1f})"
-            for metric, row in self.difference.iterrows()
-        ]
+        for metric, (_, row) in zip(self._means, self.difference.iterrows(), strict=True):
+            name, part = METRICS.get(metric, metric), f", on {row['n']:,.0f} of them" if "n" in row else ""
+            if Scale.of(self._means[metric]).span > 1:
+                figures = "{:.4g} → {:.4g}: {:+.3g} (95% interval {:+.3g} to {:+.3g})".format(*row["before":])
+            else:
+                figures = "{:.1f}% → {:.1f}%: {:+.1f} points (95% interval {:+.1f} to {:+.1f})".format(
+                    *100 * row["before":]
+                )
+            lines.append(f"{name} {figures}{part}")
         if self.retrieves:
             flow = self.stage_flow
             stages = ", ".join(f"{name} {flow.loc[name].sum():,} → {flow[name].sum():,}" for name in flow.index)
@@ -126,40 +143,112 @@ class Comparison:
         return "\n".join(lines)
 
 
-def compare(before: pd.DataFrame, after: pd.DataFrame) -> Comparison:
-    """Compare two systems' results on the questions that they share. `fixed` means wrong before and right after."""
-    before, after = _one_answer_each(before, "first"), _one_answer_each(after, "second")
-    rows = after[after["id"].isin(before["id"])]
-    if rows.empty:
-        raise InputError("The two tables have no question id in common")
-    if len(rows) < max(len(before), len(after)):
-        notice(f"Comparing the {counted(len(rows), 'question')} in common, of {len(before):,} and {len(after):,}")
-    paired, rows = judged_alike([before.set_index("id", drop=False).loc[rows["id"]].set_axis(rows.index), rows])
-    paired, rows = _blamed_alike(paired, rows)
+def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = None) -> Comparison:
+    """Compare two systems' results on the questions that they share. `fixed` means wrong before and right after.
+
+    With repeats, scores are each question's mean, and a question whose answers vary with no clear change is `unsteady`.
+    `metric` is the score for `slices` to follow. A column of your own is added to `difference` too.
+    """
+    before, after = _blamed_alike(*paired([_one_side(before, "first"), _one_side(after, "second")]))
+    metric, ids = common_metric([before, after], metric), after["id"].drop_duplicates()
+    shared = [name for name in metrics_of(before) if name in metrics_of(after)]
+    means = {}
+    for name in shared if metric in METRICS else [metric, *shared]:
+        both = np.array([question_means(rows, name)[ids] for rows in (before, after)])
+        if not (blank := np.isnan(both).any(axis=0)).all():
+            means[name] = np.where(blank, np.nan, both)
+    if metric not in means:
+        raise InputError(f"No question has a score for {metric} in both tables")
+    outcomes = _outcomes(before, after, ids)
+    first, rows = _shown(before, outcomes, "broken", "fixed"), _shown(after, outcomes, "fixed", "broken")
     if "outcome" in roles.own_columns(rows):
-        rows = rows.rename(columns={"outcome": "data_outcome"})
-    rows = rows.drop(columns=[name for name in roles.outcome_columns(rows) if name.startswith("before_")])
-    for column in paired.columns.intersection(roles.PAIRED, sort=False).difference(roles.own_columns(paired), False):
-        rows[f"before_{column}"] = paired[column].array
-    same_passage = rows["before_context"].eq(rows["context"]) & rows["context"].ne("")
-    unrelated = ~same_passage & rows["before_question"].ne(rows["question"])
-    if unrelated.any() and "probe" not in rows.columns:
-        notice(f"{unrelated.sum():,} of the shared ids have another passage and question. Is it the same dataset?")
-    rows["outcome"] = np.array(OUTCOMES)[2 * roles.is_right(paired) + roles.is_right(rows)]
-    first, second = str(paired["model"].iloc[0]), str(rows["model"].iloc[0])
-    return Comparison((first, second) if first != second else (f"{first} (before)", f"{second} (after)"), rows)
+        rows = roles.making_room(rows, ["outcome"])
+    rows = rows.drop(columns=[name for name in roles.outcome_columns(rows) if str(name).startswith("before_")])
+    for column in first.columns.intersection(roles.PAIRED, sort=False).difference(roles.own_columns(first), False):
+        rows[f"before_{column}"] = first[column].array
+    if metric not in (*METRICS, *roles.PAIRED):
+        rows[f"before_{metric}"] = first[metric].array
+        rows = roles.with_outcomes(rows, [metric, f"before_{metric}"])
+    names = named_apart(str(table["model"].iloc[0]) for table in (before, after))
+    return Comparison((names[0], names[1]), rows.assign(outcome=outcomes.array), metric, means)
 
 
-def judged_alike(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
-    """The tables without their verdicts, unless all have them. A judge is kinder, which would look like a gain."""
-    unjudged = [rows["model"].iloc[0] for rows in tables if not roles.is_judged(rows)]
-    if len(unjudged) in (0, len(tables)):
-        return list(tables)
+def paired(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Each system's rows for the questions that all of them have, held to one standard of right and wrong."""
+    ids = [set(rows["id"]) for rows in tables]
+    if not (shared := set.intersection(*ids)):
+        raise InputError("The results have no question id in common")
+    if len(shared) < (most := max(map(len, ids))):
+        notice(f"Using the {counted(len(shared), 'question')} in common, of up to {most:,}")
+    tables = [rows[rows["id"].isin(shared)] for rows in tables]
+    first, *others = (rows.drop_duplicates("id").set_index("id").sort_index() for rows in tables)
+    for other in others:
+        same_passage = other["context"].eq(first["context"]) & other["context"].ne("")
+        if (unrelated := ~same_passage & other["question"].ne(first["question"])).any() and "probe" not in other:
+            notice(f"{unrelated.sum():,} of the shared ids have another passage and question. Is it the same dataset?")
+    if len(judges := dict.fromkeys(map(judge_of, tables))) == 1:
+        return tables
+    # A kinder judge on one side would look like a gain.
     notice(
-        f"Comparing by exact match and F1, without the judge's verdicts, because {some_of(unjudged)} has none. "
-        "To compare by the verdict, pass every table through qa.judge."
+        f"Leaving out the verdicts, because the systems aren't judged alike, but by {some_of(judges)}. "
+        "To compare by the verdict, pass every table through qa.judge with one judge."
     )
     return [staged(rows.drop(columns=list(roles.VERDICT))) if roles.is_judged(rows) else rows for rows in tables]
+
+
+def common_metric(tables: Sequence[pd.DataFrame], metric: str | None) -> str:
+    """For `paired` tables, each of which must have it."""
+    [metric] = {chosen_metric(rows, metric, "f1") for rows in tables}
+    return metric
+
+
+def has_id_twice(rows: pd.DataFrame) -> bool:
+    """Whether an id is on several rows that aren't one question's samples, so that it can't be paired."""
+    return bool(rows.duplicated(["id", roles.SAMPLE] if roles.has_repeats(rows) else "id").any())
+
+
+def _one_side(results: pd.DataFrame, which: str) -> pd.DataFrame:
+    if has_id_twice(rows := as_rows(results)):
+        raise InputError(
+            f"The {which} table has id {rows['id'][rows['id'].duplicated()].iloc[0]} twice, in results of "
+            f"{some_of(rows['model'].unique())}. Compare one system's results with another's, "
+            "or rank many with qa.leaderboard."
+        )
+    return one_system(rows, "Each side of qa.compare")
+
+
+def _outcomes(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series) -> pd.Series:
+    """A question has moved if it went from never right to always or back, or changed by more than chance would."""
+    (tried, right), (tried_after, right_after) = (_tries(rows, ids) for rows in (before, after))
+    gain, total, total_right = right_after * tried - right * tried_after, tried + tried_after, right + right_after
+    scored = (tried > 0) & (tried_after > 0)
+    moved = (abs(gain) == tried * tried_after) & (not _are_samples_of_one_system(before, after))
+    if (tested := scored & (total_right > 0) & (total_right < total) & (total > 2)).any():
+        chance = hypergeom(total[tested], total_right[tested], tried[tested])  # Fisher's exact test
+        p_values = np.minimum(2 * np.minimum(chance.cdf(right[tested]), chance.sf(right[tested] - 1)), 1)
+        moved[tested] |= false_discovery_control(p_values) <= FALSE_DISCOVERY_RATE
+    cases = [~scored, moved & (gain > 0), moved & (gain < 0), total_right == total, total_right == 0]
+    return pd.Series(np.select(cases, [UNSCORED, *OUTCOMES], UNSTEADY), ids.to_numpy())
+
+
+def _tries(rows: pd.DataFrame, ids: pd.Series) -> list[Array]:
+    """How many answers to each question have a verdict, and how many are right."""
+    at = pd.Index(ids).get_indexer(rows["id"])
+    return [np.bincount(at[counts(rows)], minlength=len(ids)) for counts in (roles.is_scored, roles.is_right)]
+
+
+def _are_samples_of_one_system(*sides: pd.DataFrame) -> bool:
+    if not all(roles.SAMPLE in rows.columns for rows in sides):
+        return False
+    both = pd.concat([rows[["model", "id", roles.SAMPLE]] for rows in sides])
+    return both["model"].nunique() == 1 and not both.duplicated().any()
+
+
+def _shown(rows: pd.DataFrame, outcomes: pd.Series, right_if: str, wrong_if: str) -> pd.DataFrame:
+    """One answer to each question, in the order of the outcomes. Where it moved, the answer shows that."""
+    outcome = rows["id"].map(outcomes).to_numpy()
+    rows = typical(rows, outcome == np.where(roles.is_right(rows), right_if, wrong_if))
+    return rows.iloc[pd.Index(rows["id"]).get_indexer(outcomes.index)]
 
 
 def _blamed_alike(*tables: pd.DataFrame) -> Sequence[pd.DataFrame]:
@@ -169,13 +258,3 @@ def _blamed_alike(*tables: pd.DataFrame) -> Sequence[pd.DataFrame]:
         return tables
     notice("Counting distracted as misread, because only one of the tables has been through qa.blame")
     return [rows.assign(stage=rows["stage"].replace("distracted", "misread")) for rows in tables]
-
-
-def _one_answer_each(results: pd.DataFrame, which: str) -> pd.DataFrame:
-    rows = as_rows(results)
-    if len(repeated := rows["id"][rows["id"].duplicated()]):
-        raise InputError(
-            f"The {which} table has id {repeated.iloc[0]} twice, in results of {some_of(rows['model'].unique())}. "
-            "Compare one system's results with another's, or rank many with qa.leaderboard."
-        )
-    return one_system(rows, "Each side of qa.compare")

@@ -9,8 +9,7 @@ from qa_lab.core.messages import InputError, notice
 from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system
-from qa_lab.stats.queries import Slice
-from qa_lab.stats.slices import metrics_of, per_system, say_if_judged, score_table, values_of, with_bounds
+from qa_lab.stats.slices import metrics_of, per_system, require_scores, score_table, values_of, with_bounds
 
 
 def calibration(results: pd.DataFrame, *, bins: int = 5) -> pd.DataFrame:
@@ -30,17 +29,17 @@ def coverage(results: pd.DataFrame) -> pd.DataFrame:
 
 def runners_up(results: pd.DataFrame) -> pd.DataFrame:
     """The share of losses with an exact match among the first 1, 2, ... runners-up."""
-    results = as_rows(results)
+    results = with_golds(results)
     offered = results["alternatives"].map(len).gt(0).to_numpy(bool)
     if not offered.any():
         raise InputError("These results have no runners-up. Use a model that gives them, or an n-best file.")
-    say_if_judged(results)
     return per_system(_systems_with(results, offered, "runners-up"), _runners_up)
 
 
 def having(results: pd.DataFrame, column: str, *, or_unanswered: bool = False) -> pd.DataFrame:
-    """The rows with a value in the column. A question with no answer needs none to count as unanswered."""
-    results = as_rows(results)
+    """The scored rows with a value in the column. A question with no answer needs none to count as unanswered."""
+    require_scores(results := as_rows(results))
+    results = results[roles.is_scored(results)]
     if results[column].isna().all():
         raise InputError(f"These results have no {column} values. Use a model or a predictions file that gives them.")
     results = _systems_with(results, results[column].notna().to_numpy(), f"{column} values")
@@ -48,6 +47,12 @@ def having(results: pd.DataFrame, column: str, *, or_unanswered: bool = False) -
     if len(kept) < len(results):
         notice(f"Left out {len(results) - len(kept):,} of {len(results):,} rows, which have no {column} value")
     return kept
+
+
+def with_golds(results: pd.DataFrame) -> pd.DataFrame:
+    if not (has_gold := roles.has_gold(results := as_rows(results))).any():
+        raise InputError("Expected golds, to score the answers that the system didn't give. Received: none")
+    return results[has_gold]
 
 
 def is_answered(rows: pd.DataFrame) -> Array:
@@ -63,14 +68,20 @@ def _systems_with(results: pd.DataFrame, present: Array, what: str) -> pd.DataFr
     return results[names.isin(kept)]
 
 
-def _calibration(rows: pd.DataFrame, bins: int) -> pd.DataFrame:
+def confidence_ranges(rows: pd.DataFrame, bins: int) -> list[tuple[str, Array]]:
+    """Each range's label and rows."""
     confidence = rows["confidence"].to_numpy(float)
     if confidence.min() < 0 or confidence.max() > 1 + 1e-6:
         raise InputError(f"Expected confidences from 0 to 1. Received: {confidence.min():g} to {confidence.max():g}")
     position = np.minimum(confidence * bins, bins - 1).astype(int)
-    slices = [Slice(f"{at / bins:.0%} to {(at + 1) / bins:.0%}", "", position == at) for at in range(bins)]
-    table = score_table(rows, slices, "range")
-    table.insert(1, "confidence", [rows["confidence"][part.mask].mean() for part in slices])
+    return [(f"{at / bins:.0%} to {(at + 1) / bins:.0%}", position == at) for at in range(bins)]
+
+
+def _calibration(rows: pd.DataFrame, bins: int) -> pd.DataFrame:
+    labels, masks = zip(*confidence_ranges(rows, bins), strict=True)
+    index = pd.Index(labels, name="range")
+    table = score_table(rows, masks, index)
+    table.insert(1, "confidence", score_table(rows, masks, index, "confidence")["confidence"])
     return table
 
 
@@ -78,8 +89,9 @@ def _coverage(rows: pd.DataFrame) -> pd.DataFrame:
     metrics = metrics_of(rows)
     answers = pd.DataFrame({"confidence": rows["confidence"].to_numpy(float), "n": 1})
     answers = answers.assign(**{metric: values_of(rows, metric) for metric in metrics})[is_answered(rows)]
-    totals = answers.groupby("confidence").sum().iloc[::-1].cumsum()
-    totals[metrics] = totals[metrics].div(totals["n"], axis=0)
+    levels = answers.groupby("confidence")
+    totals = levels.sum().iloc[::-1].cumsum()
+    totals[metrics] /= levels.count().iloc[::-1].cumsum()[metrics]
     return totals.reset_index().set_axis(pd.Index(totals["n"] / len(rows), name="coverage"))
 
 

@@ -1,7 +1,8 @@
-"""Search for the slices where a system does worst, without being fooled by chance."""
+"""Search for the slices where a system does worst, without being fooled by chance or by a copy of the score."""
 
-from collections.abc import Hashable, Sequence
-from itertools import combinations
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,22 +11,37 @@ from scipy.special import betainc
 from scipy.stats import false_discovery_control
 
 from qa_lab.core import roles
-from qa_lab.core.intervals import score_interval
-from qa_lab.core.messages import InputError, require_choice, some_of
+from qa_lab.core.messages import InputError, notice, require_choice, some_of
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
-from qa_lab.stats.features import MIN_QUESTIONS, fair_features
-from qa_lab.stats.queries import Slice, slices_of
-from qa_lab.stats.slices import chosen_metric, per_system, say_if_judged, score_table, values_of, with_bounds
+from qa_lab.stats.conditions import Slice, is_scalar, slices_of
+from qa_lab.stats.slices import (
+    Scale,
+    chosen_metric,
+    metrics_of,
+    per_system,
+    question_numbers,
+    score_table,
+    values_of,
+    weights_of,
+)
 
 FALSE_DISCOVERY_RATE = 0.05
+MOST_LEVELS = 60
+MIN_QUESTIONS = 20
+NEED_A_PASSAGE = ("answer_position", "overlap", "rival_sentence")
+# Some words count anywhere in a name. Others must be all of it, since difficulty_score and ocr_error are features.
+_NAMED_LIKE_A_SCORE = re.compile(
+    r"(?<![a-z])(em|f1|exact|(in)?correct)(?![a-z])"
+    r"|^(is_)?(score|accuracy|right|wrong|good|bad|loss|error|passed|failed|verdict|accepted)$",
+    re.IGNORECASE,
+)
 
 
 class Candidate(NamedTuple):
-    query: str
-    rows: Array
-    parents: tuple[Array, ...] = ()  # for a pair of conditions, each one's rows
+    conditions: tuple[Slice, ...]  # one or two
+    rows: Array  # the positions of the scored rows that meet them
 
 
 def worst_slices(
@@ -38,10 +54,10 @@ def worst_slices(
 ) -> pd.DataFrame:
     """Each system's slices, on one or two features, that score below the rest, worst first. The index holds queries.
 
-    `metric` is em, f1 or judged: by default the verdict if there is one, or else em. `features` names the columns to
-    search. With `stage`, it looks for the slices where that stage has the greatest `share` of the questions.
-    `q` is the p-value adjusted for the search. `shortfall` is how many more questions would be right,
-    or out of that stage, if the slice were like the whole table.
+    `metric` is em, f1, judged or a column in which higher is better: by default the verdict if there is one, or else
+    em. `features` names the columns to search. With `stage`, it looks for the slices where that stage has the greatest
+    `share` of the questions. `q` is the p-value adjusted for the search. `shortfall` is how many more questions would
+    be right, or out of that stage, if the slice were like the whole table.
     """
     results = as_rows(results)
     if features is not None:
@@ -50,101 +66,186 @@ def worst_slices(
             raise InputError(f"Expected features to name columns of the table. Received: {some_of(absent)}")
     if stage is not None:
         require_choice("stage", stage, [name for name in STAGES if name != "correct"])
-    if metric in (None, "judged"):
-        say_if_judged(results)
-    return per_system(results, lambda rows: _worst(rows, chosen_metric(rows, metric, "em"), most, features, stage))
+    return per_system(results, lambda rows: find_worst(rows, metric, most, features, stage)[0])
 
 
-def _worst(
-    rows: pd.DataFrame, metric: str, most: int, features: Sequence[Hashable] | None, stage: str | None
-) -> pd.DataFrame:
+def find_worst(
+    rows: pd.DataFrame,
+    metric: str | None = None,
+    most: int = 10,
+    features: Sequence[Hashable] | None = None,
+    stage: str | None = None,
+) -> tuple[pd.DataFrame, list[Slice]]:
+    """One system's table of `worst_slices`, and the slice behind each of its rows."""
+    metric = chosen_metric(rows, metric, "em")
     if stage and not roles.retrieves(rows):
         raise InputError("stage= needs the results of a system that retrieves. Received: results with no passages")
-    values = rows["stage"].ne(stage).to_numpy(float) if stage else values_of(rows, metric)
-    groups = roles.groups(rows)
-    found = _search(values, groups, _candidates(rows, fair_features(rows) if features is None else features), most)
-    found.sort(key=lambda each: values[each[0].rows].mean())
-    members = [candidate.rows for candidate, _ in found]
-    slices = [Slice(each.query, each.query, np.isin(np.arange(len(rows)), each.rows)) for each, _ in found]
-    table = score_table(rows, slices, "slice")
+    values = values_of(rows, metric)
+    if features is None:
+        features = fair_features(rows, metric, [values])
     if stage:
-        shares = [score_interval(1 - values[at], groups[at]) for at in members]
-        table = pd.concat(
-            [table["n"], pd.DataFrame(shares, table.index, with_bounds("share")), table.iloc[:, 1:]], axis=1
-        )
+        values = np.where(np.isnan(values), np.nan, rows["stage"].ne(stage))
+    search = _Search(Scale.of(values).shrunk(values), question_numbers(rows), roles.groups(rows))
+    found = search.worst([slices_of(rows, column) for column in features if column != metric], most)
+    slices, index = [part for part, _ in found], pd.Index([part.query for part, _ in found], name="slice")
+    masks = [part.mask for part in slices]
+    table = score_table(rows, masks, index, metric)
+    if stage:
+        shares = score_table(rows.assign(share=1 - values), masks, index, "share")
+        table = shares.join(table.drop(columns=shares.columns, errors="ignore"))
     elif roles.retrieves(rows):
-        table["commonest_stage"] = [roles.losses(rows.iloc[at])["stage"].mode().get(0) for at in members]
-    table["shortfall"] = np.round([len(at) * values.mean() - values[at].sum() for at in members]).astype(int)
+        table["commonest_stage"] = [roles.losses(rows[mask])["stage"].mode().get(0) for mask in masks]
+    table["shortfall"] = np.round([Scale.of(values).span * search.shortfall(mask) for mask in masks]).astype(int)
     table["q"] = [q for _, q in found]
-    return table
+    return table, slices
 
 
-def _candidates(results: pd.DataFrame, features: Sequence[Hashable]) -> list[Candidate]:
-    by_column = [
-        [part for part in slices_of(results, column) if MIN_QUESTIONS <= part.mask.sum() < len(results)]
-        for column in features
+def feature_columns(rows: pd.DataFrame) -> list[Hashable]:
+    """The features, the title and the user's own columns, if they vary and can be cut into a few slices."""
+    unfit = [*NEED_A_PASSAGE * bool(rows["context"].eq("").any()), *[roles.SAMPLE] * roles.has_repeats(rows)]
+    return [
+        column
+        for column in (*roles.FEATURES, "title", *roles.own_columns(rows))
+        if column in rows.columns
+        and column not in unfit
+        and is_scalar(rows[column])
+        and (levels := rows[column].nunique()) + rows[column].hasnans > 1
+        and (levels <= MOST_LEVELS or pd.api.types.is_numeric_dtype(rows[column]))
     ]
-    singles = {part.query: np.flatnonzero(part.mask) for parts in by_column for part in parts}
-    candidates = [Candidate(query, rows) for query, rows in singles.items()]
-    for firsts, seconds in combinations(by_column, 2):
-        for first, second in ((first, second) for first in firsts for second in seconds):
-            rows = singles[first.query][second.mask[singles[first.query]]]
-            if len(rows) >= MIN_QUESTIONS:
-                parents = (singles[first.query], singles[second.query])
-                candidates.append(Candidate(f"{first.query} and {second.query}", rows, parents))
-    return candidates
 
 
-def _search(values: Array, passages: Array, candidates: list[Candidate], most: int) -> list[tuple[Candidate, float]]:
-    if not candidates or not values.var():
-        return []
-    correlation = _within_passage_correlation(values, passages)
+def fair_features(rows: pd.DataFrame, metric: str, searched: Sequence[Array]) -> list[Hashable]:
+    """One system's feature columns, less the metric and any that restates the `searched` values or a built-in score."""
+    columns, own = [column for column in feature_columns(rows) if column != metric], roles.own_columns(rows)
+    scores = [*searched, *(values_of(rows, name) for name in metrics_of(rows))]
+    if left_out := [column for column in columns if column in own and _restates(rows, column, scores)]:
+        notice(
+            f"Left out of the search, for restating the outcome of {rows['model'].iloc[0]}: {some_of(left_out, 20)}. "
+            "To choose the columns yourself, use qa.worst_slices(results, features=[...])."
+        )
+    return [column for column in columns if column not in left_out]
 
-    def effective_size(rows: Array) -> float:
-        return len(rows) / (1 + correlation * (np.square(np.bincount(passages[rows])).sum() / len(rows) - 1))
 
-    def chance_of_so_low(mean: Array, expected: Array, size: Array) -> Array:
-        """The binomial tail, which unlike the normal one holds for small slices of a good model."""
-        tail = betainc(np.maximum(size * (1 - mean), 1e-9), size * mean + 1, 1 - np.clip(expected, 1e-6, 1 - 1e-6))
-        return np.where(mean < expected, tail, 1.0)
+def _restates(rows: pd.DataFrame, column: Hashable, scores: Sequence[Array]) -> bool:
+    """A restatement can be worked out from the outcome. A feature can't, however well it predicts the outcome.
 
-    sizes = np.array([effective_size(candidate.rows) for candidate in candidates])
-    means = np.array([values[candidate.rows].mean() for candidate in candidates])
-    p_values = chance_of_so_low(means, np.full(len(means), values.mean()), sizes)
-    q_values = false_discovery_control(p_values, method="by")  # holds however much the slices overlap
-    discovered = np.flatnonzero(q_values <= FALSE_DISCOVERY_RATE)
-    if not len(discovered):
-        return []
-    bar = p_values[discovered].max() / len(discovered)
+    A column that is named like a score may come from another scorer, so it needs only to be close.
+    """
+    values, suspect = rows[column], bool(_NAMED_LIKE_A_SCORE.search(str(column)))
+    if len(rows) <= MIN_QUESTIONS or (not suspect and _determined(values, roles.groups(rows)) == 1):
+        return False  # too few rows to tell, or it describes the passage
+    explained = [_determined(part, score) for score in scores for part in (values, values.isna())]
+    if values.nunique() > 2:  # a real feature with two values can coincide with one kind of failure
+        explained.append(_determined(values, rows["kind"].to_numpy()))
+    if pd.api.types.is_numeric_dtype(values):
+        explained += list(pd.DataFrame([values.astype(float).to_numpy(), *scores]).T.corr().iloc[0, 1:] ** 2)
+    return any(share >= (0.5 if suspect else 0.98) for share in explained)
 
-    def beats_its_parents(index: int) -> bool:
+
+def _determined(values: pd.Series, by: Array) -> float:
+    """Goodman and Kruskal's tau: 1 if rows that agree in `by` always agree in their values, 0 if no more than any."""
+    table = pd.DataFrame({"value": pd.factorize(values)[0], "by": pd.factorize(by)[0]})
+    table = table[table.duplicated("by", keep=False) & (table["by"] >= 0)]
+
+    def others_sharing(*columns: str) -> pd.Series:
+        return table.groupby(list(columns))["by"].transform("size") - 1
+
+    if len(table) < MIN_QUESTIONS or table["value"].nunique() < 2:
+        return 0.0
+    differ_within = 1 - (others_sharing("by", "value") / others_sharing("by")).mean()
+    differ_overall = 1 - others_sharing("value").mean() / (len(table) - 1)
+    return float(1 - differ_within / differ_overall)
+
+
+class _Search:
+    """Tests of slices against the whole table, on scores from 0 to 1. Only the rows that have a score take part."""
+
+    def __init__(self, values: Array, questions: Array, groups: Array) -> None:
+        self.scored = ~np.isnan(values)
+        self.weights = weights_of(values, questions)[self.scored]
+        self.values, self.questions, self.groups = values[self.scored], questions[self.scored], groups[self.scored]
+        self.has_repeats = bool((self.weights < 1).any())
+
+    def worst(self, by_column: Sequence[Sequence[Slice]], most: int) -> list[tuple[Slice, float]]:
+        """The slices that are found, worst first, each with its q."""
+        if not (candidates := list(self._candidates(by_column))) or not np.ptp(self.values):
+            return []
+        self._measure_spread()
+        sizes = np.array([self._effective_size(candidate.rows) for candidate in candidates])
+        means = np.array([self._mean(self.values, candidate.rows) for candidate in candidates])
+        p_values = _chance_of_so_low(means, self._mean(self.values), sizes)
+        q_values = false_discovery_control(p_values, method="by")  # holds however much the slices overlap
+        discovered = np.flatnonzero(q_values <= FALSE_DISCOVERY_RATE).tolist()
+        bar = p_values[discovered].max(initial=0) / max(len(discovered), 1)
+
+        # Take the strongest, then keep only those that the slices already taken don't explain.
+        remaining = [at for at in discovered if self._beats_its_parts(candidates[at], means[at], sizes[at])]
+        design, root, chosen = np.ones((len(self.values), 1)), np.sqrt(self.weights), dict[int, Slice]()
+        while remaining and len(chosen) < most:
+            fitted = design @ np.linalg.lstsq(design * root[:, None], self.values * root, rcond=None)[0]
+            expected = np.array([self._mean(fitted, candidates[at].rows) for at in remaining])
+            left_over = _chance_of_so_low(means[remaining], expected, sizes[remaining])
+            if chosen and left_over.min() > bar:
+                break
+            strength = (means[remaining] - expected) * np.sqrt(sizes[remaining])  # breaks ties when p underflows
+            best = remaining.pop(np.lexsort((strength, left_over))[0])
+            first, *second = candidates[best].conditions
+            chosen[best] = first & second[0] if second else first
+            design = np.column_stack([design, chosen[best].mask[self.scored]])
+        return [(chosen[at], float(q_values[at])) for at in sorted(chosen, key=means.__getitem__)]
+
+    def shortfall(self, mask: Array) -> float:
+        return float((self.weights * (self._mean(self.values) - self.values))[mask[self.scored]].sum())
+
+    def _candidates(self, by_column: Sequence[Sequence[Slice]]) -> Iterator[Candidate]:
+        columns = []
+        for parts in by_column:
+            singles = (Candidate((part,), np.flatnonzero(part.mask[self.scored])) for part in parts)
+            columns.append([one for one in singles if self._is_enough(one.rows) and len(one.rows) < len(self.values)])
+            yield from columns[-1]
+        positions = np.flatnonzero(self.scored)
+        for first, second in (pair for two in combinations(columns, 2) for pair in product(*two)):
+            if self._is_enough(rows := first.rows[second.conditions[0].mask[positions[first.rows]]]):
+                yield Candidate(first.conditions + second.conditions, rows)
+
+    def _is_enough(self, rows: Array) -> bool:
+        return len(np.unique(self.questions[rows]) if self.has_repeats else rows) >= MIN_QUESTIONS
+
+    def _mean(self, values: Array, rows: Array | slice = slice(None)) -> float:
+        return float(values[rows] @ (weights := self.weights[rows]) / weights.sum())
+
+    def _measure_spread(self) -> None:
+        """A score's variance, and its covariance with those of the same question and of the rest of its group."""
+        mean = self._mean(self.values)
+        products = self._pair_sums(self.weights * (self.values - mean), slice(None))
+        covariances = products / np.maximum(self._pair_sums(self.weights, slice(None)), 1e-9)
+        # As a share of the most that the variance could be, which is that of scores that are all 0 or 1.
+        self.spread = np.clip(covariances, 0, covariances[0]) / (mean * (1 - mean))
+
+    def _pair_sums(self, terms: Array, rows: Array | slice) -> Array:
+        """Sums of products of terms: with themselves, with others of their question, and with others of their group."""
+        alone, in_group = terms @ terms, np.square(np.bincount(self.groups[rows], terms)).sum()
+        in_question = np.square(np.bincount(self.questions[rows], terms)).sum() if self.has_repeats else alone
+        return np.array([alone, in_question - alone, in_group - in_question])
+
+    def _effective_size(self, rows: Array) -> float:
+        """How many separate right-or-wrong answers would tell as much as these rows."""
+        weights = self.weights[rows]
+        return float(weights.sum() ** 2 / (self.spread @ self._pair_sums(weights, rows)))
+
+    def _beats_its_parts(self, candidate: Candidate, mean: float, size: float) -> bool:
         """A pair is worth its second condition only if it is worse than the rest of each single one."""
-        rests = [
-            np.setdiff1d(parent, candidates[index].rows, assume_unique=True) for parent in candidates[index].parents
-        ]
-        return all(
+        singles = (np.flatnonzero(part.mask[self.scored]) for part in candidate.conditions)
+        rests = (np.setdiff1d(rows, candidate.rows, assume_unique=True) for rows in singles)
+        return len(candidate.conditions) == 1 or all(
             len(rest)
-            and chance_of_so_low(means[index], values[rest].mean(), 1 / (1 / sizes[index] + 1 / effective_size(rest)))
+            and _chance_of_so_low(mean, self._mean(self.values, rest), 1 / (1 / size + 1 / self._effective_size(rest)))
             < 0.001
             for rest in rests
         )
 
-    # Take the strongest, then keep only those that the slices already taken don't explain.
-    remaining, chosen = [index for index in discovered.tolist() if beats_its_parents(index)], list[int]()
-    design = np.ones((len(values), 1))
-    while remaining and len(chosen) < most:
-        fitted = design @ np.linalg.lstsq(design, values, rcond=None)[0]
-        expected = np.array([fitted[candidates[index].rows].mean() for index in remaining])
-        left_over = chance_of_so_low(means[remaining], expected, sizes[remaining])
-        if chosen and left_over.min() > bar:
-            break
-        strength = (means[remaining] - expected) * np.sqrt(sizes[remaining])  # breaks ties when p underflows
-        chosen.append(remaining.pop(np.lexsort((strength, left_over))[0]))
-        design = np.column_stack([design, np.isin(np.arange(len(values)), candidates[chosen[-1]].rows)])
-    return [(candidates[index], float(q_values[index])) for index in chosen]
 
-
-def _within_passage_correlation(values: Array, passages: Array) -> float:
-    residuals, sizes = values - values.mean(), np.bincount(passages)
-    products = np.square(np.bincount(passages, residuals)).sum() - np.square(residuals).sum()
-    return float(np.clip(products / max((sizes * (sizes - 1)).sum(), 1) / values.var(), 0, 1))
+def _chance_of_so_low(mean: Array | float, expected: Array | float, size: Array | float) -> Array:
+    """The binomial tail, which unlike the normal one holds for small slices of a good model."""
+    tail = betainc(np.maximum(size * (1 - mean), 1e-9), size * mean + 1, 1 - np.clip(expected, 1e-6, 1 - 1e-6))
+    return np.where(mean < expected, tail, 1.0)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from qa_lab.core.messages import InputError, counted
-from qa_lab.stats.comparison import Comparison, compare
+from qa_lab.stats.comparison import UNSTEADY, Comparison, compare
 from qa_lab.stats.printing import markdown_text, to_markdown
 from qa_lab.stats.slices import METRICS
 
@@ -59,7 +59,7 @@ class Gate:
                 "total": len(comparison.rows),
                 **comparison.counts.to_dict(),
                 "missing": self._missing(),
-                **(100 * comparison.difference).rename(index={"em": "exact_match"}).to_dict("index"),
+                **(100 * comparison.difference.loc[:, "before":]).rename(index={"em": "exact_match"}).to_dict("index"),
                 "broken_questions": self._broken(),
             }
         )
@@ -75,6 +75,8 @@ class Gate:
         notes = []
         if missing := self._missing():
             notes.append(f"Predictions missing: {missing:,}. Each counts as broken, unless it was missing before too.")
+        if UNSTEADY in self.comparison.counts:
+            notes.append("An unsteady question's answers vary, with no clear change. Only --max-drop counts them.")
         if self.comparison.counts["broken"] > MOST_LISTED:
             notes.append(f"The first {MOST_LISTED} broken questions are listed. --json gives them all.")
         return notes
@@ -87,7 +89,7 @@ class Gate:
             {
                 "id": row.id,
                 "question": row.question,
-                "golds": list(dict.fromkeys(row.answers)),
+                "golds": list(dict.fromkeys(row.answers or ())),
                 "before": None if row.before_kind == "missing" else row.before_prediction,
                 "after": None if row.kind == "missing" else row.prediction,
             }

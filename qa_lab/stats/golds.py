@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.core.messages import notice
+from qa_lab.core.messages import InputError, notice
 from qa_lab.core.metrics import normalize
-from qa_lab.core.protocol import Span, Unanswered
+from qa_lab.core.protocol import Array, Span, Unanswered
 from qa_lab.core.text import tokenize
 from qa_lab.formats.datasets import load_dataset
 from qa_lab.formats.golds import gold_spans
 from qa_lab.results.sampling import shuffled
 from qa_lab.results.table import results_table
 from qa_lab.stats.confidence import is_answered
-from qa_lab.stats.ranking import ability, best_first, side_by_side
-from qa_lab.stats.slices import say_if_judged
+from qa_lab.stats.ranking import ability, side_by_side
+from qa_lab.stats.repeats import typical
 
 LONGEST_WORD = 40  # how far to look on each side of a gold, for the rest of a word that it cuts
 
@@ -34,18 +34,23 @@ def suspect_golds(results: Any) -> pd.DataFrame:
     """Rows whose gold may be faulty or incomplete, likeliest first, with `suspicion` and `suspect_reason`.
 
     Give several systems' results, as a list or a stack, to find where they agree against the gold. Each row is then
-    that of the best system that agrees. The checks on the golds themselves need only a dataset.
+    that of the best system that agrees. The checks on the golds themselves need only a dataset. A system that
+    answered a question several times has one voice, which is its typical answer.
     """
-    tables = best_first(side_by_side(results if _are_results(results) else _with_no_answers(results)))
-    say_if_judged(tables[0])
+    tables = side_by_side(results if _are_results(results) else _with_no_answers(results))
+    if not (ids := list(dict.fromkeys(tables[0]["id"][roles.has_gold(tables[0])]))):
+        raise InputError("Expected questions with golds to check. Received: questions that have none")
+    tables.sort(key=ability, reverse=True)
+    abilities = np.array([ability(rows) for rows in tables]) + 0.01  # so that some weight is left if all score 0
+    tables = [rows.iloc[pd.Index(rows["id"]).get_indexer(ids)] for rows in map(typical, tables)]
     if len(tables) < 2:
         notice("Checked only the golds themselves. With two or more systems' results, it also finds where they agree.")
     rows = tables[0]
     doubts = [list(_faults(row)) for row in rows.itertuples()]
-    for at, doubt in _repeats(rows):
+    for at, doubt in _asked_twice(rows):
         doubts[at].append(doubt)
     shown = np.zeros(len(rows), int)
-    for at, system, doubt in _agreements(tables):
+    for at, system, doubt in _agreements(tables, abilities):
         doubts[at].append(doubt)
         shown[at] = system
     findings = {
@@ -89,7 +94,7 @@ def _word_cut(context: str, gold: Span) -> str | None:
     return next(cut, None)
 
 
-def _repeats(rows: pd.DataFrame) -> Iterator[tuple[int, Doubt]]:
+def _asked_twice(rows: pd.DataFrame) -> Iterator[tuple[int, Doubt]]:
     """The same question on the same passage. On another passage, it may well have another answer."""
     ids, golds, askings = rows["id"].tolist(), rows["answers"].tolist(), defaultdict(list)
     for at, (context, question) in enumerate(zip(rows["context"], rows["question"], strict=True)):
@@ -104,11 +109,10 @@ def _repeats(rows: pd.DataFrame) -> Iterator[tuple[int, Doubt]]:
                 yield at, Doubt(0.2 if accepted[other] & own else 0.7, reason)
 
 
-def _agreements(tables: Sequence[pd.DataFrame]) -> Iterator[tuple[int, int, Doubt]]:
+def _agreements(tables: Sequence[pd.DataFrame], abilities: Array) -> Iterator[tuple[int, int, Doubt]]:
     """Each question on which two or more systems give one wrong answer, with the best of those systems."""
-    abilities = np.array([ability(rows) for rows in tables]) + 0.01  # so that some weight is left if all score 0
     predictions = [rows["prediction"].tolist() for rows in tables]
-    wrong = np.transpose([is_answered(rows) & ~roles.is_right(rows) for rows in tables])
+    wrong = np.transpose([is_answered(rows) & roles.is_loss(rows) for rows in tables])
     for at, (golds, rules) in enumerate(zip(tables[0]["answers"], tables[0]["rules"], strict=True)):
         backers = defaultdict(list)
         for system in np.flatnonzero(wrong[at]).tolist():

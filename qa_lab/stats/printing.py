@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from qa_lab.core.messages import InputError, notice, some_of
-from qa_lab.stats.slices import METRICS
+from qa_lab.stats.slices import METRICS, OWN_UNITS
 
 # Shares that have no interval beside them. A column that has one is known by its bounds.
 SHARES = (*METRICS, "before", "after", "confidence", "coverage", "answered", "default", "promised", "agreement")
@@ -62,6 +62,11 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split())).replace("&", "&amp;").replace("<", "&lt;")
 
 
+def are_shares(figures: pd.DataFrame | pd.Series, table: pd.DataFrame) -> bool:
+    """Whether to show these figures of a table as percentages."""
+    return not table.attrs.get(OWN_UNITS) and not (figures.abs() > 1).to_numpy().any()
+
+
 def _latex_text(text: str) -> str:
     text = re.sub(r"(?<![\w-])-(?=\d)", "−", " ".join(text.split()))
     return re.sub("-(?=-)", "-{}", text.translate(str.maketrans(_LATEX)))
@@ -78,9 +83,9 @@ def _columns(table: pd.DataFrame, digits: int) -> list[Column]:
     levels = [] if only_numbers_rows else map(table.index.get_level_values, range(table.index.nlevels))
     bounds = {f"{name}{end}" for name in table.columns if _has_bounds(table, name) for end in ("_low", "_high")}
     return [
-        *(_column(level.to_series(), digits) for level in levels),
+        *(_column(level.to_series(), table, digits) for level in levels),
         *(
-            _with_interval(table, name, digits) if _has_bounds(table, name) else _column(values, digits)
+            _with_interval(table, name, digits) if _has_bounds(table, name) else _column(values, table, digits)
             for name, values in table.items()
             if name not in bounds
         ),
@@ -93,7 +98,7 @@ def _has_bounds(table: pd.DataFrame, name: Any) -> bool:
 
 def _with_interval(table: pd.DataFrame, name: Any, digits: int) -> Column:
     figures = table[[name, f"{name}_low", f"{name}_high"]].astype(float)
-    shares = not (figures.abs() > 1).any(axis=None)
+    shares = are_shares(figures, table)
     sign = "+z" if name == "change" else "z"
     cells = [
         "–" if pd.isna(row[0]) else "{} ({} to {})".format(*(f"{figure:{sign}.{digits}f}" for figure in row))
@@ -102,9 +107,9 @@ def _with_interval(table: pd.DataFrame, name: Any, digits: int) -> Column:
     return Column(f"{_heading(name)}{', %' if shares else ''} (95% interval)", cells, numeric=True)
 
 
-def _column(values: pd.Series, digits: int) -> Column:
+def _column(values: pd.Series, table: pd.DataFrame, digits: int) -> Column:
     numeric = pd.api.types.is_numeric_dtype(values)
-    if values.name in SHARES and pd.api.types.is_float_dtype(values) and not (values.abs() > 1).any():
+    if values.name in SHARES and pd.api.types.is_float_dtype(values) and are_shares(values, table):
         cells = ["–" if pd.isna(share) else f"{100 * share:z.{digits}f}" for share in values]
         return Column(f"{_heading(values.name)}, %", cells, numeric)
     return Column(_heading(values.name), list(map(_cell, values.tolist())), numeric)

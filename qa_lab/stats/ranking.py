@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.core.intervals import difference_p_value
-from qa_lab.core.messages import InputError, counted, notice, one_or_many
+from qa_lab.core.intervals import difference_error, two_sided_p_value
+from qa_lab.core.messages import InputError, counted, named_apart, notice, one_or_many
 from qa_lab.core.protocol import Array
-from qa_lab.results.rows import as_rows, by_system
-from qa_lab.stats.comparison import judged_alike
-from qa_lab.stats.slices import METRICS, chosen_metric, say_if_judged, scores, values_of
+from qa_lab.results.rows import by_system
+from qa_lab.stats.comparison import common_metric, has_id_twice, paired
+from qa_lab.stats.repeats import typical
+from qa_lab.stats.slices import METRICS, Scale, chosen_metric, question_means, scores
 
 Systems: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
 FAMILY_ERROR_RATE = 0.05
@@ -23,61 +24,55 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
     """Each system's scores on the questions that all share, best first. Give a list of tables, or a stack.
 
     `beats` names the systems that it is really better than, by paired tests corrected for the number of pairs.
-    `rank` is 1 more than the number that beat it, so systems that can't be told apart share a rank.
-    `metric` is em, f1 or judged: by default the verdict if every system was judged, or else f1.
+    `rank` is 1 more than the number that beat it, so systems that can't be told apart share a rank. `metric` is em,
+    f1, judged or a column in which higher is better: by default the verdict if one judge saw every system, or else f1.
     """
-    systems = side_by_side(results)
-    first = next(iter(systems.values()))
-    metric, groups = chosen_metric(first, metric, "f1"), roles.groups(first)
-    values = {name: values_of(rows, metric) for name, rows in systems.items()}
-    names = sorted(values, key=lambda name: -values[name].mean())
+    tables = side_by_side(results)
+    metric = common_metric(tables, metric)
+    systems = dict(zip(named_apart(str(rows["model"].iloc[0]) for rows in tables), tables, strict=True))
+    every = pd.DataFrame({name: question_means(rows, metric) for name, rows in systems.items()})
+    if (means := every.dropna()).empty:
+        raise InputError(f"No question has a score for {metric} from every system")
+    if len(means) < len(every):
+        notice(f"Ranking on the {counted(len(means), 'question')} with a score for every system, of {len(every):,}")
+    groups = roles.groups(tables[0].drop_duplicates("id").set_index("id", drop=False).loc[means.index])
+    names, span = sorted(systems, key=lambda name: -means[name].mean()), Scale.of(means.to_numpy()).span
     pairs = list(combinations(names, 2))
-    p_values = np.array([difference_p_value(values[better] - values[worse], groups) for better, worse in pairs])
+    gaps = [(means[better] - means[worse]).to_numpy() / span for better, worse in pairs]
+    p_values = np.array([two_sided_p_value(gap.mean(), *difference_error(gap, groups)) for gap in gaps])
     real = [pair for pair, holds in zip(pairs, _holm(p_values), strict=True) if holds]
-    table = pd.concat([scores(systems[name]) for name in names])
+    stack = pd.concat(rows[rows["id"].isin(means.index)].assign(model=name) for name, rows in systems.items())
+    table = scores(stack, metric=metric).loc[names]
     table.insert(0, "rank", [1 + sum(worse == name for _, worse in real) for name in names])
     table["beats"] = [[worse for better, worse in real if better == name] for name in names]
-    return table.rename_axis(columns=f"ranked by {METRICS[metric]}")
+    return table.rename_axis(columns=f"ranked by {METRICS.get(metric, metric)}")
 
 
 def unsolved(results: Systems) -> pd.DataFrame:
-    """The questions that no system gets right, as rows of the best system's results."""
-    tables = best_first(side_by_side(results))
-    say_if_judged(tables[0])
-    return tables[0][~np.any([roles.is_right(rows) for rows in tables], axis=0)]
+    """The questions that no system gets right in any of its answers, as rows of the best system's results."""
+    tables = sorted(side_by_side(results), key=ability, reverse=True)
+    lost = set.intersection(*(never_right(rows) for rows in tables))
+    return typical(tables[0][tables[0]["id"].isin(lost)])
 
 
-def side_by_side(results: Systems) -> dict[str, pd.DataFrame]:
-    """Each system's rows for the questions that all of them share, in one order."""
-    systems: dict[str, pd.DataFrame] = {}
-    for table in one_or_many(results):
-        for name, rows in by_system(as_rows(table)).items():
-            if name in systems or rows["id"].duplicated().any():
-                raise InputError(
-                    f"Expected one set of answers from each system. Received: two from {name}. If they are two "
-                    "systems', name them apart, with qa.evaluate(..., name=) or .assign(model=...)."
-                )
-            systems[name] = rows
-    if not systems:
+def never_right(rows: pd.DataFrame) -> set[str]:
+    return set(roles.losses(rows)["id"]) - set(rows["id"][roles.is_right(rows)])
+
+
+def side_by_side(results: Systems) -> list[pd.DataFrame]:
+    """Each system's rows for the questions that all of them share."""
+    if not (tables := [rows for table in one_or_many(results) for rows in by_system(table).values()]):
         raise InputError("Expected results with at least one question. Received: none")
-    in_common = set.intersection(*(set(rows["id"]) for rows in systems.values()))
-    shared = [id_ for id_ in next(iter(systems.values()))["id"] if id_ in in_common]
-    if not shared:
-        raise InputError(f"The results of {', '.join(systems)} have no question id in common")
-    if len(shared) < (most := max(map(len, systems.values()))):
-        notice(f"Using the {counted(len(shared), 'question')} that every system has, of up to {most:,}")
-    tables = [rows.iloc[pd.Index(rows["id"]).get_indexer(shared)] for rows in systems.values()]
-    if differing := np.any([rows["question"].ne(tables[0]["question"].array) for rows in tables], axis=0).sum():
-        notice(f"{differing:,} of the shared ids have another question for some system. Is it the same dataset?")
-    return dict(zip(systems, judged_alike(tables), strict=True))
-
-
-def best_first(systems: dict[str, pd.DataFrame]) -> list[pd.DataFrame]:
-    return sorted(systems.values(), key=lambda rows: -ability(rows))
+    for rows in filter(has_id_twice, tables):
+        raise InputError(
+            f"Expected one set of answers from each system. Received: two from {rows['model'].iloc[0]}. If they are "
+            "two systems', name them apart, with qa.evaluate(..., name=) or .assign(model=...)."
+        )
+    return paired(tables)
 
 
 def ability(rows: pd.DataFrame) -> float:
-    return float(values_of(rows, chosen_metric(rows, None, "f1")).mean())
+    return float(question_means(rows, chosen_metric(rows, None, "f1")).mean())
 
 
 def _holm(p_values: Array) -> Array:

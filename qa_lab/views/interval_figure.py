@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from qa_lab.core.messages import InputError, require_choice
+from qa_lab.stats.printing import are_shares
 from qa_lab.views.figures import BLUE, GREEN, ORANGE, InlineFigure, literal
 
 # Seven colours and six shapes, so that a pair repeats only after 42 systems.
@@ -128,8 +129,8 @@ def _label_scale(ax: Axes, series: list[_Series], values: list[str]) -> None:
     ax.set_xlabel(literal(", ".join(map(_name, values))) + ("" if has_intervals else " (no intervals)"))
     if "n" in values:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    are_shares = "n" not in values and not any(one.table[one.value].abs().max() > 1 for one in series)
-    ax.xaxis.set_major_formatter(as_percent if are_shares else ScalarFormatter())
+    in_percent = "n" not in values and all(are_shares(one.table[one.value], one.table) for one in series)
+    ax.xaxis.set_major_formatter(as_percent if in_percent else ScalarFormatter())
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(left=False)
     ax.grid(axis="x", alpha=0.3)

@@ -7,9 +7,8 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.stats.features import fair_features, feature_columns
-from qa_lab.stats.queries import slices_of
-from qa_lab.stats.wording import in_words
+from qa_lab.stats.conditions import slices_of
+from qa_lab.stats.finder import fair_features, feature_columns
 from tests.stats.tables import flawless, simulated
 
 STEPS = pd.Series(np.arange(24) % 4).mask(np.arange(24) == 5)
@@ -58,19 +57,18 @@ def test_a_query_selects_its_slice_whatever_the_name(results, name):
 @pytest.mark.parametrize(
     ("name", "computed"),
     [
-        ("data_em", lambda rows: rows["em"].shift(fill_value=0)),
+        ("data_em", lambda rows: rows["em"].mask(rows.index % 30 == 1, 1)),
         ("bad", lambda rows: rows["f1"] < 0.5),
         ("gap", lambda rows: 1 - rows["f1"]),
         ("band", lambda rows: pd.cut(rows["f1"], 3)),
         ("grade", lambda rows: rows["kind"].str.upper()),
-        ("is_too_long", lambda rows: rows["kind"] == "too_long"),
         ("comment", lambda rows: rows["question_type"].where(rows["em"] == 0)),
         ("jittered", lambda rows: rows["f1"] + np.linspace(0, 0.01, len(rows))),
         ("Exact Match", lambda rows: rows["em"].mask(rows.index % 30 == 1, 1)),
     ],
 )
 def test_a_column_that_restates_the_outcome_is_left_out_with_a_notice(results, capsys, name, computed):
-    assert name not in fair_features(results.assign(**{name: computed}))
+    assert name not in fair_features(results.assign(**{name: computed}), "em", [])
     assert name in capsys.readouterr().err
 
 
@@ -80,7 +78,7 @@ def test_a_feature_is_kept_however_well_it_predicts(capsys):
         table = rows.assign(scanned=rows["context"] % 2 == 0)
         em = 1 - table.eval(wrong)
         assert qa.worst_slices(table.assign(em=em, f1=1.0 * em)).index[0] == query
-    assert "difficulty_score" in fair_features(rows.assign(difficulty_score=rows["size"] - rows["em"]))
+    assert "difficulty_score" in fair_features(rows.assign(difficulty_score=rows["size"] - rows["em"]), "em", [])
     assert not capsys.readouterr().err
 
 
@@ -102,15 +100,22 @@ def test_features_of_a_passage_are_not_searched_without_one(results):
 
 
 @pytest.mark.parametrize(
-    ("query", "words"),
+    ("column", "values", "words"),
     [
-        ("golds_disagree == True", "the golds disagree"),
-        ("1 < answer_words <= 3", "the gold's length in words is over 1 and at most 3"),
-        ("`my tag` == 'R and D' and size > -2", "my tag is “R and D” and size is over -2"),
-        ("day.astype('object').astype('str') == '2024-03-30'", "day is “2024-03-30”"),
-        ("size.isna()", "size is blank"),
-        ("f1 < 0.5 or answerable", "f1 < 0.5 or answerable"),
+        ("golds_disagree", [True], "the golds disagree"),
+        ("answer_words", range(24), "the gold's length in words is over 17"),
+        ("my `tag`", ["R and D"], "my `tag` is “R and D”"),
+        ("two\nlines", [-2], "two\nlines is -2"),
+        ("day", [pd.Period("2024-03-30")], "day is “2024-03-30”"),
+        ("size", [1, None], "size is blank"),
     ],
 )
-def test_a_query_in_words(query, words):
-    assert in_words(query) == words
+def test_a_slice_has_words_whatever_its_query(column, values, words):
+    assert slices_of(pd.DataFrame({column: values, "id": "a"}), column)[-1].words == words
+
+
+def test_two_conditions_join_their_rows_queries_and_words():
+    table = pd.DataFrame({"colour": ["red", "red", "blue"], "size": [1, 2, 2]})
+    both = slices_of(table, "colour")[1] & slices_of(table, "size")[1]
+    assert table.query(both.query).index.tolist() == table.index[both.mask].tolist() == [1]
+    assert both.words == "colour is “red” and size is 2"

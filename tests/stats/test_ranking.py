@@ -34,14 +34,14 @@ def test_a_leaderboard_uses_the_shared_questions_and_one_standard(results, capsy
     judged = with_verdicts(results, True).assign(model="judged")
     board = qa.leaderboard([results[:100], judged])
     assert board["n"].tolist() == [100, 100] and board["rank"].tolist() == [1, 1] and "judged" not in board
-    assert "100 questions that every system has" in capsys.readouterr().err
+    assert "100 questions in common" in capsys.readouterr().err
     assert qa.leaderboard([with_verdicts(results, False), judged]).loc["judged", "beats"] == ["guess"]
 
 
 @pytest.mark.parametrize(
     ("tables", "cause"),
     [
-        (lambda rows: [rows, flawless(rows, "guess")], "name them apart"),
+        (lambda rows: pd.concat([rows, flawless(rows, "guess")]), "name them apart"),
         (lambda rows: [rows[:5], flawless(rows[5:])], "no question id in common"),
         (lambda rows: [], "at least one question"),
     ],
@@ -49,6 +49,12 @@ def test_a_leaderboard_uses_the_shared_questions_and_one_standard(results, capsy
 def test_a_leaderboard_names_what_it_cannot_rank(results, tables, cause):
     with pytest.raises(qa.InputError, match=cause):
         qa.leaderboard(tables(results))
+
+
+def test_systems_of_one_name_are_ranked_apart_and_their_rows_keep_it(results):
+    tables = [results, pd.concat([flawless(results[:200], "guess"), results[200:]])]
+    assert qa.leaderboard(tables)["beats"].to_dict() == {"guess (2)": ["guess"], "guess": []}
+    assert set(qa.unsolved(tables)["model"]) == {"guess"}
 
 
 def test_unsolved_gives_the_best_systems_rows(results):

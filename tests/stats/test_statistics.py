@@ -4,8 +4,8 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.core.intervals import agresti_coull, difference_interval, score_interval
-from qa_lab.stats.features import feature_columns
-from qa_lab.stats.queries import mask_of, slices_of
+from qa_lab.stats.conditions import mask_of, slices_of
+from qa_lab.stats.finder import feature_columns
 from tests.helpers import question
 from tests.stats.tables import simulated
 
@@ -101,7 +101,7 @@ def test_compare(results, starter, capsys):
     )
     comparison = qa.compare(results, other[:300][::-1])
     assert "300 questions in common" in capsys.readouterr().err
-    assert comparison.names == ("guess (before)", "guess (after)")
+    assert comparison.names == ("guess", "guess (2)")
     fixed = len(results[:300].query("em == 0 and question_type == 'what'"))
     assert comparison.counts[["fixed", "broken"]].tolist() == [fixed, 1] and comparison.counts.sum() == 300
     assert comparison.difference.loc["em", "change"] == pytest.approx((fixed - 1) / 300)

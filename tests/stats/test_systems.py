@@ -76,15 +76,16 @@ def test_adversarial_questions_are_split_for_each_system_and_keep_their_passages
     assert after["context"].nunique() == 2 and set(roles.groups(after)) == set(roles.groups(benchmark)) == {0}
 
 
-def test_tables_follow_the_verdict_and_say_so(rich, capsys):
+def test_tables_follow_the_verdict(rich, capsys):
     judged = with_verdicts(rich, rich["kind"] == "too_long")
     share = judged["judge_correct"].mean()
     assert qa.scores(judged).iloc[0][["judged", "em"]].tolist() == [share, rich["em"].mean()]
     assert qa.calibration(judged, bins=1)["judged"].iloc[0] == qa.coverage(judged)["judged"].iloc[-1] == share
     assert qa.no_answer_curve(judged)["judged"].iloc[-1] == share
-    assert "too_long" not in qa.kind_shares(judged).index and "judge's verdict" in capsys.readouterr().err
+    assert "too_long" not in qa.kind_shares(judged).index and not capsys.readouterr().err
     both = qa.scores(pd.concat([judged, rich.assign(model="unjudged")]))
-    assert both["judged"].isna().to_dict() == {"guess": False, "unjudged": True}
+    assert both["judged"].isna().to_dict() == {"guess": False, "unjudged": True} and both["n"].tolist() == [320, 320]
+    assert "guess by a judge, unjudged by exact match" in capsys.readouterr().err
 
 
 def test_the_finder_follows_the_verdict():
@@ -94,15 +95,15 @@ def test_the_finder_follows_the_verdict():
     assert qa.worst_slices(judged, metric="em").empty
 
 
-def test_a_comparison_follows_the_verdict_only_if_both_sides_have_one(results, capsys):
+def test_a_comparison_follows_the_verdict_only_if_one_judge_saw_both_sides(results, capsys):
     kind, strict = with_verdicts(results, results["kind"] == "too_long"), with_verdicts(results, False)
     both = qa.compare(strict, kind)
-    assert both.counts["fixed"] == results["kind"].eq("too_long").sum() and "judge's verdict" in repr(both)
+    assert both.counts["fixed"] == results["kind"].eq("too_long").sum() and "verdict of a judge" in repr(both)
     assert both.difference["change"].tolist() == [both.counts["fixed"] / 320, 0, 0]
-    for pair in ((results, kind), (kind, results)):
+    for pair in ((results, kind), (kind, results), (strict.assign(judged_by="the column label"), kind)):
         mixed = qa.compare(*pair)
         assert mixed.counts[["fixed", "broken"]].tolist() == [0, 0] and not mixed.judged
-        assert "without the judge's verdicts" in capsys.readouterr().err
+        assert "aren't judged alike" in capsys.readouterr().err
 
 
 def test_stages_flow_between_two_retrievers(results):

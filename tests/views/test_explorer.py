@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
+from tests.stats.tables import sampled, unlabelled
 
 
 def share(explorer, label):
@@ -42,7 +43,7 @@ def test_it_follows_the_verdict_and_says_so(results):
     assert share(explorer, "what") == pytest.approx(judged.query("question_type == 'what'")["judge_correct"].mean())
     assert not explorer.selection["judge_correct"].any()
     assert explorer._panel.state["measure"] == "Judged right"
-    assert "judge rejected" in explorer._panel.state["remarks"]
+    assert judged["judged_by"][0] in explorer._panel.state["remarks"]
 
 
 def test_retrieval_opens_on_stages_and_offers_the_rank():
@@ -65,6 +66,24 @@ def test_keys_pressed_in_a_tagger_that_was_since_replaced_still_count(results):
     first._panel.act("tag", position=0, category="boundary")
     assert explorer.children[1].losses.equals(explorer.selection)
     assert qa.TagStore().to_frame()["id"].tolist() == [first.losses["id"].iloc[0]]
+
+
+def test_repeats_open_on_steadiness_and_show_each_question_before_any_twice():
+    explorer = qa.Explorer(sampled([["Oslo"] * 4] * 2 + [["Rome", "Rome", "Oslo", "Oslo"], ["Rome"] * 4]))
+    assert [share(explorer, name) for name in ("always", "sometimes", "never")] == [0.5, 0.25, 0.25]
+    assert explorer._panel.state["summary"].startswith("16 answers to 4 questions: EM 62.5%")
+    assert len(explorer.selection) == 6 and set(explorer.selection["id"][:2]) == {"2", "3"}
+
+
+def test_answers_with_no_golds_are_browsed_and_tagged_with_no_score():
+    explorer = qa.Explorer(unlabelled(["Oslo", "Rome", "won", "I don't know"]), tags="tags.db")
+    explorer._panel.act("group", column="kind")
+    state = explorer._panel.state
+    assert (state["summary"], state["worst"], share(explorer, "refusal")) == ("4 questions", [], 0.25)
+    assert len(explorer.selection) == 4 and "image/png" in explorer._static()
+    explorer._panel.act("open", view="tagger")
+    explorer.children[1]._panel.act("tag", position=0, category="boundary")
+    assert len(qa.TagStore().to_frame()) == 1
 
 
 def test_no_rows_is_no_error(results):

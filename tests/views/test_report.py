@@ -10,8 +10,10 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
+from qa_lab.results.cautions import cautions
 from qa_lab.views.report import examples
 from tests.helpers import Matcher, question
+from tests.stats.tables import sampled, unlabelled
 
 
 class Page:
@@ -19,7 +21,7 @@ class Page:
 
     def __init__(self, *arguments, **options):
         self.source = qa.report(*arguments, **options).read_text("utf-8")
-        self.text = plain(self.source.partition("<main>")[2].partition('<div class="qa-report-examples">')[0])
+        self.text = plain(self.source.partition("<main>")[2].partition('<div class="qa-report-examples"')[0])
         packed = re.search('class="qa-data">(.*?)<', self.source)[1]
         self.data = json.loads(gzip.decompress(base64.b64decode(packed)))
         self.selections = {selection["label"]: selection for selection in self.data["selections"]}
@@ -54,8 +56,9 @@ def test_it_says_what_it_covers(results):
 
 
 def test_missing_predictions_and_ties_are_called_so():
-    page = Page(answering(["Oslo", "Rome", None]))
-    assert "mine has no prediction for 1 of its 3 questions" in page.text and "sample" not in page.text
+    page = Page(rows := answering(["Oslo", "Rome", None]))
+    [caution] = cautions(rows)
+    assert caution in page.text and page.selections["missing"]["total"] == 1 and "sample" not in page.text
     assert "2 kinds of prediction tie" in page.text and "commonest" not in page.text
 
 
@@ -104,7 +107,7 @@ def test_it_follows_the_verdict_and_corrects_it_with_no_passages():
     for _, row in judged.iterrows():
         tags.check(row, int(row["id"]) < 20)
     page = Page(judged, tags=tags, model=Matcher())
-    assert "chat gets 30 of 40 questions right by the judge's verdict: 75.0%" in page.text
+    assert f"chat gets 30 of 40 questions right by the verdict of {judged['judged_by'][0]}: 75.0%" in page.text
     assert "really gets right is about 50%" in page.text and page.linked_from("Corrected by")["total"] == 10
     assert page.selections["Losses"]["total"] == 10 and "there was no passage to read" in page.text
 
@@ -125,7 +128,7 @@ def test_retrieval_leads_with_the_split():
 
 def test_a_retriever_alone_is_not_called_wrong():
     text = Page(retrieving(("", True), ("", False))).text
-    assert "only its retrieval can be scored" in text and "exactly right" not in text and "for 50.0%" in text
+    assert "passages but no answers" in text and "exactly right" not in text and "for 50.0%" in text
 
 
 def test_attention_is_on_what_was_read_and_skips_a_long_text():
@@ -155,6 +158,42 @@ def test_trimming_keeps_the_same_share_of_the_fixed_and_the_broken(monkeypatch):
 def test_rows_that_share_an_id_keep_their_own_kind():
     page = Page(pd.concat([answering(["Oslo"]), answering(["Rome"], question="Which, again?")]))
     assert len(page.cards("All questions")) == 2 and len(page.cards("Losses")) == 1
+
+
+def test_repeats_are_counted_as_answers_and_questions():
+    rows, tags = sampled([["Oslo"] * 4] * 3 + [["Rome", "Rome", "Rome", "Oslo"]] * 2 + [["Rome"] * 4]), qa.TagStore()
+    tags.tag(rows.iloc[-1], "knowledge", note="the same each time")
+    page = Page(rows, tags=tags)
+    assert "gets 14 of 24 answers to 6 questions exactly right: 58.3%" in page.text
+    assert "always right on 3 questions, sometimes right on 2, and never right on 1" in page.text
+    assert [page.selections[name]["total"] for name in ("Losses", "sometimes", "With a note")] == [10, 8, 1]
+    first_questions = [re.search(r"Which (\d)", card)[1] for card in page.cards("Losses")[:3]]
+    assert sorted(first_questions) == ["3", "4", "5"]
+
+
+def test_two_systems_with_repeats_are_compared_by_question():
+    steady, shaky = sampled([["Oslo"] * 3] * 3), sampled([["Oslo"] * 3, ["Rome"] * 3, ["Oslo", "Rome", "Oslo"]])
+    page = Page([steady, shaky])
+    assert [page.selections[label]["total"] for label in ("Broken by mine (2)", "Unsteady with mine (2)")] == [1, 1]
+    assert "Which 1" in page.cards("Broken by mine (2)")[0]
+
+
+def test_tags_stay_with_a_system_that_is_shown_under_another_name():
+    first, second, tags = answering(["Rome"]), answering(["lost"]), qa.TagStore()
+    tags.tag(second.iloc[0], "knowledge", by="me")
+    assert Page([first, second], tags=tags).selections["knowledge (me, on mine (2))"]["total"] == 1
+
+
+def test_answers_with_no_golds_are_shown_and_tagged_but_not_scored():
+    rows, tags = unlabelled(["Oslo", "Rome", "I don't know"]), qa.TagStore()
+    tags.tag(rows.iloc[1], "knowledge", by="me")
+    page = Page([rows, rows.assign(model="other")], tags=tags)
+    assert len(page.cards("All questions")) == 3 and page.selections["refusal"]["total"] == 1
+    assert page.selections["knowledge (me, on mine)"]["total"] == 1
+    assert not {"Losses", "Fixed by other"} & set(page.selections) and not re.search(r"\d\.\d%|nan", page.text)
+    judged = Page(qa.judge(rows.assign(label=[True, False, None]), using="label"))
+    assert "gets 1 of 2 questions right by the verdict of the column label: 50.0%" in judged.text
+    assert judged.selections["Losses"]["total"] == 1 and "nan" not in judged.text
 
 
 RELEASED = '\n<!doctype html>\n<p>Made with qa_lab.</p><script type="application/json" class="qa-data">{}</script>'

@@ -1,11 +1,11 @@
 import { fillButtons, fillSelect, h, interval, keyButton, onEnter, percent } from "../panel/dom.js";
 import { createPanel } from "../panel/panel.js";
 
-const sliceContents = ({ label, stage, share, n }) => [
+const sliceContents = ({ label, stage, share, n }, unit) => [
   h("bdi", {}, label, stage ? h("span.qa-muted", {}, ` (most often ${stage})`) : null),
   interval(...share),
-  h("b.qa-figure", {}, percent(share[0])),
-  h("span.qa-figure.qa-muted", {}, `n = ${n.toLocaleString()}`),
+  h("b.qa-figure", {}, share[0] === null ? "–" : percent(share[0])),
+  h("span.qa-figure.qa-muted", {}, unit === "answer" ? `${n.toLocaleString()} answers` : `n = ${n.toLocaleString()}`),
 ];
 
 function renderExplorer({ model, el }) {
@@ -26,11 +26,12 @@ function renderExplorer({ model, el }) {
   const cards = h("div.qa-examples", { tabIndex: 0 });
   const [previous, next] = [keyButton("←", "Previous", keys.ArrowLeft), keyButton("→", "Next", keys.ArrowRight)];
   const open = Object.entries({ tagger: "Tag these", attention: "See their attention" }).map(([view, label]) => [view, keyButton("", label, () => send("open", { view }))]);
+  const [worstSide, filter] = [h("div", {}, h("div.qa-bar", {}, worstHeading), worst, noWorst), h("label", {}, lossesOnly, "Losses only")];
   root.append(
     h("div.qa-sides", {},
       h("div", {}, h("div.qa-bar", {}, systems, h("label", {}, measure, column)), bars),
-      h("div", {}, h("div.qa-bar", {}, worstHeading), worst, noWorst)),
-    h("div.qa-bar", {}, query, h("label", {}, lossesOnly, "Losses only"), open.map(([, button]) => button)),
+      worstSide),
+    h("div.qa-bar", {}, query, filter, open.map(([, button]) => button)),
     h("div.qa-bar", {}, h("div.qa-grow", {}, summary, remarks), range, previous, next),
     cards,
     below,
@@ -38,7 +39,7 @@ function renderExplorer({ model, el }) {
 
   const showSlices = (list, slices) => fillButtons(list, "qa-slice", slices.map((slice) => {
     const chosen = slice.query === state.query;
-    return [{ title: slice.query, ariaPressed: String(chosen), onclick: () => select(chosen ? "" : slice.query) }, sliceContents(slice)];
+    return [{ title: slice.query, ariaPressed: String(chosen), onclick: () => select(chosen ? "" : slice.query) }, sliceContents(slice, state.unit)];
   }));
 
   onState((latest) => {
@@ -52,6 +53,7 @@ function renderExplorer({ model, el }) {
     worstHeading.textContent = `The worst slices, by ${state.worst_measure}`;
     showSlices(bars, state.bars);
     showSlices(worst, state.worst);
+    worstSide.hidden = filter.hidden = !state.scored;
     noWorst.hidden = state.worst.length > 0;
     if (!before) query.value = state.query; // from then on the box is the user's, so nothing typed is lost
     lossesOnly.checked = state.losses_only;

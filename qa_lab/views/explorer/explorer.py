@@ -4,26 +4,40 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
-from qa_lab.core.messages import InputError, counted, one_or_many
+from qa_lab.core.intervals import score_interval
+from qa_lab.core.messages import InputError, one_or_many
 from qa_lab.core.protocol import Explainer
 from qa_lab.results.rows import as_rows, by_system
 from qa_lab.results.sampling import shuffled
-from qa_lab.stats.queries import mask_of
-from qa_lab.stats.slices import scores
+from qa_lab.results.stages import STAGES
+from qa_lab.stats.conditions import mask_of, slices_of
+from qa_lab.stats.finder import feature_columns, find_worst
+from qa_lab.stats.repeats import in_turns, with_steadiness
+from qa_lab.stats.slices import (
+    METRICS,
+    judge_of,
+    metrics_of,
+    score_table,
+    scores,
+    size_in_words,
+    unit_of,
+    with_bounds,
+)
 from qa_lab.tags.store import TagStore
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html
-from qa_lab.views.explorer import bars
 from qa_lab.views.figures import as_png
 from qa_lab.views.interval_figure import plot_intervals
 from qa_lab.views.panel.panel import Panel, State, View
 from qa_lab.views.tagger.tagger import Tagger, store_to_tag_in
 
 PAGE_SIZE = 3
+SAY_THE_SCORE = ("outcome", "stage", "steadiness", "kind")  # such a slice's score is plain, so its size is shown
 
 
 class Explorer(View):
@@ -42,10 +56,10 @@ class Explorer(View):
         by: str | None = None,
     ) -> None:
         systems = by_system(results) or {"": as_rows(results)}
-        self._systems = {name: shuffled(rows, 0) for name, rows in systems.items()}
+        self._systems = {name: _to_browse(rows) for name, rows in systems.items()}
         self._tags, self._by = None if tags is None else store_to_tag_in(tags), by
         self._models = [] if model is None else one_or_many(model)
-        self._worst = cache(lambda system: bars.worst_bars(self._systems[system]))
+        self._worst = cache(lambda system: _worst_bars(self._systems[system]))
         self._column: Any = None
         self._query, self._losses_only, self._opened = "", True, ""
         self._choose_system(next(iter(systems)))
@@ -62,23 +76,26 @@ class Explorer(View):
 
     def __repr__(self) -> str:
         systems = f", {len(self._systems)} systems" if len(self._systems) > 1 else ""
-        return f"<Explorer: {counted(len(self._rows), 'question')}{systems}>"
+        return f"<Explorer: {size_in_words(self._rows)}{systems}>"
 
     def _static(self) -> dict[str, Any]:
         if self._rows.empty:
             return {"text/plain": repr(self)}
         column = "gold_rank" if self._column == "stage" and roles.retrieves(self._rows) else self._column
         label = self._system if len(self._systems) > 1 else None
-        return {"image/png": as_png(plot_intervals(scores(self._rows, column), label=label))}
+        if metrics_of(self._rows):
+            return {"image/png": as_png(plot_intervals(scores(self._rows, column), label=label))}
+        sizes = pd.DataFrame(self._bars).set_index("label")[["n"]]
+        return {"image/png": as_png(plot_intervals(sizes, label=label))}
 
     def _choose_system(self, system: str) -> None:
         self._system, self._rows = system, self._systems[system]
-        self._columns = {str(column): column for column in bars.columns_to_group_by(self._rows)}
+        self._columns = {str(column): column for column in _columns_to_group_by(self._rows)}
         self._group(str(self._column) if str(self._column) in self._columns else next(iter(self._columns)))
         self._select(self._query)
 
     def _group(self, column: str) -> None:
-        self._column, self._bars = self._columns[column], bars.bars_by(self._rows, self._columns[column])
+        self._column, self._bars = self._columns[column], _bars_by(self._rows, self._columns[column])
 
     def _select(self, query: str) -> None:
         self._slice = self._rows[mask_of(self._rows, query)] if query.strip() else self._rows
@@ -120,30 +137,92 @@ class Explorer(View):
         return system + (self._query or "all questions")
 
     def _remarks(self) -> str:
+        if not metrics_of(self._rows):
+            return "With no golds and no verdicts, no answer is counted as right or wrong."
+        stages = roles.losses(self._slice)["stage"].value_counts() if roles.retrieves(self._slice) else {}
+        by_stage = ", ".join(f"{stages[stage]:,} {stage}" for stage in STAGES if stage in stages)
         remarks = (
-            roles.is_judged(self._rows) and "A loss is an answer that the judge rejected.",
+            roles.is_judged(self._rows) and f"A loss is an answer that {judge_of(self._rows)} didn't accept.",
             self._has_no_losses and self._losses_only and "None of these is a loss, so all are shown.",
-            bars.stages_in_words(self._slice),
+            by_stage and f"Losses by stage: {by_stage}.",
         )
         return " ".join(remark for remark in remarks if remark)
 
     def _state(self) -> State:
+        rows, score = self._rows, METRICS["judged"] if roles.is_judged(self._rows) else "Exact match"
         page = self.selection.iloc[self._first : self._first + PAGE_SIZE]
         return {
             "systems": list(self._systems),
             "system": self._system,
             "columns": list(self._columns),
             "column": str(self._column),
-            "measure": bars.measure(self._rows, self._column),
+            "measure": f"Share of {unit_of(rows)}s" if _shows_sizes(rows, self._column) else score,
+            "unit": unit_of(rows),
+            "scored": bool(metrics_of(rows)),
             "bars": self._bars,
-            "worst_measure": "the judge's verdict" if roles.is_judged(self._rows) else "exact match",
+            "worst_measure": judge_of(rows),
             "worst": self._worst(self._system),
             "query": self._query,
             "losses_only": self._losses_only,
-            "summary": bars.scores_in_words(self._slice),
+            "summary": _scores_in_words(self._slice),
             "remarks": self._remarks(),
             "cards": cards_html(page),
             "range": [self._first + 1, self._first + len(page), len(self.selection)],
             "can": {"tagger": self._tags is not None, "attention": bool(self._models)},
             "below": self._opened and f"The view below follows this selection: {self._slice_name()}",
         }
+
+
+def _to_browse(rows: pd.DataFrame) -> pd.DataFrame:
+    return in_turns(shuffled(with_steadiness(rows) if roles.has_repeats(rows) and metrics_of(rows) else rows, 0))
+
+
+def _columns_to_group_by(rows: pd.DataFrame) -> list[Any]:
+    """The first is the one that the explorer opens on."""
+    traced = roles.retrieves(rows) and rows["stage"].ne("unknown").any()
+    ours = roles.outcome_columns(rows)
+    first = [*["stage", "gold_rank"] * bool(traced), *["steadiness"] * ("steadiness" in ours)]
+    return [*first, *feature_columns(rows), *["outcome"] * ("outcome" in ours), "kind"]
+
+
+def _shows_sizes(rows: pd.DataFrame, column: Any) -> bool:
+    return not metrics_of(rows) or (column in SAY_THE_SCORE and column in roles.outcome_columns(rows))
+
+
+def _bars_by(rows: pd.DataFrame, column: Any) -> list[State]:
+    slices = slices_of(rows, column)
+    if _shows_sizes(rows, column):
+        groups = roles.groups(rows)
+        figures = [(part.mask.sum(), *score_interval(1.0 * part.mask, groups)) for part in slices]
+    else:
+        table = score_table(rows, [part.mask for part in slices], pd.RangeIndex(len(slices)))
+        figures = table[["n", *with_bounds(metrics_of(rows)[0])]].to_numpy().tolist()
+    bars = [_bar(part.label, part.query, *each) for part, each in zip(slices, figures, strict=True)]
+    if column == "gold_rank" and rows[column].hasnans:
+        bars[-1]["label"] = "no rank"  # some of these had no passage to look for
+    return bars
+
+
+def _worst_bars(rows: pd.DataFrame) -> list[State]:
+    if rows.empty or not metrics_of(rows):
+        return []
+    table, slices = find_worst(rows)
+    figures = ["n", *with_bounds(metrics_of(rows)[0])]
+    return [
+        _bar(part.words, part.query, *row[figures]) | {"stage": row.get("commonest_stage")}
+        for part, (_, row) in zip(slices, table.iterrows(), strict=True)
+    ]
+
+
+def _bar(label: str, query: str, n: float, *share: float) -> State:
+    return {"label": label, "query": query, "n": int(n), "share": [None if pd.isna(at) else at for at in share]}
+
+
+def _scores_in_words(rows: pd.DataFrame) -> str:
+    if rows.empty or not metrics_of(rows):
+        return size_in_words(rows)
+    (first, *others), row = metrics_of(rows), score_table(rows, [np.ones(len(rows), bool)], pd.RangeIndex(1)).iloc[0]
+    figures = ["{} {:.1%} ({:.1%} to {:.1%})".format(METRICS[first], *row[with_bounds(first)])]
+    figures += [f"{METRICS[metric]} {row[metric]:.1%}" for metric in others]
+    scored = f", {row['n']:,.0f} of them scored" if row["n"] < len(rows) else ""
+    return f"{size_in_words(rows)}{scored}: {', '.join(figures)}"

@@ -1,4 +1,4 @@
-"""The examples that a report carries: cards from the one template, compressed to fit a size budget."""
+"""The examples that a report carries: cards, and attention on the first few, compressed to fit a size budget."""
 
 import base64
 import gzip
@@ -10,12 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from qa_lab.core import roles
+from qa_lab.core import protocol, roles
+from qa_lab.core.messages import counted
+from qa_lab.core.text import tokenize
 from qa_lab.results.sampling import shuffled
+from qa_lab.stats.repeats import in_turns
 from qa_lab.tags.events import Event
 from qa_lab.views.assets import render
+from qa_lab.views.attention.data import Choice, attention_state
 from qa_lab.views.cards.cards import FOLD_HOLDS, card
-from qa_lab.views.report.selections import Selections
+from qa_lab.views.report.page import Selections
+from qa_lab.views.systems import row_as_read
 
 BUDGET_BYTES = 4_400_000
 MOST_UNPACKED_CHARACTERS = 40_000_000  # what a phone's browser is asked to hold
@@ -23,10 +28,12 @@ FOLDED_CHARACTERS = 8_000_000  # shared among the folded passages; about as much
 SHORTEST_FOLD = 120
 OF_EACH_SELECTION = 5
 PREVIEW_CARDS, PREVIEW_BYTES = 3, 240_000
+MOST_WITH_ATTENTION, ATTENTION_BYTES = 25, 600_000
+MOST_TOKENS = 2_500  # self-attention takes memory by the square of this
 
 
 class Example(NamedTuple):
-    id: str
+    key: str
     html: str
     group: int
     place: int  # in the order of display
@@ -44,11 +51,40 @@ class Examples:
         return [html for html in first if len(html.encode(errors="replace")) < PREVIEW_BYTES / PREVIEW_CARDS]
 
 
+class Attention(NamedTuple):
+    states: dict[str, Any]  # by key
+    remark: str
+
+
+def attention_on(rows: pd.DataFrame, model: protocol.Explainer | None) -> Attention:
+    if model is None:
+        return Attention({}, "")
+    states, size, too_long, empty = {}, 0, 0, 0
+    for position in range(min(len(rows), MOST_WITH_ATTENTION)):
+        row = row_as_read(rows, position)
+        if not row["context"].strip():
+            empty += 1
+        elif len(tokenize(row["context"])) > MOST_TOKENS:
+            too_long += 1
+        else:
+            explanation = model.explain(protocol.Example(row["id"], row["context"], row["question"]))
+            state = attention_state(row, [(model.name, explanation)], Choice())
+            if (size := size + len(json.dumps(state))) > ATTENTION_BYTES:
+                break
+            states[rows.index[position]] = state
+    remarks = [f"Where {model.name} looked is shown on {counted(len(states), 'example')}."]
+    if too_long:
+        remarks.append(f"It is left out of {too_long}, where the text read has over {MOST_TOKENS:,} words and symbols.")
+    if empty:
+        remarks.append(f"It is left out of {empty}, where there was no passage to read.")
+    return Attention(states, " ".join(remarks))
+
+
 def in_order_shown(tables: Sequence[pd.DataFrame], tags: Mapping[str, Sequence[Event]]) -> pd.DataFrame:
     """The first system's rows, and any others that are tagged: tagged ones, then losses, then the rest, at random."""
-    rows = pd.concat([tables[0], *(other[other["id"].isin(tags)] for other in tables[1:])], ignore_index=True)
-    rows = shuffled(rows.drop_duplicates("id") if len(tables) > 1 else rows, 0)
-    return rows.iloc[np.lexsort([roles.is_right(rows), ~rows["id"].isin(tags)])]
+    rows = pd.concat([tables[0], *(other[other.index.isin(tags)] for other in tables[1:])])
+    rows = in_turns(shuffled(rows[~rows.index.duplicated()], 0))
+    return rows.iloc[np.lexsort([~roles.is_loss(rows), ~rows.index.isin(tags)])]
 
 
 def fit_examples(
@@ -72,11 +108,11 @@ def _by_priority(
     """A few of each selection, so that no link leads nowhere. Then the questions that any system loses, at random,
     which keeps the same share of the fixed as of the broken. Then the rest.
     """
-    at_random = shuffled(rows[["id"]].reset_index(drop=True), 0)["id"]
-    lost = pd.concat([roles.losses(table)["id"] for table in tables])
+    at_random = shuffled(pd.DataFrame({"id": rows.index}), 0)["id"]
+    lost = [key for table in tables for key in roles.losses(table).index]
     turn = np.where(at_random.isin(special), 1, np.where(at_random.isin(lost), OF_EACH_SELECTION, np.inf))
     for selection in selections:
-        first = np.flatnonzero(at_random.isin(selection.ids))[:OF_EACH_SELECTION]
+        first = np.flatnonzero(at_random.isin(selection.keys))[:OF_EACH_SELECTION]
         turn[first] = np.minimum(turn[first], np.arange(len(first)))
     return at_random.index[np.argsort(turn, kind="stable")].tolist()
 
@@ -88,16 +124,16 @@ def _rendered(
     folds = rows["passages"].str.len().sum() if roles.retrieves(rows) else 3 * len(rows)
     fold_holds = int(np.clip(FOLDED_CHARACTERS / max(folds, 1), SHORTEST_FOLD, FOLD_HOLDS))
     records = rows.drop(columns="before_prediction", errors="ignore").to_dict("records")
-    answers = [dict(zip(table["id"], table.to_dict("records"), strict=True)) for table in tables[1:]]
-    groups, characters = roles.groups(rows), 0
+    answers = [table.to_dict("index") for table in tables[1:]]
+    keys, groups, characters = rows.index.tolist(), roles.groups(rows), 0
     for place in places:
-        row = records[place]
-        others = [by_id[row["id"]] for by_id in answers if row["id"] in by_id]
+        row, key = records[place], keys[place]
+        others = [by_key.get(key) or by_key[row["id"]] for by_key in answers if row["id"] in by_key]
         shown = card(row, others=[other for other in others if other["model"] != row["model"]], fold_holds=fold_holds)
-        html = render("report/example.html", card=shown, tags=tags.get(row["id"], ()))
+        html = render("report/example.html", card=shown, tags=tags.get(key, ()))
         if (characters := characters + len(html)) > MOST_UNPACKED_CHARACTERS:
             return
-        yield Example(row["id"], html, int(groups[place]), place)
+        yield Example(key, html, int(groups[place]), place)
 
 
 def _packed(examples: Sequence[Example], selections: Selections, attention: Mapping[str, Any]) -> str:
@@ -106,13 +142,13 @@ def _packed(examples: Sequence[Example], selections: Selections, attention: Mapp
     shown = sorted(enumerate(examples), key=lambda pair: pair[1].place)
     data = {
         "cards": [example.html for example in examples],
-        "attention": {at: attention[example.id] for at, example in shown if example.id in attention},
+        "attention": {at: attention[example.key] for at, example in shown if example.key in attention},
         "selections": [
             {
                 "group": selection.group,
                 "label": selection.label,
-                "total": len(selection.ids),
-                "cards": [at for at, example in shown if example.id in selection.ids],
+                "total": len(selection.keys),
+                "cards": [at for at, example in shown if example.key in selection.keys],
             }
             for selection in selections
         ],

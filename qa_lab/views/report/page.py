@@ -1,6 +1,9 @@
-"""What a report is made of, as plain data for its template. A `link` is the number of a selection of examples."""
+"""What a report is made of, as plain data for its template.
 
-from collections.abc import Iterable, Mapping, Sequence
+A `link` is the number of a selection of examples. An example is known by its key, which is its row's index.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -40,6 +43,31 @@ class Section:
     blocks: list[str | Table] = field(default_factory=list)
 
 
+class Selection(NamedTuple):
+    group: str
+    label: str
+    keys: frozenset[str]
+
+
+class Selections:
+    """The sets of examples that the sentences and tables link to, which are also the filter's menu."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Selection, int] = {}
+
+    def link(self, group: str, label: str, keys: Iterable[str]) -> int | None:
+        """None if there are no examples to show."""
+        selection = Selection(group, label, frozenset(keys))
+        return self._numbers.setdefault(selection, len(self._numbers)) if selection.keys else None
+
+    def __iter__(self) -> Iterator[Selection]:
+        return iter(self._numbers)
+
+
+def name_of(rows: pd.DataFrame) -> str:
+    return str(rows["model"].iloc[0])
+
+
 def count(n: float, link: int | None = None) -> Cell:
     return Cell(f"{n:,.0f}", link=link)
 
@@ -55,19 +83,27 @@ def share(row: Any, name: str, *, bar: bool = False) -> Cell:
 
 def score_table(heading: str, labels: Iterable[Cell], scores: pd.DataFrame) -> Table:
     metrics = [name for name in SCORE_NAMES if name in scores.columns]
+    sizes = {"n": "Answers", "questions": "Questions"} if "questions" in scores else {"n": "Questions"}
+    sizes |= {"with_gold": "With a gold"} if "with_gold" in scores else {}
     rows = [
-        [label, count(row["n"]), *(share(row, name, bar=name == metrics[0]) for name in metrics)]
+        [
+            label,
+            *map(count, row[list(sizes)].fillna(row["n"])),
+            *(share(row, name, bar=name == metrics[0]) for name in metrics),
+        ]
         for label, (_, row) in zip(labels, scores.iterrows(), strict=True)
     ]
-    return Table([heading, "Questions", *(SCORE_NAMES[name] for name in metrics)], rows)
+    return Table([heading, *sizes.values(), *(SCORE_NAMES[name] for name in metrics)], rows)
 
 
-def share_table(heading: str, shares: pd.DataFrame, meanings: Mapping[str, str], links: Mapping[str, Any]) -> Table:
+def share_table(
+    headings: Sequence[str], shares: pd.DataFrame, meanings: Mapping[str, str], links: Mapping[Any, int | None]
+) -> Table:
     rows = [
-        [Cell(str(name), meanings.get(str(name), ""), links[str(name)]), count(row["n"]), share(row, "share", bar=True)]
+        [Cell(str(name), meanings[str(name)], links[name]), count(row["n"]), share(row, "share", bar=True)]
         for name, row in shares.iterrows()
     ]
-    return Table([heading, "Losses", "Share"], rows)
+    return Table([*headings, "Share"], rows)
 
 
 def with_interval(row: Any, name: str, digits: int = 1) -> str:

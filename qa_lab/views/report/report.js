@@ -42,7 +42,7 @@ function browse({ cards, attention, selections }) {
     const [selection, wanted] = [selections[filter.value], search.value.trim().toLowerCase()];
     matching = selection.cards.filter((at) => !wanted || (texts[at] ??= searchable(cards[at])).includes(wanted));
     const [found, held, total] = [matching.length, selection.cards.length, selection.total].map((n) => n.toLocaleString("en"));
-    count.textContent = `${wanted ? `${found} found in ` : ""}${held}${held === total ? "" : ` of ${total}`} question${total === "1" ? "" : "s"}`;
+    count.textContent = `${wanted ? `${found} found in ` : ""}${held}${held === total ? "" : ` of ${total}`} ${examplesBox.dataset.unit}${total === "1" ? "" : "s"}`;
     list.replaceChildren();
     showMore();
     if (examplesBox.getBoundingClientRect().top < 0) examplesBox.scrollIntoView();

@@ -1,7 +1,7 @@
 """One self-contained HTML file of findings."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path
@@ -13,23 +13,22 @@ from IPython.display import display
 
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home
-from qa_lab.core.messages import InputError, named_apart, one_or_many
+from qa_lab.core.messages import InputError, counted, named_apart, one_or_many, some_of
 from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.core.writing import write_file
+from qa_lab.results.cautions import cautions
 from qa_lab.results.rows import by_system
+from qa_lab.stats.repeats import typical_first
+from qa_lab.stats.slices import judge_of, metrics_of, size_in_words, unit_of
 from qa_lab.tags.store import TagStore, as_store
 from qa_lab.views.assets import render, script, styles
-from qa_lab.views.report.attention import attention_on
-from qa_lab.views.report.examples import fit_examples, in_order_shown
-from qa_lab.views.report.page import Section
-from qa_lab.views.report.scope import caveats, dataset_of, only_retrieves
-from qa_lab.views.report.sections.correction import correction_section
-from qa_lab.views.report.sections.losses import kinds_section, slices_section
-from qa_lab.views.report.sections.retrieval import retrieval_section
-from qa_lab.views.report.sections.scores import confidence_section, scores_section
-from qa_lab.views.report.sections.systems import comparison_section, ranking_section
-from qa_lab.views.report.sections.tags import Tagged, tags_by_question, tags_section
-from qa_lab.views.report.selections import Selections
+from qa_lab.views.report import on_answers, on_systems, on_tags
+from qa_lab.views.report.examples import attention_on, fit_examples, in_order_shown
+from qa_lab.views.report.on_retrieval import only_retrieves, retrieval_section
+from qa_lab.views.report.on_tags import Tagged
+from qa_lab.views.report.page import Section, Selections, name_of
+
+FEW_QUESTIONS = 100
 
 
 def report(
@@ -49,8 +48,12 @@ def report(
     given = [rows for table in one_or_many(results) for rows in by_system(table).values()]
     if not given:
         raise InputError("Expected results with at least one question. Received: none")
+    if not isinstance(dataset, str | None):
+        raise InputError(
+            f"Expected dataset to be a name to print, such as 'SQuAD dev'. Received: {type(dataset).__name__}"
+        )
     store, explainer = None if tags is None else as_store(tags), None if model is None else as_explainer(model)
-    page = _page(given, store, explainer, dataset, seed)
+    page = _page(list(map(_keyed, given)), store, explainer, dataset, seed)
     write_file(in_home(path), page.encode(errors="replace"), kind="a qa_lab report", may_replace=_is_report)
     if hasattr(get_ipython(), "kernel"):
         _show_link(path)
@@ -58,25 +61,26 @@ def report(
 
 
 def _page(
-    given: list[pd.DataFrame], store: TagStore | None, model: Explainer | None, name: str | None, seed: int
+    given: list[pd.DataFrame], store: TagStore | None, model: Explainer | None, dataset: str | None, seed: int
 ) -> str:
-    dataset, tables, selections = dataset_of(given[0], name), _told_apart(given), Selections()
-    tagged = [Tagged(*pair) for pair in zip(tables, given, strict=True)]
-    tags = {} if store is None else tags_by_question(tagged, store.state())
-    rows = in_order_shown(tables, tags)
-    selections.link("Questions", "All questions", rows["id"])
+    names, selections = named_apart(map(name_of, given)), Selections()
+    tagged = [Tagged(rows.assign(model=name), rows) for rows, name in zip(given, names, strict=True)]
+    tables, tags = [each.shown for each in tagged], {} if store is None else on_tags.tags_by_key(tagged, store.state())
+    first, rows = tables[0], in_order_shown(tables, tags)
+    selections.link("Questions", f"All {unit_of(first)}s", rows.index)
     sections = _sections(tagged, store, seed, selections)
-    cautions = list(caveats(tables, dataset, selections))
     attention = attention_on(rows, model)
     selections.link("Questions", "With attention", attention.states)
     return render(
         "report/report.html",
-        name=tables[0]["model"].iloc[0],
-        dataset=dataset.description,
+        name=names[0],
+        dataset=_dataset_in_words(first, dataset),
         date=f"{date.today().day} {date.today():%B %Y}",
         version=version("qa-lab"),
-        judged=roles.is_judged(tables[0]),
-        caveats=cautions,
+        metrics=metrics_of(first),
+        judge=judge_of(first),
+        unit=unit_of(first),
+        caveats=list(_caveats(tables)),
         sections=sections,
         attention=attention.remark,
         total=len(rows),
@@ -86,31 +90,60 @@ def _page(
     )
 
 
+def _keyed(rows: pd.DataFrame) -> pd.DataFrame:
+    """With a key for each row as its index. A question's typical answer has its plain id, and so stands for it."""
+    rows = typical_first(rows) if roles.has_repeats(rows) else rows
+    return rows.set_axis(named_apart(rows["id"]))
+
+
 def _sections(tagged: Sequence[Tagged], store: TagStore | None, seed: int, selections: Selections) -> list[Section]:
     tables = [each.shown for each in tagged]
-    first, answering = tables[0], [rows for rows in tables if not only_retrieves(rows)]
+    first, scored = tables[0], [rows for rows in tables if metrics_of(rows) and not only_retrieves(rows)]
+    is_scored = bool(scored) and scored[0] is first
     sections = [retrieval_section(tables, selections)]
-    if not only_retrieves(first):
+    if is_scored:
+        sections += [on_answers.scores_section(scored, selections), on_answers.steadiness_section(first, selections)]
+    elif not only_retrieves(first):
+        sections.insert(0, on_answers.unscored_section(first, selections))
+    if store is not None:
+        sections.append(on_tags.correction_section(tagged, store, seed, selections))
+    if is_scored:
         sections += [
-            scores_section(answering, selections),
-            None if store is None else correction_section(tagged, store, seed, selections),
-            kinds_section(first, selections),
-            slices_section(first, selections),
-            confidence_section(first, selections),
-            ranking_section(answering, selections),
-            comparison_section(answering, selections),
+            on_answers.kinds_section(first, selections),
+            on_answers.slices_section(first, selections),
+            on_answers.confidence_section(first, selections),
+            on_systems.ranking_section(scored, selections),
+            on_systems.comparison_section(scored, selections),
         ]
     if store is not None:
-        sections.append(tags_section(tagged, store.state(), seed, selections))
+        sections.append(on_tags.tags_section(tagged, store.state(), seed, selections))
     return [section for section in sections if section]
 
 
-def _told_apart(given: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
-    """The tables with a different name for each system and, as probes repeat them, a different id for each row."""
-    names = named_apart(str(rows["model"].iloc[0]) for rows in given)
-    tables = [rows.assign(model=name).reset_index(drop=True) for rows, name in zip(given, names, strict=True)]
-    # Between two tables, repeated ids can't be paired, and `compare` says so.
-    return tables if len(tables) > 1 else [tables[0].assign(id=named_apart(tables[0]["id"]))]
+def _dataset_in_words(rows: pd.DataFrame, name: str | None) -> str:
+    """By the name given, or else the one that the table remembers, or else by what the rows hold."""
+    passages, titles = rows["context"][rows["context"] != ""].nunique(), rows["title"][rows["title"] != ""].unique()
+    unnamed = "An unnamed dataset" + (f" about {some_of(titles, 3)}" if len(titles) else "")
+    name = name or (rows.attrs.get("dataset") or {}).get("name") or unnamed
+    return f"{name}: {size_in_words(rows)}" + (f" on {counted(passages, 'passage')}" if passages else "")
+
+
+def _caveats(tables: Sequence[pd.DataFrame]) -> Iterator[str]:
+    """What the reader should know of the report's scope, and then all that its author was told."""
+    first, ids = tables[0], set(tables[0]["id"])
+    if len(ids) < (whole := (first.attrs.get("dataset") or {}).get("questions", 0)):
+        yield (
+            f"This is a sample: {len(ids):,} of the dataset's {counted(whole, 'question')}. "
+            "The figures hold for the whole dataset only if these were picked at random."
+        )
+    if len(ids) < FEW_QUESTIONS and metrics_of(first):
+        yield f"With only {counted(len(ids), 'question')}, the intervals are wide, so read the examples."
+    if roles.is_judged(first):
+        yield f"Right and wrong follow the verdict of {judge_of(first)}, which can itself be wrong."
+    for rows in tables:
+        if (shared := len(ids.intersection(rows["id"]))) < len(ids):
+            yield f"The comparison with {name_of(rows)} covers {shared:,} of the {counted(len(ids), 'question')}."
+        yield from (f"{name_of(rows)}: {caution}" if len(tables) > 1 else caution for caution in cautions(rows))
 
 
 def _is_report(path: Path) -> bool:

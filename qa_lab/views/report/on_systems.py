@@ -1,4 +1,4 @@
-"""The first system beside the others."""
+"""The sections that set the first system beside the others."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,19 +7,29 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import counted
-from qa_lab.stats.comparison import Comparison, compare
-from qa_lab.stats.ranking import leaderboard
-from qa_lab.views.report.page import SCORE_NAMES, Cell, Finding, Section, Table, count, highest, listed, share
-from qa_lab.views.report.selections import Selections
+from qa_lab.stats.comparison import UNSTEADY, Comparison, compare
+from qa_lab.stats.ranking import leaderboard, never_right
+from qa_lab.stats.slices import judge_of, question_means
+from qa_lab.views.report.page import (
+    SCORE_NAMES,
+    Cell,
+    Finding,
+    Section,
+    Selections,
+    Table,
+    count,
+    highest,
+    listed,
+    share,
+)
 
 _IN_SENTENCES = {"judged": "the share judged right", "em": "exact match", "f1": "F1"}
 
 
 def ranking_section(tables: Sequence[pd.DataFrame], selections: Selections) -> Section | None:
-    shared = set.intersection(*(set(rows["id"]) for rows in tables))
-    if len(tables) < 3 or not shared:
+    metric = _common_metric(tables)
+    if len(tables) < 3 or not (shared := _shared(tables)):
         return None
-    metric = "judged" if all(map(roles.is_judged, tables)) else "f1"
     board, name = leaderboard(list(tables), metric=metric), tables[0]["model"].iloc[0]
     names = board.index.tolist()
     rows = [
@@ -41,34 +51,36 @@ def ranking_section(tables: Sequence[pd.DataFrame], selections: Selections) -> S
             f"The top score is {board[metric].max():.1%}, by {listed(highest(board[metric]))}."
         )
     )
-    if unsolved := shared.intersection(*(roles.losses(rows)["id"] for rows in tables)):
+    if unsolved := set.intersection(*map(never_right, tables)):
         link = selections.link("Questions", "Lost by every system", unsolved)
         section.findings.append(Finding(f"Every system loses the same {counted(len(unsolved), 'question')}.", link))
     return section
 
 
 def comparison_section(tables: Sequence[pd.DataFrame], selections: Selections) -> Section | None:
-    if len(tables) < 2:
+    if not (comparisons := [compare(tables[0], other) for other in tables[1:] if _shared([tables[0], other])]):
         return None
-    comparisons = [compare(tables[0], other) for other in tables[1:]]
     name, is_pair = comparisons[0].names[0], len(comparisons) == 1
     metrics = [metric for metric in SCORE_NAMES if any(metric in each.difference.index for each in comparisons)]
+    outcomes = ["fixed", "broken", *[UNSTEADY] * any(UNSTEADY in each.counts for each in comparisons)]
     section, rows = Section(f"Compared with {name}"), []
     for comparison in comparisons:
         other, difference = comparison.names[1], comparison.difference
-        fixed, broken = (_outcome(comparison, outcome, selections) for outcome in ("fixed", "broken"))
+        fixed, broken, *unsteady = (_outcome(comparison, outcome, selections) for outcome in outcomes)
         changes = [_change(difference.loc[metric]) if metric in difference.index else Cell("–") for metric in metrics]
-        rows.append([Cell(other), count(len(comparison.rows)), fixed, broken, *changes])
+        rows.append([Cell(other), count(len(comparison.rows)), fixed, broken, *unsteady, *changes])
         if is_pair:
-            section.findings.append(Finding(_verdict(comparison, len(tables[0])), broken.link or fixed.link))
+            section.findings.append(Finding(_verdict(comparison, tables[0]["id"].nunique()), broken.link or fixed.link))
     section.blocks = [
         f"A question is fixed if {name} loses it and the other system gets it right, and broken if it is the other "
         "way round. Changes are in percentage points, on the questions that both have. "
-        "Each interval is for that pair alone.",
-        Table(["System", "Questions", "Fixed", "Broken", *(SCORE_NAMES[metric] for metric in metrics)], rows),
+        "Each interval is for that pair alone."
+        + " A question is unsteady if its answers vary, with no clear change."
+        * (UNSTEADY in outcomes),
+        Table(["System", "Questions", *map(str.title, outcomes), *(SCORE_NAMES[metric] for metric in metrics)], rows),
     ]
-    if 0 < sum(map(roles.is_judged, tables)) < len(tables):
-        section.blocks.append("Where only one of two systems was judged, both are compared without the judge.")
+    if len(set(map(judge_of, tables))) > 1:
+        section.blocks.append("Two systems that weren't judged alike are compared by exact match and F1.")
     if len({"alone_correct" in roles.outcome_columns(rows) for rows in tables if roles.retrieves(rows)}) > 1:
         section.blocks.append("Only some systems were tested for distraction. For the others, it counts as misread.")
     for comparison in comparisons:
@@ -76,6 +88,16 @@ def comparison_section(tables: Sequence[pd.DataFrame], selections: Selections) -
             section.blocks.append(_flow(comparison.stage_flow, "stage", is_folded=not is_pair))
         section.blocks.append(_flow(comparison.flow, "kind", is_folded=True))
     return section
+
+
+def _common_metric(tables: Sequence[pd.DataFrame]) -> str:
+    return "judged" if len(set(map(judge_of, tables))) == 1 and roles.is_judged(tables[0]) else "f1"
+
+
+def _shared(tables: Sequence[pd.DataFrame]) -> set[str]:
+    """The questions on which all of these systems can be compared."""
+    metric = _common_metric(tables)
+    return set.intersection(*(set(question_means(rows, metric).dropna().index) for rows in tables))
 
 
 def _gaps(beaten: Sequence[str], below: Sequence[str]) -> str:
@@ -89,7 +111,8 @@ def _gaps(beaten: Sequence[str], below: Sequence[str]) -> str:
 
 def _outcome(comparison: Comparison, outcome: str, selections: Selections) -> Cell:
     ids = comparison.rows["id"][comparison.rows["outcome"] == outcome]
-    return count(len(ids), selections.link("Other systems", f"{outcome.capitalize()} by {comparison.names[1]}", ids))
+    label = f"{outcome.title()} {'with' if outcome == UNSTEADY else 'by'} {comparison.names[1]}"
+    return count(len(ids), selections.link("Other systems", label, ids))
 
 
 def _change(row: Any) -> Cell:
