@@ -175,13 +175,14 @@ def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = N
 
 def paired(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
     """Each system's rows for the questions that all of them have, held to one standard of right and wrong."""
-    ids = [set(rows["id"]) for rows in tables]
+    ids = [set(rows["id"].tolist()) for rows in tables]
     if not (shared := set.intersection(*ids)):
         raise InputError("The results have no question id in common")
     if len(shared) < (most := max(map(len, ids))):
         notice(f"Using the {counted(len(shared), 'question')} in common, of up to {most:,}")
-    tables = [rows[rows["id"].isin(shared)] for rows in tables]
-    first, *others = (rows.drop_duplicates("id").set_index("id").sort_index() for rows in tables)
+    tables = [with_ids(rows, shared) for rows in tables]
+    asked = (rows.filter(["id", "context", "question", "probe"]).drop_duplicates("id") for rows in tables)
+    first, *others = (rows.set_index("id").sort_index() for rows in asked)
     for other in others:
         same_passage = other["context"].eq(first["context"]) & other["context"].ne("")
         if (unrelated := ~same_passage & other["question"].ne(first["question"])).any() and "probe" not in other:
@@ -194,6 +195,11 @@ def paired(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
         "To compare by the verdict, pass every table through qa.judge with one judge."
     )
     return [staged(rows.drop(columns=list(roles.VERDICT))) if roles.is_judged(rows) else rows for rows in tables]
+
+
+def with_ids(rows: pd.DataFrame, ids: set[str]) -> pd.DataFrame:
+    """Many times quicker than `isin` on a column of text."""
+    return rows[np.array([id_ in ids for id_ in rows["id"].tolist()], bool)]
 
 
 def common_metric(tables: Sequence[pd.DataFrame], metric: str | None) -> str:

@@ -42,6 +42,7 @@ _NAMED_LIKE_A_SCORE = re.compile(
 class Candidate(NamedTuple):
     conditions: tuple[Slice, ...]  # one or two
     rows: Array  # the positions of the scored rows that meet them
+    parts: tuple[Array, ...] = ()  # for two conditions, each one's rows
 
 
 def worst_slices(
@@ -206,7 +207,7 @@ class _Search:
         positions = np.flatnonzero(self.scored)
         for first, second in (pair for two in combinations(columns, 2) for pair in product(*two)):
             if self._is_enough(rows := first.rows[second.conditions[0].mask[positions[first.rows]]]):
-                yield Candidate(first.conditions + second.conditions, rows)
+                yield Candidate(first.conditions + second.conditions, rows, (first.rows, second.rows))
 
     def _is_enough(self, rows: Array) -> bool:
         return len(np.unique(self.questions[rows]) if self.has_repeats else rows) >= MIN_QUESTIONS
@@ -235,9 +236,8 @@ class _Search:
 
     def _beats_its_parts(self, candidate: Candidate, mean: float, size: float) -> bool:
         """A pair is worth its second condition only if it is worse than the rest of each single one."""
-        singles = (np.flatnonzero(part.mask[self.scored]) for part in candidate.conditions)
-        rests = (np.setdiff1d(rows, candidate.rows, assume_unique=True) for rows in singles)
-        return len(candidate.conditions) == 1 or all(
+        rests = (np.setdiff1d(rows, candidate.rows, assume_unique=True) for rows in candidate.parts)
+        return all(
             len(rest)
             and _chance_of_so_low(mean, self._mean(self.values, rest), 1 / (1 / size + 1 / self._effective_size(rest)))
             < 0.001

@@ -12,9 +12,9 @@ from qa_lab.core.intervals import difference_error, two_sided_p_value
 from qa_lab.core.messages import InputError, counted, named_apart, notice, one_or_many
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import by_system
-from qa_lab.stats.comparison import common_metric, has_id_twice, paired
+from qa_lab.stats.comparison import common_metric, has_id_twice, paired, with_ids
 from qa_lab.stats.repeats import typical
-from qa_lab.stats.slices import METRICS, Scale, chosen_metric, question_means, scores
+from qa_lab.stats.slices import METRICS, Scale, chosen_metric, question_means, score_table
 
 Systems: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
 FAMILY_ERROR_RATE = 0.05
@@ -41,8 +41,10 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
     gaps = [(means[better] - means[worse]).to_numpy() / span for better, worse in pairs]
     p_values = np.array([two_sided_p_value(gap.mean(), *difference_error(gap, groups)) for gap in gaps])
     real = [pair for pair, holds in zip(pairs, _holm(p_values), strict=True) if holds]
-    stack = pd.concat(rows[rows["id"].isin(means.index)].assign(model=name) for name, rows in systems.items())
-    table = scores(stack, metric=metric).loc[names]
+    ranked = set(means.index.tolist())
+    stack = pd.concat(with_ids(systems[name], ranked).assign(model=name) for name in names)
+    masks = [stack["model"].eq(name).to_numpy() for name in names]
+    table = score_table(stack, masks, pd.Index(names, name="model"), metric)
     table.insert(0, "rank", [1 + sum(worse == name for _, worse in real) for name in names])
     table["beats"] = [[worse for better, worse in real if better == name] for name in names]
     return table.rename_axis(columns=f"ranked by {METRICS.get(metric, metric)}")
@@ -52,11 +54,11 @@ def unsolved(results: Systems) -> pd.DataFrame:
     """The questions that no system gets right in any of its answers, as rows of the best system's results."""
     tables = sorted(side_by_side(results), key=ability, reverse=True)
     lost = set.intersection(*(never_right(rows) for rows in tables))
-    return typical(tables[0][tables[0]["id"].isin(lost)])
+    return typical(with_ids(tables[0], lost))
 
 
 def never_right(rows: pd.DataFrame) -> set[str]:
-    return set(roles.losses(rows)["id"]) - set(rows["id"][roles.is_right(rows)])
+    return set(rows["id"][roles.is_loss(rows)].tolist()) - set(rows["id"][roles.is_right(rows)].tolist())
 
 
 def side_by_side(results: Systems) -> list[pd.DataFrame]:

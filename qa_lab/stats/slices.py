@@ -164,7 +164,8 @@ def weights_of(values: Array, questions: Array) -> Array:
 
 def question_means(rows: pd.DataFrame, metric: str) -> pd.Series:
     """One system's mean score on each question, by id."""
-    return pd.Series(values_of(rows, metric)).groupby(rows["id"].to_numpy(), sort=False).mean()
+    values = pd.Series(values_of(rows, metric), rows["id"].array)
+    return values.groupby(level=0, sort=False).mean() if roles.has_repeats(rows) else values
 
 
 def unit_of(rows: pd.DataFrame) -> str:

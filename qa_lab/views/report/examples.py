@@ -108,8 +108,8 @@ def _by_priority(
     """A few of each selection, so that no link leads nowhere. Then the questions that any system loses, at random,
     which keeps the same share of the fixed as of the broken. Then the rest.
     """
-    at_random = shuffled(pd.DataFrame({"id": rows.index}), 0)["id"]
-    lost = [key for table in tables for key in roles.losses(table).index]
+    at_random = shuffled(pd.DataFrame({"id": rows.index}, dtype=object), 0)["id"]
+    lost = [key for table in tables for key in table.index[roles.is_loss(table)].tolist()]
     turn = np.where(at_random.isin(special), 1, np.where(at_random.isin(lost), OF_EACH_SELECTION, np.inf))
     for selection in selections:
         first = np.flatnonzero(at_random.isin(selection.keys))[:OF_EACH_SELECTION]
@@ -123,8 +123,8 @@ def _rendered(
     # A long document has up to three folds: before, between and after its marks.
     folds = rows["passages"].str.len().sum() if roles.retrieves(rows) else 3 * len(rows)
     fold_holds = int(np.clip(FOLDED_CHARACTERS / max(folds, 1), SHORTEST_FOLD, FOLD_HOLDS))
-    records = rows.drop(columns="before_prediction", errors="ignore").to_dict("records")
-    answers = [table.to_dict("index") for table in tables[1:]]
+    records = roles.records(rows, rows.columns.drop("before_prediction", errors="ignore"))
+    answers = [dict(zip(table.index, roles.records(table, table.columns), strict=True)) for table in tables[1:]]
     keys, groups, characters = rows.index.tolist(), roles.groups(rows), 0
     for place in places:
         row, key = records[place], keys[place]

@@ -97,7 +97,7 @@ def _common_metric(tables: Sequence[pd.DataFrame]) -> str:
 def _shared(tables: Sequence[pd.DataFrame]) -> set[str]:
     """The questions on which all of these systems can be compared."""
     metric = _common_metric(tables)
-    return set.intersection(*(set(question_means(rows, metric).dropna().index) for rows in tables))
+    return set.intersection(*(set(question_means(rows, metric).dropna().index.tolist()) for rows in tables))
 
 
 def _gaps(beaten: Sequence[str], below: Sequence[str]) -> str:

@@ -93,7 +93,7 @@ def _page(
 def _keyed(rows: pd.DataFrame) -> pd.DataFrame:
     """With a key for each row as its index. A question's typical answer has its plain id, and so stands for it."""
     rows = typical_first(rows) if roles.has_repeats(rows) else rows
-    return rows.set_axis(named_apart(rows["id"]))
+    return rows.set_axis(pd.Index(named_apart(rows["id"].tolist()), object))
 
 
 def _sections(tagged: Sequence[Tagged], store: TagStore | None, seed: int, selections: Selections) -> list[Section]:
