@@ -1,6 +1,7 @@
 """95% intervals for shares and mean scores. Rows of one group rise and fall together, and a blank is no score."""
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
@@ -23,8 +24,8 @@ def clustered_variance(values: Array, groups: Array, weights: Array | None = Non
 
     It is never taken to be less than that of independent rows, which few groups could suggest by luck.
     """
-    _, group = np.unique(groups, return_inverse=True)
-    count, weights = int(group.max()) + 1, np.ones(len(values)) if weights is None else weights
+    group, distinct = pd.factorize(groups)
+    count, weights = len(distinct), np.ones(len(values)) if weights is None else weights
     residuals = weights * (values - np.average(values, weights=weights))
     between = np.square(np.bincount(group, residuals)).sum() * count / max(count - 1, 1)
     return float(max(between, np.square(residuals).sum()) / weights.sum() ** 2), count

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ from qa_lab.stats.slices import (
 FALSE_DISCOVERY_RATE = 0.05
 MOST_LEVELS = 60
 MIN_QUESTIONS = 20
+ALL = slice(None)
 NEED_A_PASSAGE = ("answer_position", "overlap", "rival_sentence")
 # Some words count anywhere in a name. Others must be all of it, since difficulty_score and ocr_error are features.
 _NAMED_LIKE_A_SCORE = re.compile(
@@ -166,12 +168,12 @@ class _Search:
         self.weights = weights_of(values, questions)[self.scored]
         self.values, self.questions, self.groups = values[self.scored], questions[self.scored], groups[self.scored]
         self.has_repeats = bool((self.weights < 1).any())
+        self.is_graded = bool(((self.values > 0) & (self.values < 1)).any())
 
     def worst(self, by_column: Sequence[Sequence[Slice]], most: int) -> list[tuple[Slice, float]]:
         """The slices that are found, worst first, each with its q."""
         if not (candidates := list(self._candidates(by_column))) or not np.ptp(self.values):
             return []
-        self._measure_spread()
         sizes = np.array([self._effective_size(candidate.rows) for candidate in candidates])
         means = np.array([self._mean(self.values, candidate.rows) for candidate in candidates])
         p_values = _chance_of_so_low(means, self._mean(self.values), sizes)
@@ -212,16 +214,25 @@ class _Search:
     def _is_enough(self, rows: Array) -> bool:
         return len(np.unique(self.questions[rows]) if self.has_repeats else rows) >= MIN_QUESTIONS
 
-    def _mean(self, values: Array, rows: Array | slice = slice(None)) -> float:
+    def _mean(self, values: Array, rows: Array | slice = ALL) -> float:
         return float(values[rows] @ (weights := self.weights[rows]) / weights.sum())
 
-    def _measure_spread(self) -> None:
-        """A score's variance, and its covariance with those of the same question and of the rest of its group."""
-        mean = self._mean(self.values)
-        products = self._pair_sums(self.weights * (self.values - mean), slice(None))
-        covariances = products / np.maximum(self._pair_sums(self.weights, slice(None)), 1e-9)
-        # As a share of the most that the variance could be, which is that of scores that are all 0 or 1.
-        self.spread = np.clip(covariances, 0, covariances[0]) / (mean * (1 - mean))
+    @cached_property
+    def _correlations(self) -> Array:
+        """Of a score with itself, with the others of its question, and with the rest of its group."""
+        products = self._pair_sums(self.weights * (self.values - self._mean(self.values)), ALL)
+        covariances = products / np.maximum(self._pair_sums(self.weights, ALL), 1e-9)
+        return np.clip(covariances / covariances[0], 0, 1)
+
+    @cached_property
+    def _overall_spread(self) -> float:
+        return self._spread(ALL)
+
+    def _spread(self, rows: Array | slice) -> float:
+        """The scores' variance, as a share of what it would be if each were 0 or 1."""
+        values, weights = self.values[rows], self.weights[rows] / self.weights[rows].sum()
+        mean = weights @ values
+        return float(weights @ np.square(values - mean) / max(mean * (1 - mean), 1e-12))
 
     def _pair_sums(self, terms: Array, rows: Array | slice) -> Array:
         """Sums of products of terms: with themselves, with others of their question, and with others of their group."""
@@ -232,7 +243,9 @@ class _Search:
     def _effective_size(self, rows: Array) -> float:
         """How many separate right-or-wrong answers would tell as much as these rows."""
         weights = self.weights[rows]
-        return float(weights.sum() ** 2 / (self.spread @ self._pair_sums(weights, rows)))
+        # A slice's own spread counts if it is wider, or a few outliers would pass for a weakness.
+        spread = max(self._spread(rows), self._overall_spread) if self.is_graded else 1
+        return float(weights.sum() ** 2 / (spread * self._correlations @ self._pair_sums(weights, rows)))
 
     def _beats_its_parts(self, candidate: Candidate, mean: float, size: float) -> bool:
         """A pair is worth its second condition only if it is worse than the rest of each single one."""

@@ -97,8 +97,11 @@ def test_the_finder_searches_a_metric_and_never_slices_by_it(scale):
 
 def test_outliers_in_a_metric_make_no_slices():
     random, rows = np.random.default_rng(0), simulated(0, 100)
-    trials = (rows.assign(speed=-random.lognormal(0, 1.5, len(rows))) for _ in range(20))
-    assert sum(len(qa.worst_slices(trial, metric="speed")) > 0 for trial in trials) <= 2
+    trials = (
+        rows.assign(speed=np.where(random.random(len(rows)) < 0.02, 0, 80 + random.random(len(rows))))
+        for _ in range(20)
+    )
+    assert sum(len(qa.worst_slices(trial, metric="speed")) > 0 for trial in trials) == 0
 
 
 @pytest.mark.parametrize(
