@@ -1,10 +1,12 @@
-"""Exact match and F1, by the rules of SQuAD's two official scripts, or of MLQA's for one of its languages."""
+"""Exact match and F1, by the rules of SQuAD's, HotpotQA's or MLQA's official scripts, or by character."""
 
 import re
 import string
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+
+from qa_lab.core.text import words
 
 _PUNCTUATION = re.compile(f"[{re.escape(string.punctuation)}]")
 _ARTICLES = re.compile(r"\b(a|an|the)\b")
@@ -18,13 +20,16 @@ _MLQA_ARTICLES = {
     "mlqa-zh": None,
 }
 _CHINESE_WORDS = re.compile(r"[\u4e00-\u9fa5]|[^\s\u4e00-\u9fa5]+")
-RULES = ("1.1", "2.0", *_MLQA_ARTICLES)
+_ALL_OR_NOTHING = {("yes",), ("no",), ("noanswer",)}  # in HotpotQA
+RULES = ("1.1", "2.0", "hotpot", "characters", *_MLQA_ARTICLES)
 
 
 @lru_cache(maxsize=256)  # scoring, kinds and features all ask about the same few texts in turn
 def normalize(text: str, rules: str = "1.1") -> tuple[str, ...]:
     """The words that are compared: lower case, with no punctuation (for SQuAD, ASCII only) and no articles."""
     text = _PUNCTUATION.sub("", text.lower())
+    if rules == "characters":  # in a script with no spaces, each character counts as a word
+        return tuple(words(_ARTICLES.sub(" ", text)))
     if rules not in _MLQA_ARTICLES:
         return tuple(_ARTICLES.sub(" ", text).split())
     text = "".join(character for character in text if not unicodedata.category(character).startswith("P"))
@@ -45,7 +50,9 @@ def score(prediction: str | None, golds: Sequence[str], rules: str = "1.1") -> t
             return int(not predicted), float(not predicted)
     if predicted in wanted:
         return 1, float(bool(predicted))
-    return 0, max(word_f1(predicted, gold) for gold in wanted)
+    if rules == "hotpot":
+        wanted = [gold for gold in wanted if _ALL_OR_NOTHING.isdisjoint((predicted, gold))]
+    return 0, max((word_f1(predicted, gold) for gold in wanted), default=0.0)
 
 
 def word_f1(predicted: Sequence[str], gold: Sequence[str]) -> float:

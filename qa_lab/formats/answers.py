@@ -8,19 +8,13 @@ import pandas as pd
 
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Answer, Unanswered
-from qa_lab.formats.columns import PASSAGES_NAMES, PREDICTION_NAMES, as_number, as_text, is_blank
+from qa_lab.formats.columns import as_number, as_text, is_blank
+from qa_lab.formats.layouts import DETAILS, NAMES, PREDICTION_FILE_NAMES
 from qa_lab.formats.passages import read_passages
 
-DETAILS = {
-    "start": ("prediction_start", "start"),
-    "confidence": ("confidence", "probability", "score"),
-    "no_answer": ("no_answer", "no_answer_probability"),
-}
 _FIELDS = {
-    "prediction": ("prediction", "prediction_text", "predicted_answer", "text", "answer", *PREDICTION_NAMES),
-    "passages": PASSAGES_NAMES,
-    "alternatives": ("alternatives",),
-    **DETAILS,
+    "prediction": ("prediction", "prediction_text", "predicted_answer", "text", "answer", *NAMES["prediction"]),
+    **{role: PREDICTION_FILE_NAMES[role] for role in ("passages", *DETAILS)},
 }
 _NOT_EXTRA = {"id", "end", *(name for names in _FIELDS.values() for name in names)}
 

@@ -1,153 +1,246 @@
-"""A dataset is a DataFrame with a row for each question. This builds one from anything, and checks it."""
+"""A dataset is a DataFrame with a row for each question, or for each answer. This is the one validator of those."""
 
 import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from typing import Any, TypeAlias
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, counted, notice, require_choice, some_of
 from qa_lab.core.metrics import RULES
-from qa_lab.core.protocol import Example
+from qa_lab.core.protocol import Example, Retrieved
 from qa_lab.core.text import is_unspaced
-from qa_lab.formats.columns import PREDICTION_NAMES, Row, Schema, as_text, headers_of, is_blank, named, plain_name
+from qa_lab.formats.columns import NUMBER, Doubtful, Schema, as_text, is_blank, named, plain_name
 from qa_lab.formats.downloads import dataset_path
-from qa_lab.formats.extras import typed, typed_predictions
-from qa_lab.formats.golds import NOT_FOUND, Gold, locate, read_golds
-from qa_lab.formats.layouts import SCHEMA, SWAPPED, in_our_layout
-from qa_lab.formats.nested import flatten
-from qa_lab.formats.repeats import one_row_each
-from qa_lab.formats.tables import read_rows, rows_of
-from qa_lab.formats.unanswerable import is_flagged, markers_among
+from qa_lab.formats.golds import NOT_FOUND, as_flag, locate, markers_among, read_golds
+from qa_lab.formats.layouts import ANSWER_NAMES, DETAILS, GOLD_NAMES, LOADED, NAMES
+from qa_lab.formats.mapping import Table, Told, read_table
+from qa_lab.formats.passages import joined, take_gold_passages, take_passages
+from qa_lab.formats.paths import ABSENT
+from qa_lab.formats.repeats import made_ids, varies, with_golds_joined, with_samples
 
 DataSource: TypeAlias = PathLike | pd.DataFrame | Iterable[Mapping[str, Any]]
-COLUMNS = ["id", "title", "context", "question", "answers", "answer_starts", "rules"]
+COLUMNS = list(roles.INPUTS)
 MAX_PASSAGE_CHARACTERS = 2_000_000
+SWAPPED = "the arguments are swapped: the dataset comes first"
+HINTS = Schema({role: NAMES[role] for role in (*COLUMNS, "prediction")}, expected=("question", "answers"))
 
 
 def load_dataset(
-    source: DataSource = "starter", *, columns: Mapping[str, str] | None = None, rules: str | None = None
+    source: DataSource = "starter",
+    *,
+    columns: Mapping[str, str] | None = None,
+    rows: str | None = None,
+    layout: str | None = None,
+    rules: str | None = None,
 ) -> pd.DataFrame:
     """Load `starter`, `squad/dev`, `squad/train`, `squad2/dev`, a file, a DataFrame or a `datasets.Dataset`.
 
-    `columns` names unusual columns, as in `{"context": "Body"}`. Extra columns come through.
-    `rules` chooses how answers are scored: `1.1`, `2.0`, or MLQA's for a language, such as `mlqa-de`.
+    `columns` gives a header or a dotted path for a role, as in `{"context": "Body", "question": "vars.query"}`, and
+    `rows` is the path to the rows. `layout` names the tool that wrote the file, if it isn't recognised.
+    `rules` chooses how answers are scored: `1.1`, `2.0`, `hotpot`, `characters`, or MLQA's, such as `mlqa-de`.
     """
-    schema = SCHEMA.choosing(columns)
-    if isinstance(source, str | os.PathLike):
-        path = dataset_path(os.fspath(source))
-        name, rows = str(path), read_rows(path, schema)
-    else:
-        name, rows = "the dataset", rows_of(source, "the dataset")
-    rows = list(flatten(rows, schema, name))
-    _refuse_predictions(rows, schema, name)
-    loaded_before = set(COLUMNS) <= set(headers_of(rows))
-    rows = in_our_layout(rows, schema, name, loaded_before=loaded_before)
-    if not rows:
-        raise InputError(f"{name} has no questions")
-
-    checker = _Checker(name, loaded_before, has_passages=any(not is_blank(cells.get("context")) for _, cells in rows))
-    questions = one_row_each([(place, checker.checked(place, cells)) for place, cells in rows], name)
-    checker.report()
-    data = _as_frame(questions, name, retype=not isinstance(source, pd.DataFrame))
-    data["rules"] = _rules_of(data, rules, name)
-    if not (loaded_before and isinstance(source, pd.DataFrame)):
-        _report_doubts(data, name)
-    if isinstance(source, str | os.PathLike):
-        data.attrs["dataset"] = {"name": os.fspath(source), "questions": len(data)}
-    elif isinstance(source, pd.DataFrame):
-        data.attrs = dict(source.attrs)
-    return data
+    told = Told.of(columns, rows, layout)
+    table = read_dataset(source, told)
+    told.require_found(table)
+    return checked(table, rules)
 
 
 def examples_of(data: pd.DataFrame) -> list[Example]:
     return list(map(Example, data["id"].tolist(), data["context"].tolist(), data["question"].tolist()))
 
 
-def prediction_column(data: pd.DataFrame) -> Any:
-    """The column of a loaded dataset that holds a system's answers, or None. An `answer` here is not the gold."""
-    return next(iter(named(data.columns, (*PREDICTION_NAMES, "answer"))), None)
+def read_dataset(source: DataSource, told: Told) -> Table:
+    file = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+    table = read_table(dataset_path(file) if file else source, "the dataset", told, hints=HINTS, ours=[LOADED])
+    return replace(table, file=file)
 
 
-def _refuse_predictions(rows: list[Row], schema: Schema, name: str) -> None:
-    """A lone object with no known field is `{id: answer}`, unless a sentence in it looks like a question."""
-    if len(rows) != 1 or not (cells := rows[0][1]) or schema.match(cells):
+def checked(table: Table, rules: str | None = None) -> pd.DataFrame:
+    """The dataset that a table holds. One that was loaded before comes back as it was, unless it has been edited."""
+    _require_questions(table)
+    _choose_gold(table)
+    ranked, marked = take_passages(table)
+    gold_passages, needed = take_gold_passages(table, marked)
+    if table.layout is not LOADED and "context" not in (*table.headers, *table.declared) and not (ranked or needed):
+        _say_absent(table, "context", "has no passage column, so its questions have no passages")
+    if "answers" not in (*table.headers, *table.declared):
+        _say_absent(table, "answers", "has no column of golds, so nothing is scored against them")
+    data = _Checker(table, _rules_name(rules)).questions(gold_passages)
+    data["rules"] = _rules_name(rules) or _rules(data, table)
+    for role in (*COLUMNS, *table.declared & {"answerable", "unanswerable"}):
+        table.take(role)
+    if needed:
+        table.put("gold_passages", gold_passages)
+        table.put("passages_needed", needed)
+    if ranked:
+        table.put("passages", ranked)
+    data = _with_own_columns(data, table)
+    if table.frame is None:
+        data.attrs = {"dataset": {"name": table.file, "questions": data["id"].nunique()}} if table.file else {}
+        return data
+    data.attrs = dict(table.frame.attrs)
+    return data[table.frame.columns] if table.layout is LOADED and set(data) == set(table.frame) else data
+
+
+def prediction_header(table: Table) -> Any:
+    """The header of the predictions that a dataset holds, or None. An `answer` that is not the gold is one."""
+    return table.headers.get("prediction", next(iter(named(table.spare(), ["answer"])), None))
+
+
+def _require_questions(table: Table) -> None:
+    if not table.rows:
+        raise InputError(f"{table.name} has no questions")
+    if "question" in table.headers and not isinstance(table.get("question")[0], dict | list):
         return
-    answers = [cell[0] if isinstance(cell, list) and cell else cell for cell in cells.values()]
-    answers = [answer.get("text") if isinstance(answer, dict) else answer for answer in answers]
-    if all(isinstance(answer, str) and not answer.endswith("?") for answer in answers):
-        raise InputError(f"{name} looks like {{id: answer}} predictions, so {SWAPPED}")
+    first = table.rows[0][1]
+    is_by_id = len(table.rows) == 1 and not table.headers and not any("?" in str(cell) for cell in first.values())
+    has_answers = "prediction" in table.headers or len(named(first, ("answer", "score"))) == 2
+    advice = table.advice("question", "answers")
+    if is_by_id or (has_answers and not table.headers.keys() & {"question", "context"}):
+        advice += f" If these are predictions, {SWAPPED}."
+    raise InputError(f"{table.name}: expected a column for question, with a text in each row. {advice}")
+
+
+def _choose_gold(table: Table) -> None:
+    """Where two columns could be the gold, a wrong guess would score a system against itself."""
+    if table.layout is LOADED or "answers" in table.declared or "answers" not in table.headers:
+        return
+    first, has_passage = table.headers["answers"], "context" in table.headers
+    if not (rivals := named(table.spare(), (*GOLD_NAMES, *ANSWER_NAMES[:3]))):
+        if first == "answer" and "contexts" in table.cells and "prediction" not in table.headers and not has_passage:
+            how = 'If it is the prediction, as in Ragas, pass columns={"prediction": "answer"}.'
+            notice(f"{table.name}: answer is read as the gold. {how}")
+        return
+    rival, how = plain_name(rivals[0]), f'columns={{"answers": "{rivals[0]}"}}, or --column answers={rivals[0]}'
+    if plain_name(first) == "answer" and rival in ("ground_truth", "ground_truths") and not has_passage:
+        notice(f"{table.name}: as in Ragas, {rivals[0]} is read as the gold, not {first}")
+        table.headers["answers"] = rivals[0]
+    # `reference` is as often a citation, and `answers` is the usual name for the whole list of golds.
+    elif rival == "reference" or (plain_name(first) == "answers" and rival in ANSWER_NAMES):
+        notice(f"{table.name}: {first} is read as the gold, not {rivals[0]}. To change that, pass {how}.")
+    else:
+        raise InputError(f"{table.name}: {first} and {rivals[0]} could each be the gold. Choose one, as in {how}.")
+
+
+def _say_absent(table: Table, role: str, what: str) -> None:
+    """In case the column was only misnamed."""
+    spare = [header for header in table.spare() if plain_name(header) not in NAMES["answers"]]
+    how = f'holds them, name it with columns={{"{role}": "NAME"}}, or --column {role}=NAME.'
+    notice(f"{table.name} {what}." + (f" If one of the other columns ({some_of(spare, 10)}) {how}" if spare else ""))
 
 
 @dataclass
 class _Checker:
     """Checks each row, and keeps count of what it had to change."""
 
-    name: str
-    loaded_before: bool
-    has_passages: bool
+    table: Table
+    rules: str
     repaired: int = 0
-    overruled: list[str] = field(default_factory=list)
+    overruled: int = 0
     markers: Counter[str] = field(default_factory=Counter)
 
-    def checked(self, place: str, cells: dict[str, Any]) -> dict[str, Any]:
-        id_ = ""
-        try:
-            id_ = as_text(cells.get("id"), "id").strip()
-            context, question = self._context(cells), _checked_text(cells["question"], "question")
-            golds, title = self._golds(cells, context, id_ or place), as_text(cells.get("title"), "title")
-            rules = _rules_name(cells.get("rules"))
-        except InputError as error:
-            raise InputError(f"{self.name}, {place}{f' (id {id_})' if id_ else ''}: {error}") from error
-        starts = [locate(text, claimed, context) for text, claimed in golds]
-        self.repaired += sum(
-            start not in (claimed, NOT_FOUND) for start, (_, claimed) in zip(starts, golds, strict=True)
-        )
-        if further := _further_answers(tuple(cells)):
-            cells = {header: cell for header, cell in cells.items() if header not in further}
-        values = (id_, title, context, question, [text for text, _ in golds], starts, rules)
-        return cells | dict(zip(COLUMNS, values, strict=True))
+    def __post_init__(self) -> None:
+        self.is_new = self.table.layout is not LOADED
+        self.has_passages = not all(map(is_blank, self.table.get("context")))
+        self.needs_passage = "context" in self.table.headers and "gold_passages" not in self.table.declared
 
-    def report(self) -> None:
+    def questions(self, gold_passages: list[list[Retrieved]]) -> pd.DataFrame:
+        table = self.table
+        if "answers" not in table.headers:
+            table.put("answers", [None] * len(table.rows))
+        _find_misnamed_golds(table)
+        numbered = [name for name in table.cells if re.fullmatch(r"answer_?\d+", plain_name(name))]
+        further = [table.cells.pop(name) for name in numbered if name != table.headers["answers"]]
+        flags = list(map(self._is_answerable, table.get("answerable"), table.get("unanswerable")))
+        questions = table.each(self._question, *map(table.get, COLUMNS), gold_passages, flags, *further)
+        data = pd.DataFrame(questions, columns=COLUMNS)
+        self._report(data)
+        return data
+
+    def _report(self, data: pd.DataFrame) -> None:
+        name = self.table.name
         if self.repaired:
-            notice(
-                f"{self.name}: {counted(self.repaired, 'answer offset')} worked out from the text (not given, or wrong)"
-            )
+            notice(f"{name}: {counted(self.repaired, 'answer offset')} worked out from the text (not given, or wrong)")
         if self.markers:
-            notice(f"{self.name}: read {some_of(self.markers)} as no answer, {counted(self.markers.total(), 'time')}")
+            notice(f"{name}: read {some_of(self.markers)} as no answer, {counted(self.markers.total(), 'time')}")
         if self.overruled:
-            notice(
-                f"{self.name}: ignored the answer to {counted(len(self.overruled), 'question')} "
-                f"flagged as unanswerable ({some_of(self.overruled)})"
-            )
+            notice(f"{name}: ignored the answer to {counted(self.overruled, 'question')} flagged as unanswerable")
+        absent = data["context"].ne("") & data["answer_starts"].map(lambda starts: set(starts) == {NOT_FOUND})
+        if absent.any() and (self.is_new or self.table.frame is None):
+            listed = _listed(self.table, absent)
+            notice(f"{name}: the answer is not in the passage for {listed}; scored by text, never trained on")
 
-    def _context(self, cells: dict[str, Any]) -> str:
-        if "context" not in cells:
-            return ""
-        if self.loaded_before and is_blank(cells["context"]):  # fine, unless a gold's offset shows that it had one
-            golds = read_golds(cells["answers"], cells.get("answer_starts"), "")
-            if not self.has_passages or all(start in (None, NOT_FOUND) for _, start in golds):
-                return ""
-        return _checked_text(cells["context"], "passage")
-
-    def _golds(self, cells: dict[str, Any], context: str, label: str) -> list[Gold]:
-        golds = read_golds(cells["answers"], cells.get("answer_starts"), context)
-        golds += [
-            gold for header in _further_answers(tuple(cells)) for gold in read_golds(cells[header], None, context)
-        ]
-        if self.loaded_before:
-            return golds
-        if golds and is_flagged(cells):
-            self.overruled.append(label)
-            return []
-        if markers := markers_among([text for text, _ in golds], context):
+    def _question(
+        self,
+        id_: Any,
+        title: Any,
+        context: Any,
+        question: Any,
+        answers: Any,
+        starts: Any,
+        rules: Any,
+        gold_passages: list[Retrieved],
+        answerable: bool | None,
+        *further: Any,
+    ) -> tuple[Any, ...]:
+        title = as_text(title, "title") or (gold_passages[0]["title"] if gold_passages else "")
+        if is_blank(context):
+            context = joined(passage for passage in gold_passages if passage["text"])
+        if context or self._has_lost_its_passage(answers, starts):
+            context = _checked_text(context, "passage")
+        question, golds = _checked_text(question, "question"), read_golds(answers, starts, context)
+        golds += [gold for cell in further for gold in read_golds(cell, None, context)]
+        is_given = bool(golds) or answerable is False or self._means_unanswerable(answers, answerable)
+        if answerable is False:
+            self.overruled, golds = self.overruled + bool(golds), []
+        if self.is_new and (markers := markers_among([text for text, _ in golds], context)):
             self.markers.update(markers)
-        return [gold for gold in golds if gold[0] not in markers]
+            golds = [gold for gold in golds if gold[0] not in markers]
+        starts = [locate(text, claimed, context) for text, claimed in golds]
+        self.repaired += sum(start not in (gold[1], NOT_FOUND) for start, gold in zip(starts, golds, strict=True))
+        texts = [text for text, _ in golds] if is_given else None
+        return as_text(id_, "id").strip(), title, context, question, texts, starts, _rules_name(rules)
+
+    def _has_lost_its_passage(self, answers: Any, starts: Any) -> bool:
+        """Loaded questions may mix those with a passage and those without, but a gold's offset shows which had one."""
+        if self.is_new:
+            return self.needs_passage
+        return self.has_passages and any(start not in (None, NOT_FOUND) for _, start in read_golds(answers, starts, ""))
+
+    def _means_unanswerable(self, answers: Any, answerable: bool | None) -> bool:
+        """An empty list does, and a null doesn't. A blank cell does beside a passage, as in SQuAD 2.0."""
+        if not is_blank(answers):
+            return True
+        if answers is None or answerable:
+            return False
+        return (self.needs_passage or self.rules == "2.0") if self.is_new else isinstance(answers, str)
+
+    def _is_answerable(self, answerable: Any, unanswerable: Any) -> bool | None:
+        """As the flags say, if they do."""
+        if not self.is_new or answerable is unanswerable is ABSENT:
+            return None
+        return False if as_flag(unanswerable) else as_flag(answerable)
+
+
+def _find_misnamed_golds(table: Table) -> None:
+    """Annotation tools leave the gold's field out where nothing was marked. Another spelling looks the same."""
+    header, golds = table.headers["answers"], table.get("answers")
+    if not (without := [number for number, gold in enumerate(golds) if gold is ABSENT]):
+        return
+    usual = {name for (_, cells), gold in zip(table.rows, golds, strict=True) if gold is not ABSENT for name in cells}
+    for number in without:
+        strays = [name for name in table.rows[number][1] if name not in usual and name in table.cells]
+        if others := named(strays, NAMES["answers"]):
+            golds[number], table.cells[others[0]][number] = table.cells[others[0]][number], None
+        elif alike := get_close_matches(str(header), list(map(str, strays))):
+            raise InputError(f"{table.place(number)}: expected the field {header}. Received: {alike[0]}")
 
 
 def _checked_text(cell: Any, what: str) -> str:
@@ -159,21 +252,9 @@ def _checked_text(cell: Any, what: str) -> str:
     return text
 
 
-@cache
-def _further_answers(headers: tuple[str, ...]) -> list[str]:
-    return [header for header in headers if re.fullmatch(r"answer_?\d+", plain_name(header))]
-
-
-def _as_frame(questions: list[dict[str, Any]], name: str, *, retype: bool) -> pd.DataFrame:
-    data = pd.DataFrame(questions)
-    extras = [column for column in data if column not in COLUMNS]
-    for column in extras:
-        if column == prediction_column(data):
-            cells = [question.get(column) for question in questions]
-            data[column] = typed_predictions(data[column], cells, name, retype=retype)
-        elif retype:
-            data[column] = typed(data[column], data["answers"].tolist(), name)
-    return data[COLUMNS + extras]
+def _listed(table: Table, chosen: pd.Series) -> str:
+    names = (as_text(table.get("id")[at], "id") or table.rows[at][0] for at in chosen.index[chosen])
+    return f"{counted(int(chosen.sum()), 'question')} ({some_of(names)})"
 
 
 def _rules_name(cell: Any) -> str:
@@ -183,27 +264,60 @@ def _rules_name(cell: Any) -> str:
     return rules
 
 
-def _rules_of(data: pd.DataFrame, chosen: str | None, name: str) -> pd.Series | str:
-    if chosen:
-        return _rules_name(chosen)
-    ids = data["id"][data["answers"].map(len).eq(0)]
-    if len(ids) and data["rules"].eq("").any():
-        notice(f"{name}: no answer for {counted(len(ids), 'question')} ({some_of(ids)}), so SQuAD 2.0's rules apply")
-    return data["rules"].replace("", "2.0" if len(ids) else "1.1")
+def _rules(data: pd.DataFrame, table: Table) -> pd.Series:
+    """A row's own come first, then those that its script needs, then the layout's, and then SQuAD's."""
+    if not (unset := data["rules"].eq("")).any():
+        return data["rules"]
+    unspaced = data["question"].map(is_unspaced) & unset
+    if unspaced.mean() <= 0.5:  # a few questions may only quote such a script
+        unspaced &= data["answers"].map(lambda golds: not "".join(golds or ()).isascii())
+    if unspaced.any():
+        notice(f"{table.name}: F1 is by character for {counted(int(unspaced.sum()), 'question')} without spaces")
+    unanswerable = data["answers"].map(lambda golds: golds == [])
+    if not (usual := table.rules):
+        usual = "2.0" if unanswerable.any() else "1.1"
+        if unanswerable.any():
+            notice(f"{table.name}: no answer for {_listed(table, unanswerable)}, so SQuAD 2.0's rules apply")
+    return data["rules"].mask(unset, usual).mask(unspaced, "characters")
 
 
-def _report_doubts(data: pd.DataFrame, name: str) -> None:
-    absent = data["id"][data["context"].ne("") & data["answer_starts"].map(lambda starts: set(starts) == {NOT_FOUND})]
-    if len(absent):
-        notice(
-            f"{name}: the answer is not in the passage for {counted(len(absent), 'question')} "
-            f"({some_of(absent)}); scored by text, never trained on"
-        )
-    rows = zip(data["question"].tolist(), data["answers"].tolist(), data["rules"].tolist(), strict=True)
-    if unspaced := sum(
-        rules != "mlqa-zh" and is_unspaced(question) and any(map(is_unspaced, golds)) for question, golds, rules in rows
-    ):
-        notice(
-            f"{name}: F1 is all or nothing for {counted(unspaced, 'question')} written without spaces. "
-            'To compare Chinese by character, pass rules="mlqa-zh" to qa.load_dataset, or --rules mlqa-zh.'
-        )
+def _with_own_columns(data: pd.DataFrame, table: Table) -> pd.DataFrame:
+    """With ids, the table's other columns, and a record of those that depend on the answer."""
+    prediction, is_results = prediction_header(table), roles.is_results(table.frame)
+    answered = [header for header in (prediction, table.headers.get("passages")) if header is not None]
+    holds_answers = prediction is not None or bool(answered and named(table.cells, ("model", "system")))
+    data["id"] = made_ids(data, share_id=holds_answers)
+    if is_results:
+        answered.append("model")
+    elif answered and (systems := table.take_systems(data["id"].tolist())):
+        table.put("model", systems)
+        table.outcomes.append("model")
+        answered.append("model")
+
+    golds = [golds or () for golds in data["answers"]]
+    own = {name: _predictions(table, name) if name == prediction else table.series(name, golds) for name in table.cells}
+    data = pd.concat([data, pd.DataFrame(own, index=data.index)], axis=1)
+    outcomes = [*table.outcomes, *(name for name in own if table.layout.adds_scores and _are_scores(data[name]))]
+    if data["id"].duplicated().any():
+        data = with_samples(with_golds_joined(data, table, answered), table, "model" in answered)
+        outcomes += [name for name in data.columns[len(COLUMNS) :] if varies(data, name)]
+    ours = (prediction, "passages", roles.SAMPLE, *roles.GOLD_PASSAGES, *map(table.headers.get, DETAILS))
+    outcomes = [name for name in outcomes if name not in (*ours, roles.EXTRA_OUTCOMES)]
+    return data if is_results else roles.with_outcomes(data, outcomes)
+
+
+def _predictions(table: Table, header: Any) -> pd.Series:
+    """A column that may be a system's answers becomes numbers only if each of them reads back as the same text."""
+    if table.frame is not None:
+        return table.series(header, ())
+    cells = [None if cell is ABSENT else cell for cell in table.cells[header]]
+    table.each(lambda cell: isinstance(cell, Doubtful) and as_text(cell, header), cells)
+    if all(isinstance(cell, str) and NUMBER.fullmatch(cell) and cell == as_text(float(cell), "") for cell in cells):
+        return pd.to_numeric(pd.Series(cells))
+    return pd.Series(cells, dtype=object if any(cell is None for cell in cells) else None)  # a null is no blank
+
+
+def _are_scores(column: pd.Series) -> bool:
+    if not pd.api.types.is_numeric_dtype(column) or pd.api.types.is_bool_dtype(column):
+        return False
+    return "score" in str(column.name) or not column.abs().round(2).gt(1).any()

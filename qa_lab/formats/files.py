@@ -1,18 +1,25 @@
-"""From a path to bytes, text or JSON, within stated limits."""
+"""From a path to bytes, text, JSON or Parquet's rows, within stated limits."""
 
 import gzip
+import io
 import json
 import re
+import struct
+import zipfile
 import zlib
 from collections import Counter
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import pyarrow
+
 from qa_lab.core.messages import InputError
 
 MAX_FILE_BYTES = 2**30
 MAX_NESTING = 100
+_BYTES_A_CELL = 8
+_ZSTANDARD = 93  # a zip file's method, which zipfile reads only from Python 3.14
 
 
 def require_within_size(path: Path, size: int) -> None:
@@ -35,6 +42,29 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path} is a truncated or damaged gzip file ({error})") from error
     except OSError as error:
         raise InputError(f"{path} can't be read: {error.strerror}") from error
+
+
+def open_zip(content: bytes, path: Path) -> zipfile.ZipFile:
+    try:
+        archive = zipfile.ZipFile(io.BytesIO(content))
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path} is not a readable .xlsx or .eval file; it may be truncated ({error})") from error
+    require_within_size(path, sum(member.file_size for member in archive.infolist()))
+    return archive
+
+
+def zipped_json(archive: zipfile.ZipFile, name: str, content: bytes, path: Path) -> Any:
+    member = archive.getinfo(name)
+    try:
+        if member.compress_type != _ZSTANDARD:
+            return json.loads(archive.read(member))
+        start = member.header_offset + 30  # past the member's header, which ends with the lengths of two more fields
+        start += sum(struct.unpack("<HH", content[start - 4 : start]))
+        return json.loads(
+            pyarrow.decompress(content[start : start + member.compress_size], member.file_size, "zstd", True)
+        )
+    except (zipfile.BadZipFile, zlib.error, struct.error, NotImplementedError, OSError, ValueError) as error:
+        raise InputError(f"{path}: {name} can't be read ({error})") from error
 
 
 def decode(content: bytes, path: Path) -> str:
@@ -86,3 +116,42 @@ def _too_deep(value: Any) -> bool:
         if not (level := [child for child in children if type(child) in (dict, list)]):
             return False
     return True
+
+
+def read_parquet(content: bytes, path: Path) -> list[dict[str, Any]]:
+    import pyarrow.parquet  # slow to import
+
+    try:
+        _require_small_enough(content, path)
+        return pyarrow.parquet.ParquetFile(io.BytesIO(content)).read().to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{path} is a truncated or damaged Parquet file ({error})") from error
+
+
+def _require_small_enough(content: bytes, path: Path) -> None:
+    """A repeated cell is stored once, so the size that the file declares is only a floor."""
+    import pyarrow.parquet
+
+    metadata = pyarrow.parquet.read_metadata(io.BytesIO(content))
+    groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+    chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
+    require_within_size(path, sum(group.total_byte_size for group in groups))
+    require_within_size(path, sum(chunk.num_values for chunk in chunks) * _BYTES_A_CELL)
+
+    coded = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
+    file, size = pyarrow.parquet.ParquetFile(io.BytesIO(content), read_dictionary=list(coded)), 0
+    for group in range(len(groups)):
+        for batch in file.iter_batches(1024, row_groups=[group]):
+            require_within_size(path, size := size + sum(map(_unpacked_size, batch.columns)))
+
+
+def _unpacked_size(array: Any) -> int:
+    from pyarrow import ListArray, compute, types
+
+    if types.is_dictionary(array.type) and not types.is_primitive(array.type.value_type):
+        return compute.sum(compute.binary_length(array.dictionary).take(array.indices)).as_py() or 0
+    if types.is_struct(array.type):
+        return sum(map(_unpacked_size, array.flatten()))
+    if isinstance(array, ListArray) or types.is_large_list(array.type) or types.is_fixed_size_list(array.type):
+        return _unpacked_size(array.values)
+    return array.nbytes

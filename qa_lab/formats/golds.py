@@ -1,35 +1,48 @@
-"""Gold answers in their many spellings, and where they are in the passage."""
+"""Gold answers in their many spellings, the ways of saying that there is none, and where they are in the passage."""
 
 import re
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
-import numpy as np
-
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Span
 from qa_lab.core.text import is_whole, whole_occurrences
-from qa_lab.formats.columns import as_number, as_text, is_blank
-from qa_lab.formats.printed import unprint
+from qa_lab.formats.columns import as_list, as_number, as_text, unprint
 
 NOT_FOUND = -1
 Gold = tuple[str, int | None]
 _TEXT_FIELDS = ("text", "answer", "answer_text")
 _START_FIELDS = ("answer_start", "start", "start_offset", "startOffset")
 
+_YES = ("true", "1", "1.0", "yes", "y", "t", "x", "wahr", "vrai", "verdadero")
+_NO = ("false", "0", "0.0", "no", "n", "f", "falsch", "faux", "falso")
+
+# SubjQA and QuAC add their marker to the passage, so these count even when they are found there.
+_MARKER = re.compile(
+    r"ANSWERNOTFOUND|CANNOTANSWER|NOANSWER|NO_ANSWER|UNANSWERABLE|(?i:[<\[](no[ _]?answer|unanswerable|cls)[>\]])"
+)
+_PHRASE = re.compile(
+    r"(no[ _]?answer( present)?|unanswerable|not answerable|cannot ?answer"
+    r"|the answer to given question is not present in context)\.?",  # older Ragas writes this
+    re.IGNORECASE,
+)
+_WORD = re.compile(r"unknown|n/a", re.IGNORECASE)  # with no passage to check, either could be a real answer
+
 
 def read_golds(answers: Any, starts: Any, context: str) -> list[Gold]:
     """Texts and claimed offsets, from a text, a list of texts or of objects, or Hugging Face's parallel lists."""
     if isinstance(answers, str) and answers not in context:
         _refuse_unquoted_list(answers, context)
-        answers = unprint(answers, "answer")
+        shown = unprint(answers, "answer")
+        if not isinstance(shown, dict) or shown.keys() & {*_TEXT_FIELDS, *_START_FIELDS, "aliases"}:
+            answers = shown  # any other object is a gold that is written in JSON
     if isinstance(answers, dict) and "aliases" in answers:  # TriviaQA's
-        answers = list(dict.fromkeys([answers.get("value"), *_listed(answers["aliases"])]))
+        answers = list(dict.fromkeys([answers.get("value"), *as_list(answers["aliases"])]))
     elif isinstance(answers, dict):
         answers, starts = _text_and_start(answers, context)
     golds = []
-    for answer, start in zip_longest(_listed(answers), _listed(unprint(starts, "answer_start"))):
+    for answer, start in zip_longest(as_list(answers), as_list(unprint(starts, "answer_start"))):
         if isinstance(answer, dict):
             answer, start = _text_and_start(answer, context)
         text = as_text(answer, "answer")
@@ -37,6 +50,18 @@ def read_golds(answers: Any, starts: Any, context: str) -> list[Gold]:
         if stripped := text.strip():
             golds.append((stripped, None if offset is None else int(offset) + text.index(stripped)))
     return golds
+
+
+def as_flag(cell: Any) -> bool | None:
+    text = str(cell).strip().lower()
+    return True if text in _YES else False if text in _NO else None
+
+
+def markers_among(golds: list[str], context: str) -> list[str]:
+    """The golds whose text only stands for "no answer"."""
+    if all(_PHRASE.fullmatch(gold) or (context and _WORD.fullmatch(gold)) for gold in golds):
+        return [gold for gold in golds if _MARKER.fullmatch(gold) or gold.lower() not in context.lower()]
+    return [gold for gold in golds if _MARKER.fullmatch(gold)]
 
 
 def locate(text: str, claimed: int | None, context: str) -> int:
@@ -70,9 +95,3 @@ def _refuse_unquoted_list(cell: str, context: str) -> None:
     bracketed = re.fullmatch(r"\s*\[([^\W\d][^\[\]]*)\]\s*", cell)
     if bracketed and "(" not in cell and ("," in cell or bracketed[1] in context):
         raise InputError(f'the answer {cell[:60]} looks like a list with no quotation marks. Write it as ["a", "b"].')
-
-
-def _listed(value: Any) -> list[Any]:
-    if isinstance(value, (list, tuple, np.ndarray)):
-        return list(value)
-    return [] if is_blank(value) else [value]

@@ -1,6 +1,7 @@
-"""Retrieved passages, as texts or as the objects of any of several tools."""
+"""Retrieved passages and gold ones, as texts, ids, titles or the objects of any of several tools."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -9,54 +10,120 @@ import pandas as pd
 
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Retrieved
-from qa_lab.formats.columns import PASSAGES_NAMES, Row, as_number, as_text, headers_of, is_blank, named, plain_name
-from qa_lab.formats.printed import looks_printed, unprint
+from qa_lab.formats.columns import LISTS, as_list, as_number, as_text, is_blank, looks_printed, named, unprint
+from qa_lab.formats.golds import as_flag
+from qa_lab.formats.layouts import NAMES
+from qa_lab.formats.mapping import Table
 
+Ranked = list[Retrieved] | None  # None says that nothing is known, which is not the same as none found
 _FIELDS = {
-    "text": ("text", "content", "contents", "page_content", "passage", "context"),
+    "text": ("text", "content", "contents", "page_content", "passage", "context", "paragraph_text"),
     "title": ("title",),
     "id": ("id", "docid", "doc_id", "document_id", "passage_id", "pid"),
     "score": ("score", "retrieval_score", "relevance_score"),
 }
-_DEEPEVAL_NAMES = ("retrieval_context", "retrievalcontext")  # its CSV puts a bar between passages
-_RETRIEVED_ANYWAY = (*_DEEPEVAL_NAMES, "retrieved_contexts", "retrieved_context")
+_GOLD_MARKS = ("isgold", "is_supporting")
+_RETRIEVED_ANYWAY = ("retrieved_contexts", "retrieved_context", "reference_contexts")
 
 
-def passages_in(data: pd.DataFrame) -> list[list[Retrieved] | None] | None:
-    """Each row's ranked passages, if the loaded dataset has any. A user's own column of that name doesn't count."""
-    cells = data["passages"].tolist() if "passages" in data.columns else []
-    lists = [cell if isinstance(cell, list) else None for cell in cells]
+def take_passages(table: Table) -> tuple[list[Ranked] | None, list[list[Retrieved]]]:
+    """Each row's ranked passages, if the table has any, and those of them that are marked as the right ones."""
+    cells = table.each(lambda cell: unprint(cell, "list of passages"), _take_lists(table, "passages"))
+    ranked = table.each(_with_names, cells, table.take("retrieved_ids"))
+    marked = [
+        [passage for passage, item in zip(passages, cell, strict=True) if _is_marked(item)]
+        if isinstance(cell, LISTS) and len(cell)
+        else []
+        for passages, cell in zip(ranked, cells, strict=True)
+    ]
+    listed = [passage for passages in ranked for passage in passages or ()]
+    if any("has_answer" in passage for passage in listed):
+        ranked = [passages and [{"has_answer": None} | passage for passage in passages] for passages in ranked]
+    # A file that lists only the right passages is a dataset in a retriever's layout.
+    is_retrieval = len(listed) > sum(map(len, marked)) if listed else [] in ranked
+    return ranked if is_retrieval else None, marked
+
+
+def take_gold_passages(table: Table, marked: list[list[Retrieved]]) -> tuple[list[list[Retrieved]], list[str]]:
+    """The passages that each row should have been given, and whether it needs all of them or any."""
+    columns = (_take_lists(table, "gold_passages"), table.take("gold_passage_ids"), table.take("gold_passage_titles"))
+    listed = table.each(_with_names, *columns)
+    texts = [passage["text"] for passages in listed for passage in passages or ()]
+    if texts and all(re.fullmatch(r"[!-~]*[\d_][!-~]*", text) for text in texts):
+        raise InputError(
+            f"{table.name}: the gold passages, such as {texts[0]}, look like ids and not texts. "
+            'Name their column as in columns={"gold_passage_ids": "gold_passages"}.'
+        )
+    usual = table.layout.passages_needed or ("all" if any(listed) else "any")
+    golds = [passages or found for passages, found in zip(listed, marked, strict=True)]
+    if not any(golds):
+        return golds, []
+    return golds, table.each(lambda cell: _needed(cell, usual), table.take("passages_needed"))
+
+
+def passages_in(data: pd.DataFrame) -> list[Ranked]:
+    """Each row's ranked passages, in a loaded dataset. A user's own column of that name doesn't count."""
+    lists = [cell if isinstance(cell, list) else None for cell in data.get("passages", [None] * len(data))]
     first = next((cell[0] for cell in lists if cell), None)
-    return lists if (first is None or _is_ours(first)) and any(cell is not None for cell in lists) else None
+    return (
+        lists if first is None or (isinstance(first, dict) and first.keys() >= _FIELDS.keys()) else [None] * len(data)
+    )
 
 
-def passages_header(rows: list[Row]) -> Any:
-    """The column that holds ranked passages, or None. A usual name is not enough: it must hold lists of texts."""
-    for header in named(headers_of(rows), PASSAGES_NAMES):
-        cells = [cell for _, row in rows if not is_blank(cell := row.get(header))]
-        if cells and (plain_name(header) in _RETRIEVED_ANYWAY or all(map(_may_be_passages, cells))):
-            return header
-    return None
+def joined(passages: Iterable[Retrieved]) -> str:
+    """The text that a reader is given."""
+    return "\n\n".join(passage["text"] for passage in passages)
 
 
-def read_passages(cell: Any, header: Any = "passages") -> list[Retrieved] | None:
-    """Passages in rank order. A blank cell gives None: nothing is known, which is not the same as none found."""
+def read_passages(cell: Any) -> Ranked:
     if is_blank(cell):
         return None
     cell = unprint(cell, "list of passages")
-    if isinstance(cell, str):
-        cell = cell.split("|") if plain_name(header) in _DEEPEVAL_NAMES else [cell]
     if isinstance(cell, Mapping) or not isinstance(cell, Iterable):
         raise InputError(f"expected the passages to be a list. Received: the {type(cell).__name__} {str(cell)[:60]}")
-    return list(map(_passage, cell))
+    return list(map(_passage, [cell] if isinstance(cell, str) else cell))
 
 
-def marked_as_right(cell: Any) -> list[Retrieved]:
-    """The passages that carry `isgold`."""
-    items = unprint(cell, "list of passages") if isinstance(cell, str) and "isgold" in cell else cell
-    if not isinstance(items, list | tuple | np.ndarray):
-        return []
-    return [_passage(item) for item in items if isinstance(item, dict) and item.get("isgold")]
+def _take_lists(table: Table, role: str) -> list[Any]:
+    """A usual name is not enough to give a column this role: it must hold lists of passages."""
+    if role not in table.declared:
+        table.headers.pop(role, None)
+        for header in named(table.cells, NAMES[role]):
+            cells = [cell for cell in table.cells[header] if not is_blank(cell)]
+            if cells and (named([header], _RETRIEVED_ANYWAY) or all(map(_may_be_passages, cells))):
+                table.headers[role] = header
+                break
+    return table.take(role)
+
+
+def _may_be_passages(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return looks_printed(cell) and cell.lstrip().startswith("[") and not cell.lstrip("[ ")[:1].isdigit()
+    if not isinstance(cell, LISTS):
+        return False
+    return not len(cell) or isinstance(cell[0], str) or _is_passage(_fields_of(cell[0]))
+
+
+def _with_names(cell: Any, ids: Any, titles: Any = None) -> Ranked:
+    """Passages from parallel lists. Beside texts, a list of another length names something else, such as documents."""
+    passages = read_passages(cell)
+    for key, names in (("id", ids), ("title", titles)):
+        if not is_blank(names):
+            names = [as_text(name, f"passage's {key}") for name in as_list(unprint(names, f"list of {key}s"))]
+            passages = passages or [_passage("") for _ in names]
+            if len(names) == len(passages):
+                passages = [_passage({**passage, key: name}) for passage, name in zip(passages, names, strict=True)]
+    return passages
+
+
+def _needed(cell: Any, usual: str) -> str:
+    if (needed := usual if is_blank(cell) else str(cell).strip().lower()) not in ("all", "any"):
+        raise InputError(f"expected passages_needed to be all or any. Received: {cell!r}")
+    return needed
+
+
+def _is_marked(item: Any) -> bool:
+    return isinstance(item, dict) and any(map(item.get, _GOLD_MARKS))
 
 
 def _is_ours(item: Any) -> bool:
@@ -67,12 +134,8 @@ def _is_ours(item: Any) -> bool:
     return are_texts and (score is None or (type(score) is float and math.isfinite(score)))
 
 
-def _may_be_passages(cell: Any) -> bool:
-    if isinstance(cell, str):
-        return looks_printed(cell) and cell.lstrip().startswith("[") and not cell.lstrip("[ ")[:1].isdigit()
-    if not isinstance(cell, list | tuple | np.ndarray):
-        return False
-    return not len(cell) or isinstance(cell[0], str) or _field(_fields_of(cell[0]), "text") is not None
+def _is_passage(fields: Mapping[str, Any]) -> bool:
+    return any(_field(fields, role) is not None for role in ("text", "id", "title"))
 
 
 def _passage(item: Any) -> Retrieved:
@@ -80,15 +143,16 @@ def _passage(item: Any) -> Retrieved:
         return Retrieved(text=as_text(item, "passage"), title="", id="", score=None)
     if _is_ours(item):
         return item
-    fields = _fields_of(item)
-    if (text := _field(fields, "text")) is None:
-        raise InputError(f"expected a passage to be a text, or to have a text field. Received: {str(item)[:80]}")
-    text, title = as_text(text, "passage"), as_text(_field(fields, "title"), "passage's title")
+    if not _is_passage(fields := _fields_of(item)):
+        raise InputError(f"expected a passage to be a text, or to have a text, id or title. Received: {str(item)[:80]}")
+    text, title, id_ = (as_text(_field(fields, role), f"passage's {role}") for role in ("text", "title", "id"))
     if "docid" in fields and not title and text.count("\n") == 1:  # Pyserini puts the title on the first line
         title, text = text.split("\n")
         title = title.strip('"')
-    id_, score = as_text(_field(fields, "id"), "passage's id"), as_number(_field(fields, "score"), "passage's score")
-    return Retrieved(text=text, title=title, id=id_, score=score)
+    passage = Retrieved(text=text, title=title, id=id_, score=as_number(_field(fields, "score"), "passage's score"))
+    if flags := [fields[name] for name in ("has_answer", "hasanswer") if name in fields]:
+        passage["has_answer"] = as_flag(flags[0])
+    return passage
 
 
 def _fields_of(item: Any) -> Mapping[str, Any]:

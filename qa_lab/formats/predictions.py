@@ -1,120 +1,126 @@
-"""Predictions that were made elsewhere: files, dicts, tables, and a dataset's own column."""
+"""Predictions that were made elsewhere, or that the dataset itself holds, matched to their questions."""
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.folders import PathLike, to_read
+from qa_lab.core import roles
+from qa_lab.core.folders import PathLike, system_name, to_read
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.core.protocol import Answer, Unanswered
+from qa_lab.core.protocol import Answer, Unanswered, content_hash
 from qa_lab.core.writing import write_file
-from qa_lab.formats.answers import DETAILS, as_answer
-from qa_lab.formats.columns import (
-    ANSWER_NAMES,
-    GOLD_NAMES,
-    ID_NAMES,
-    PASSAGES_NAMES,
-    PREDICTION_NAMES,
-    QUESTION_NAMES,
-    Row,
-    Schema,
-    as_number,
-    as_text,
-    headers_of,
-    named,
-)
-from qa_lab.formats.datasets import prediction_column
+from qa_lab.formats.answers import as_answer
+from qa_lab.formats.columns import Schema, as_number, as_text, is_blank, named, unprint
+from qa_lab.formats.datasets import HINTS, SWAPPED, DataSource, checked, prediction_header, read_dataset
 from qa_lab.formats.files import read_bytes
-from qa_lab.formats.layouts import SWAPPED
-from qa_lab.formats.matching import with_ids
-from qa_lab.formats.nested import flatten
-from qa_lab.formats.passages import passages_header, passages_in, read_passages
-from qa_lab.formats.printed import unprint
-from qa_lab.formats.tables import read_rows, rows_of, with_roles
-
-SAVED_ANSWERS_FORMAT = 2
-_IDS = (*ID_NAMES, "query_id")
-_ATTACH_SCORES = "Give the predictions themselves, and attach these with no_answer=, or --no-answer."
-_SCORE_NAMES = (*DETAILS["no_answer"], "na_prob", "null_odds")
-
-
-def _advice(headers: list[Any]) -> str:
-    return f"These look like no-answer scores. {_ATTACH_SCORES}" if named(headers, _SCORE_NAMES) else ""
-
-
-_ANY_PREDICTIONS = Schema(  # enough to find a sheet's header
-    {
-        "id": (*_IDS, *QUESTION_NAMES),
-        "prediction": (*PREDICTION_NAMES, *ANSWER_NAMES, "text", *GOLD_NAMES, *PASSAGES_NAMES),
-    },
-    required=("id", "prediction"),
-    advice=_advice,
+from qa_lab.formats.layouts import (
+    ANSWER_NAMES,
+    DETAILS,
+    GOLD_NAMES,
+    LOADED,
+    NAMES,
+    PLAIN,
+    PREDICTION_FILE_NAMES,
+    RESULTS,
+    SAVED_ANSWERS,
 )
-_SCORES = Schema({"id": _IDS, "no_answer": (*_SCORE_NAMES, "score")}, required=("id", "no_answer"))
+from qa_lab.formats.mapping import Table, Told, read_table
+from qa_lab.formats.passages import Ranked, joined, passages_in, take_passages
+from qa_lab.formats.paths import ABSENT
+from qa_lab.formats.repeats import varies
+
+_ANSWERED = ("prediction", "model", *DETAILS)
+_IDS = PREDICTION_FILE_NAMES["id"]
+_SCORE_NAMES = (*NAMES["no_answer"], "na_prob", "null_odds")
+_ATTACH_SCORES = "Give the predictions themselves, and attach these with no_answer=, or --no-answer."
+_HINTS = Schema(
+    {
+        "id": (*_IDS, *NAMES["question"]),
+        "prediction": (*NAMES["prediction"], "text", *NAMES["answers"], *NAMES["passages"]),
+    },
+    expected=("id", "prediction"),
+)
+_SCORES = Schema({"id": _IDS, "no_answer": (*_SCORE_NAMES, "score")}, expected=("id", "no_answer"))
+_COMPUTED = (*roles.INPUTS, *roles.GOLD_PASSAGES, *roles.FEATURES, *roles.PAIRED, roles.ORIGINAL_CONTEXT)
 
 
-def load_predictions(source: Any, data: pd.DataFrame | None = None) -> dict[str, Answer]:
-    """`data`, the loaded questions, gives ids to predictions that have only their question."""
-    name, rows = _read(source, _ANY_PREDICTIONS, "the predictions")
-    if any(isinstance(cells.get(key), list) for _, cells in rows[:2] for key in ("data", "qas")):
-        raise InputError(f"{name} holds questions, not predictions. If this is the dataset, {SWAPPED}.")
-    rows = list(flatten(rows, _ANY_PREDICTIONS, name))
-    if _is_by_id(rows):
-        _refuse_scores(rows[0][1], data, name)
-        return _answers(((f"id {id_}", {"id": id_, "prediction": value}) for id_, value in rows[0][1].items()), name)
-    headers = headers_of(rows)
-    if {"model", "content", "prediction"} <= set(headers):
-        return _answers(_saved_answers(rows, name), name)
-    if not rows:
-        return {}
-    _ANY_PREDICTIONS.require(headers, f"{name}, {rows[0][0]}")
-    ranked = passages_header(rows)
-    if ranked is None and (unread := named(headers, PASSAGES_NAMES)):
-        notice(f"{name}: ignored {unread[0]}. Expected lists of passages, as texts or as objects with a text field.")
-    texts = _prediction_names(headers, name, has_passages=ranked is not None)
-    schema = Schema({"id": _IDS, "prediction": texts, **DETAILS}, required=("prediction",) if texts else ())
-    rows = list(with_roles(rows, schema, name))
-    if not named(headers, _IDS):
-        rows = with_ids(rows, data, name)
-    if are_results := {"em", "kind"} <= set(headers):  # there, a missing answer has an empty text too
-        rows = [(place, cells) for place, cells in rows if cells.get("kind") != "missing"]
-    return _answers(rows, name, ranked, unprinted=not are_results)
+@dataclass
+class Predictions:
+    """Answers, and for each a row in every one of these tables."""
+
+    name: str  # of the system, where the rows don't say
+    questions: pd.DataFrame
+    answers: list[Answer]
+    systems: Sequence[str] | None = None  # where the predictions say whose they are
+    outcomes: pd.DataFrame = field(default_factory=pd.DataFrame)  # their own columns, such as a tool's scores
+    results: pd.DataFrame | None = None  # where they come from a results table
 
 
-def own_predictions(data: pd.DataFrame) -> dict[str, Answer] | None:
-    """The predictions that a loaded dataset carries, with their passages, or None if it has none."""
-    if (header := prediction_column(data)) is None:
-        return None
-    # In a dataset, `start` and `score` are as likely to be the gold's offset and someone's metric.
-    details = Schema(DETAILS, ()).match(column for column in data.columns if column not in ("start", "score"))
-    columns = {"id": "id", "prediction": header, **details, **{name: name for name in named(data, ["alternatives"])}}
-    table = pd.DataFrame({role: data[column] for role, column in columns.items()})
-    name = data.attrs.get("dataset", {}).get("name", "the dataset")
-    if header == "answer":
-        notice(f"{name}: the column answer is scored as the predictions")
-    rows = rows_of(table.assign(passages=passages_in(data)).reset_index(drop=True), name)
-    return _answers(rows, name, "passages", unprinted="kind" not in data.columns)
+def load_predictions(data: DataSource, source: Any, told: Told, rules: str | None = None) -> Predictions:
+    """With no source, the data holds its own. Otherwise each of the user's paths applies to the file that has it."""
+    if source is None:
+        told.require_found(dataset := read_dataset(data, told))
+        return _own_predictions(checked(dataset, rules))
+    if isinstance(source, str) and not to_read(source).exists():
+        raise InputError(f"There is no predictions file {source}. For a model, pass qa.load_system({source!r}).")
+    # A dataset can't be without its questions, nor can predictions always be without their ids.
+    of_data = {
+        role: path for role, path in told.columns.items() if role not in _ANSWERED and (path or role != "question")
+    }
+    of_source = {role: path for role, path in told.columns.items() if path or role != "id"}
+    table = read_table(
+        source,
+        "the predictions",
+        replace(told, columns=of_source, if_it_fits=True),
+        hints=_HINTS,
+        ours=[SAVED_ANSWERS, RESULTS],
+        names=PREDICTION_FILE_NAMES | {"answers": ()},
+        by_id="prediction",
+    )
+    dataset = read_dataset(data, replace(told, columns=of_data, if_it_fits=table.layout is told.layout))
+    told.require_found(dataset, table)
+    if told.columns.get("id") == "" and "question" in table.headers:
+        table.take("id")
+    name = system_name(source) if isinstance(source, str | os.PathLike) else "predictions"
+    return _matched(name, table, checked(dataset, rules))
+
+
+def questions_in(data: pd.DataFrame) -> tuple[pd.DataFrame, list[Ranked]]:
+    """A loaded dataset's questions, once each, for another system to answer, and the passages that come with them."""
+    if data["id"].duplicated().any():
+        is_stack = (roles.is_results(data) or "model" in roles.extra_outcomes(data)) and varies(data, "model")
+        if is_stack and "passages" in data and varies(data, "passages"):
+            raise InputError(
+                f"The data holds what several systems retrieved ({some_of(data['model'].unique())}). "
+                f'Choose one, as in data.query("model == {data["model"].iloc[0]!r}").'
+            )
+        kept = (*roles.INPUTS, *roles.GOLD_PASSAGES, *_outcomes(data), "passages")
+        answered = [name for name in data if name not in kept and varies(data, name)]
+        return _unanswered(data.drop_duplicates("id").reset_index(drop=True), answered)
+    return _unanswered(data)
+
+
+def with_passages(answer: Answer, passages: Ranked) -> Answer:
+    """An answer that doesn't say what was read was given for the passages that came with its question."""
+    return answer if passages is None or answer.passages is not None else replace(answer, passages=passages)
 
 
 def load_no_answer_scores(source: Any) -> dict[str, float]:
     """From the official `na_prob.json`, transformers' `null_odds.json`, a dict or a table."""
-    name, rows = _read(source, _SCORES, "the no-answer scores")
-    if _is_by_id(rows):
-        rows = [(f"id {id_}", {"id": id_, "no_answer": value}) for id_, value in rows[0][1].items()]
-    scores = {}
-    for place, cells in with_roles(rows, _SCORES, name):
-        try:
-            if (number := as_number(cells["no_answer"], "no-answer score")) is not None:
-                scores[as_text(cells["id"], "id").strip()] = number
-        except InputError as error:
-            raise InputError(f"{name}, {place}: {error}") from error
-    return scores
+    table = read_table(source, "the no-answer scores", Told(), hints=_SCORES, names=_SCORES.names, by_id="no_answer")
+    if not table.headers.keys() >= {"id", "no_answer"}:
+        raise InputError(f"{table.name}: expected the columns id and no_answer_probability. {table.advice()}")
+    scores = table.each(
+        lambda id_, cell: (_id(id_), as_number(cell, "no-answer score")), *map(table.get, _SCORES.names)
+    )
+    return {id_: score for id_, score in scores if score is not None}
 
 
 def write_predictions(answers: Mapping[str, str], path: PathLike) -> None:
@@ -126,88 +132,219 @@ def write_predictions(answers: Mapping[str, str], path: PathLike) -> None:
 def holds_only_answers(path: Path) -> bool:
     old = json.loads(read_bytes(path))
     are_texts = isinstance(old, dict) and all(isinstance(value, str) for value in old.values())
-    return are_texts and not named(old, (*ID_NAMES, *QUESTION_NAMES))  # a JSON Lines file of one row is not one
+    return are_texts and not named(old, (*_IDS, *NAMES["question"]))  # a JSON Lines file of one row is not one
 
 
-def _read(source: Any, schema: Schema, what: str) -> tuple[str, list[Row]]:
-    if isinstance(source, str | os.PathLike):
-        return os.fspath(source), read_rows(to_read(source), schema)
-    return what, rows_of(dict(source) if isinstance(source, pd.Series) else source, what)
+def _outcomes(data: pd.DataFrame) -> list[str]:
+    return [*roles.outcome_columns(data), *roles.FEATURES] if roles.is_results(data) else roles.extra_outcomes(data)
 
 
-def _is_by_id(rows: list[Row]) -> bool:
-    """Whether this is a single object whose keys are ids, not headers."""
-    keys = list(islice(rows[0][1], 100)) if rows else []
-    return len(rows) == 1 and not named(keys, _IDS) and bool(_ANY_PREDICTIONS.missing(keys))
+def _unanswered(data: pd.DataFrame, answered: Sequence[Any] = ()) -> tuple[pd.DataFrame, list[Ranked]]:
+    """The rows without these columns or any other outcome, and their ranked passages."""
+    fetched = passages_in(data)
+    ranked = ["passages"] if any(passages is not None for passages in fetched) else []
+    return data.drop(columns=[*answered, *_outcomes(data), *ranked, roles.EXTRA_OUTCOMES], errors="ignore"), fetched
 
 
-def _refuse_scores(by_id: Mapping[Any, Any], data: pd.DataFrame | None, name: str) -> None:
-    values = list(by_id.values())
-    if not all(isinstance(value, int | float) for value in values) or not any(value % 1 > 0 for value in values):
+def _own_predictions(data: pd.DataFrame) -> Predictions:
+    """Those that a loaded dataset holds, one for each of its rows."""
+    file, results = data.attrs.get("dataset", {}).get("name"), data if roles.is_results(data) else None
+    table = read_table(data, file or "the dataset", Told(), hints=HINTS, ours=[LOADED if results is None else RESULTS])
+    if (header := prediction_header(table)) is not None:
+        table.headers["prediction"] = header
+    if header == "answer":
+        notice(f"{table.name}: the column answer is scored as the predictions")
+    systems, answers = table.take_systems(data["id"].tolist()), _answers(table, data["id"].tolist(), may_rank=False)
+    if header is None and all(answer.passages is None for answer in answers):
+        advice = table.advice("prediction")
+        raise InputError(f"Expected a system to score, or data with predictions. {table.name} has none. {advice}")
+    questions, _ = _unanswered(data, [name for name in data if name not in table.cells])
+    outcomes = data[[name for name in roles.extra_outcomes(data) if name != "model"]]
+    return Predictions(system_name(file) if file else "predictions", questions, answers, systems, outcomes, results)
+
+
+def _matched(name: str, table: Table, data: pd.DataFrame) -> Predictions:
+    questions, fetched = questions_in(data)
+    _choose_prediction(table)
+    _refuse_scores(table, questions)
+    ids, systems = _identified(table, questions)
+    were_read = _require_same_questions(table, ids, questions, fetched)
+    if roles.is_results(data) and data["kind"].ne("missing").any() and not were_read:
+        fetched = [None] * len(fetched)  # those are what another system read
+    answers = _answers(table, ids, may_rank=table.is_sheet and table.layout is PLAIN)
+
+    # One system after another, each in the dataset's order. A question that it didn't answer has no row, -1.
+    asked, rows_of = questions["id"].tolist(), defaultdict[str, dict[str, list[int]]](dict)
+    for row, (system, id_) in enumerate(zip(systems, ids, strict=True)):
+        rows_of[system].setdefault(id_, []).append(row)
+    pairs = [
+        (system, place, sample, row)
+        for system, rows_by_id in rows_of.items()
+        for place, id_ in enumerate(asked)
+        for sample, row in enumerate(rows_by_id.get(id_, [-1]))
+    ]
+    given = [with_passages(Unanswered(asked[at]) if row < 0 else answers[row], fetched[at]) for _, at, _, row in pairs]
+    systems, places, samples, rows = map(list, zip(*pairs, strict=True))
+    questions = questions.iloc[places].reset_index(drop=True)
+    outcomes = _own_columns(table).reindex(rows).reset_index(drop=True)
+    if any(samples):
+        notice(f"{table.name}: some questions have several answers, which are read as samples from one system")
+        questions = roles.making_room(questions, [roles.SAMPLE]).assign(**{roles.SAMPLE: samples})
+    outcomes = outcomes[
+        [name for name in outcomes if name not in questions or _differ(outcomes[name], questions[name])]
+    ]
+    if table.frame is None or not roles.is_results(table.frame):
+        return Predictions(name, questions, given, systems, outcomes)
+    results = table.frame.reset_index(drop=True).reindex(rows).reset_index(drop=True)
+    return Predictions(name, questions, given, systems, outcomes, results)
+
+
+def _choose_prediction(table: Table) -> None:
+    """Beside its question, an `answer` is the gold, unless something shows that it is a system's."""
+    headers, is_asked = table.headers, "question" in table.headers
+    if not table.rows or "prediction" in headers:
         return
-    golds = {} if data is None else dict(zip(data["id"], data["answers"], strict=True))
-    if not any(as_text(value, "prediction") in golds.get(str(id_), ()) for id_, value in by_id.items()):
+    has_gold = "answers" in headers or named(table.spare(), (*GOLD_NAMES, "answers"))
+    found = named(table.spare(), ("answer", "answer_text", "text") if is_asked else (*ANSWER_NAMES, "text"))
+    if found and (not is_asked or has_gold or "confidence" in headers):
+        headers["prediction"] = found[0]
+    elif named(table.cells, _SCORE_NAMES):
+        raise InputError(f"{table.name}: these look like no-answer scores. {_ATTACH_SCORES}")
+    elif found or not headers.keys() & {"passages", "retrieved_ids"}:
+        advice = f"{table.advice('prediction')} If this is the dataset, {SWAPPED}."
+        raise InputError(f"{table.name} has no column of predictions. {advice}")
+
+
+def _refuse_scores(table: Table, questions: pd.DataFrame) -> None:
+    """Nothing but fractions, none of which is a gold, are no-answer scores in the place of the answers."""
+    ids, cells = table.get("id"), table.get("prediction")
+    if len(table.cells) == 2 and all(isinstance(cell, int | float) for cell in cells) and any(n % 1 > 0 for n in cells):
+        golds = dict(zip(questions["id"], questions["answers"], strict=True))
+        if not any(as_text(cell, "") in (golds.get(str(id_)) or ()) for id_, cell in zip(ids, cells, strict=True)):
+            raise InputError(
+                f"{table.name} has only numbers ({some_of(cells, 3)}), which look like no-answer scores, not answers. "
+                f"{_ATTACH_SCORES} If they are answers, give them as text."
+            )
+
+
+def _identified(table: Table, questions: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """Each row's id and system. Rows with no ids are matched by their questions."""
+    if table.rows and not table.headers.keys() & {"id", "question"}:
+        raise InputError(f"{table.name}: expected a column for id. {table.advice('id')}")
+    asked = zip(table.get("question"), table.get("context"), strict=True)
+    ids = table.each(_id, table.get("id")) if "id" in table.headers else list(map(str, asked))
+    systems = table.take_systems(ids) or [""] * len(ids)
+    if "id" not in table.headers:
+        ids = _ids_by_question(table, questions, systems)
+    known = dict.fromkeys(questions["id"].tolist())
+    if (ignored := [id_ for id_ in ids if id_ not in known]) == ids:
         raise InputError(
-            f"{name} has only numbers ({some_of(values, 3)}), which look like no-answer scores, not answers. "
-            f"{_ATTACH_SCORES} If they are answers, give them as text."
+            f"{table.name} and the dataset have no id in common. "
+            f"The dataset has {some_of(known, 3)}; the predictions have {some_of(ids, 3) or 'none'}."
         )
+    if ignored:
+        notice(f"{table.name}: ignored {counted(len(ignored), 'prediction')} whose id isn't in the dataset")
+    return ids, systems
 
 
-def _saved_answers(rows: list[Row], name: str) -> list[Row]:
-    for place, cells in rows:
-        if isinstance(version := cells.get("format"), int) and version > SAVED_ANSWERS_FORMAT:
-            raise InputError(f"{name}, {place}: saved answers in format {version} need a newer qa_lab")
-    answered = {str(cells.get("id")): (place, cells) for place, cells in rows if not cells.get("failed")}
-    return list(with_roles(answered.values(), Schema({"id": _IDS, **DETAILS}, required=("id",)), name))
+def _id(cell: Any) -> str:
+    if not (id_ := as_text(cell, "id").strip()):
+        raise InputError("the id is empty")
+    return id_
 
 
-def _prediction_names(headers: list[Any], name: str, *, has_passages: bool) -> tuple[str, ...]:
-    """The names that the predictions' column may have. A retriever's output has none."""
-    if named(headers, PREDICTION_NAMES):
-        return PREDICTION_NAMES
-    # Beside its question, an `answer` is the gold, unless something shows that it is a system's.
-    is_systems = not named(headers, QUESTION_NAMES) or named(headers, (*GOLD_NAMES, "answers", *DETAILS["confidence"]))
-    names = ("answer", "answer_text", "text") if named(headers, QUESTION_NAMES) else (*ANSWER_NAMES, "text")
-    if is_systems and named(headers, names):
-        return names
-    if has_passages and not named(headers, ["answer"]):
-        return ()
-    raise InputError(
-        f"{name} has no column of predictions, only {some_of(headers, 10)}. If one of those holds them, "
-        f"call it prediction. If this is the dataset, {SWAPPED}."
-    )
+def _ids_by_question(table: Table, questions: pd.DataFrame, systems: Sequence[str]) -> list[str]:
+    """Where the dataset itself repeats a question, a system's answers to it are paired with those rows in order."""
+    ids_by_passage: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for id_, context, question in questions[["id", "context", "question"]].to_numpy():
+        ids_by_passage[question.strip()][context].append(id_)
+    seen = Counter[tuple[str, str]]()
+
+    def id_of(question: Any, context: Any, system: str) -> str:
+        candidates = ids_by_passage[question := as_text(question, "question").strip()]
+        context = context if isinstance(context, str) else ""
+        if len(candidates) > 1 and context not in candidates:
+            raise InputError(f"{question[:60]!r} is asked of several passages. Add an id column.")
+        ids = candidates.get(context) or next(iter(candidates.values()), [repr(question[:40])])
+        seen[system, ids[0]] += 1
+        return ids[(seen[system, ids[0]] - 1) % len(ids)]
+
+    return table.each(id_of, table.get("question"), table.get("context"), systems)
 
 
-def _answers(rows: Iterable[Row], name: str, ranked: Any = "passages", *, unprinted: bool = False) -> dict[str, Answer]:
-    """`ranked` is the column of passages. With `unprinted`, a prediction may be a list that was printed into a cell."""
-    answers, places, blank = {}, dict[str, str](), []
-    for place, cells in rows:
-        try:
-            if not (id_ := as_text(cells.get("id"), "id").strip()):
-                raise InputError("the id is empty")
-            if id_ in places:
-                raise InputError(f"duplicate id {id_}, first seen at {places[id_]}")
-            places[id_], prediction = place, cells.get("prediction")
-            fields = cells | {"prediction": _as_ranked(prediction) if unprinted else prediction}
-            answer = as_answer(id_, fields | {"passages": read_passages(cells.get(ranked), ranked)})
-        except InputError as error:
-            raise InputError(f"{name}, {place}: {error}") from error
-        if isinstance(prediction, float) and prediction != prediction:
-            blank.append(id_)
-        if not isinstance(answer, Unanswered) or answer.passages is not None:
-            answers[id_] = answer
-    if blank:
+def _require_same_questions(table: Table, ids: list[str], questions: pd.DataFrame, fetched: list[Ranked]) -> bool:
+    """Refuse answers to other questions. The result says whether saved answers were given the fetched passages."""
+    if not table.headers.keys() & {"question", "content"}:
+        return False
+    known = {
+        row["id"]: (row, passages)
+        for row, passages in zip(roles.records(questions, roles.INPUTS), fetched, strict=True)
+    }
+    other, were_read = list[str](), False
+    for id_, question, content in zip(ids, table.get("question"), table.take("content"), strict=True):
+        if id_ not in known:
+            continue
+        row, passages = known[id_]
+        if isinstance(content, str) and content != content_hash(row["context"], row["question"]):
+            is_same = were_read = passages is not None and content == content_hash(joined(passages), row["question"])
+        else:  # the file may have a whole prompt, with the question in it
+            is_same = is_blank(question) or _squeezed(row["question"]) in _squeezed(question)
+        other += [] if is_same else [id_]
+    if other:
+        how = 'If that column holds something else, pass columns={"question": ""}.'
+        raise InputError(
+            f"{table.name} is on other data: under the same ids, it has {counted(len(set(other)), 'other question')} "
+            f"({some_of(other)}). {how if 'question' in table.headers else 'The passages that were read may differ.'}"
+        )
+    return were_read
+
+
+def _squeezed(text: Any) -> str:
+    return "".join(str(text).casefold().split())
+
+
+def _answers(table: Table, ids: list[str], *, may_rank: bool) -> list[Answer]:
+    """With `may_rank`, a prediction may be a list of answers that was printed into its cell."""
+    ranked, _ = take_passages(table)
+    if not ranked and table.layout is PLAIN and (unread := named(table.cells, NAMES["passages"])):
+        notice(f"{table.name}: {unread[0]} is not read as passages. Expected lists of texts, or of objects with one.")
+    has_column = "prediction" in table.headers and table.layout is not RESULTS
+    texts = [None if cell is ABSENT else cell for cell in table.take("prediction")]
+    if table.is_sheet and table.layout in (PLAIN, LOADED):  # pandas prints a pipeline's dict, and no model writes so
+        texts = [_unprinted(text) if may_rank or str(text).startswith("{'") else text for text in texts]
+    columns = {role: table.take(role) for role in (*DETAILS, "extras") if role in table.headers}
+    columns |= {"prediction": texts} | ({"passages": ranked} if ranked else {})
+    fields = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    answers = table.each(as_answer, ids, fields)
+    if has_column and all(isinstance(answer, Unanswered) and not answer.passages for answer in answers):
+        raise InputError(f"{table.name}: every prediction is null, so there is nothing to score")
+    if blank := [id_ for id_, text in zip(ids, texts, strict=True) if isinstance(text, float) and text != text]:
         notice(
-            f"{name}: read NaN, which pandas gives for a blank cell, as an empty answer to "
+            f"{table.name}: read NaN, which pandas gives for a blank cell, as an empty answer to "
             f"{counted(len(blank), 'question')} ({some_of(blank)}). If those are missing, drop their rows."
         )
     return answers
 
 
-def _as_ranked(prediction: Any) -> Any:
+def _unprinted(prediction: Any) -> Any:
     """A printed list of answers, or an object with a text. Any other text, however odd, is the system's own."""
     with suppress(InputError):
         value = unprint(prediction, "prediction")
         if isinstance(value, list | dict) and not isinstance(as_answer("", {"prediction": value}), Unanswered):
             return value
     return prediction
+
+
+def _own_columns(table: Table) -> pd.DataFrame:
+    """The columns that say neither what was asked nor what was answered, nor anything that is worked out again."""
+    known = {*table.headers.values(), *named(table.spare(), (*NAMES["answers"], "end")), roles.EXTRA_OUTCOMES}
+    if table.layout is RESULTS:
+        known |= {*_COMPUTED, *(() if table.frame is None else roles.outcome_columns(table.frame))} - {*table.outcomes}
+    no_golds = [()] * len(table.rows)
+    return pd.DataFrame({name: table.series(name, no_golds) for name in table.cells if name not in known})
+
+
+def _differ(given: pd.Series, known: pd.Series) -> bool:
+    """Whether a column says more than the dataset's of the same name. A blank makes whole numbers into floats."""
+    pairs = zip(given.tolist(), known.tolist(), strict=True)
+    return any(str(new).removesuffix(".0") != str(old).removesuffix(".0") for new, old in pairs if not is_blank(new))

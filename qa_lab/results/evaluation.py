@@ -1,28 +1,33 @@
 """From a dataset and any kind of system to the results table."""
 
-import os
+import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from numbers import Real
 from typing import Any
 
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.core.folders import PathLike, to_read
+from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, counted, notice, one_or_many, some_of
-from qa_lab.core.protocol import Answer, Example, Retrieved, Unanswered
-from qa_lab.core.roles import is_results
-from qa_lab.formats.datasets import DataSource, examples_of, load_dataset, prediction_column
-from qa_lab.formats.passages import passages_in
-from qa_lab.formats.predictions import load_predictions, own_predictions
-from qa_lab.results.notices import report_coverage, report_doubts, report_training_overlap
-from qa_lab.results.reading import joined
-from qa_lab.results.rows import as_rows, one_system
+from qa_lab.core.protocol import Answer, Unanswered
+from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
+from qa_lab.formats.mapping import Told
+from qa_lab.formats.passages import joined
+from qa_lab.formats.predictions import (
+    Predictions,
+    load_no_answer_scores,
+    load_predictions,
+    questions_in,
+    with_passages,
+)
+from qa_lab.results.cautions import say_cautions
+from qa_lab.results.rows import as_rows
 from qa_lab.results.running import as_model, is_runnable, run
-from qa_lab.results.storage import is_saved_results, load_results
+from qa_lab.results.stages import staged
 from qa_lab.results.table import results_table
-from qa_lab.results.thresholds import with_no_answer_scores, with_threshold
 
 
 def evaluate(
@@ -30,6 +35,10 @@ def evaluate(
     model: Any = None,
     *,
     name: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    rows: str | None = None,
+    layout: str | None = None,
+    rules: str | None = None,
     save: PathLike | None = None,
     workers: int = 1,
     keep_going: bool = False,
@@ -40,144 +49,124 @@ def evaluate(
     """Score a model, a function(question, context), predictions or saved results, and give the results table.
 
     With no `model`, the data holds its own predictions. Where the data has retrieved passages, a model reads those.
+    `columns`, `rows`, `layout` and `rules` work as in `load_dataset`, and reach a file of predictions too.
     `save` names a JSON Lines file that keeps a running model's answers: an interrupted call goes on from it,
     and it can later be passed as the predictions. `workers` makes that many calls at once. `keep_going` records a
     failed call in the column `error`, where it would otherwise stop the run. `refusals` adds to the phrases that
     decline to answer. `no_answer` attaches no-answer scores, and an answer that scores above `threshold` is withheld.
     """
-    data = load_dataset(_opened(data))
-    source = os.fspath(model) if isinstance(model, str | os.PathLike) else None
-    model = data if model is None and is_results(data) else _opened(model)
-    if is_results(model):
-        model = one_system(model, "qa.evaluate")
-    name = _default_name(model, data) if name is None else name
-    fetched = _fetched(data, model)
+    phrases = one_or_many(refusals)
+    _require_usable(name, phrases, threshold)
+    scores = None if no_answer is None else load_no_answer_scores(no_answer)
     if is_runnable(model):
-        examples = [_as_given(example, fetched.get(example.id)) for example in examples_of(data)]
-        ran = run(as_model(model), examples, name, save, workers=workers, keep_going=keep_going)
-        answers = {answer.id: answer for answer in ran}
-        report_training_overlap(data, model)
+        model = as_model(model)
+        questions, fetched = questions_in(load_dataset(data, columns=columns, rows=rows, layout=layout, rules=rules))
+        _require_scores_for(questions, scores)
+        shown = [
+            example if passages is None else example._replace(context=joined(passages))
+            for example, passages in zip(examples_of(questions), fetched, strict=True)
+        ]
+        answers = run(model, shown, name or model.name, save, workers=workers, keep_going=keep_going)
+        given = Predictions(model.name, questions, list(map(with_passages, answers, fetched)))
+        _say_training_overlap(questions, model)
     elif save is not None:
         raise InputError("save= keeps the answers of a model that runs; these predictions are already made")
     else:
-        answers = _already_made(data, model, fetched)
-    report_coverage(data, answers, source or name)
-    answers = _with_passages(answers, fetched)
-    if no_answer is not None:
-        answers = with_no_answer_scores(answers, no_answer)
-    if threshold is not None:
-        answers = with_threshold(answers, threshold)
+        given = load_predictions(data, model, Told.of(columns, rows, layout), rules)
+        _require_scores_for(given.questions, scores)
 
-    given = [answers.get(id_) or Unanswered(id_) for id_ in data["id"].tolist()]
-    results = results_table(data.drop(columns=_consumed(data, model)), given, name, one_or_many(refusals))
-    if is_results(model):
-        results = _with_verdicts(results, model)
-    report_doubts(results)
-    results.attrs = dict(data.attrs)
+    answers = given.answers
+    if scores is not None:
+        answers = [replace(answer, no_answer=scores.get(answer.id, answer.no_answer)) for answer in answers]
+    if threshold is not None:
+        if all(answer.no_answer is None for answer in answers):
+            cause = "A threshold needs no-answer scores, and these answers have none. Attach them with no_answer=."
+            if not is_runnable(model):
+                raise InputError(cause)
+            notice(cause)  # it can't be known before the run, which an error would now throw away
+        answers = [_decided(answer, threshold) for answer in answers]
+    results = _table(replace(given, answers=answers), _names(given, name), phrases)
+    say_cautions(results)
+    results.attrs = dict(given.questions.attrs)
     return results
 
 
-def _opened(source: Any) -> Any:
-    """Saved results as a table, and anything else as it is."""
-    if isinstance(source, str | os.PathLike) and is_saved_results(to_read(source)):
-        return load_results(source)
-    return as_rows(source) if is_results(source) else source
+def _require_usable(name: Any, phrases: list[Any], threshold: Any) -> None:
+    if name is not None and (not isinstance(name, str) or not name.strip()):
+        raise InputError(f"Expected the name to be a text. Received: {name!r}")
+    if not all(isinstance(phrase, str) and phrase.strip() for phrase in phrases):
+        raise InputError(f"Expected refusals to be a list of phrases. Received: {phrases!r}")
+    if threshold is not None and (not isinstance(threshold, Real) or math.isnan(threshold)):
+        raise InputError(f"Expected the threshold to be a number. Received: {threshold!r}")
 
 
-def _default_name(model: Any, data: pd.DataFrame) -> str:
-    if is_results(model) and len(model):
-        return str(model["model"].iloc[0])
-    if is_runnable(model):
-        return as_model(model).name
-    file = data.attrs.get("dataset", {}).get("name") if model is None else model
-    return Path(Path(file).name.removesuffix(".gz")).stem if isinstance(file, str | os.PathLike) else "predictions"
+def _require_scores_for(questions: pd.DataFrame, scores: Mapping[str, float] | None) -> None:
+    if scores is None:
+        return
+    ids = questions["id"].unique()
+    if len(without := [id_ for id_ in ids if id_ not in scores]) == len(ids):
+        raise InputError(f"The no-answer scores and the dataset have no id in common. They have {some_of(scores, 3)}.")
+    if without:
+        notice(f"No no-answer score for {counted(len(without), 'question')} ({some_of(without)})")
 
 
-def _fetched(data: pd.DataFrame, model: Any) -> dict[str, list[Retrieved]]:
-    """The passages that come with the questions, unless they are what another system read to give its own answers."""
-    if is_results(data) and not is_runnable(model) and data["kind"].ne("missing").any():
-        return {}
-    rows = zip(data["id"].tolist(), passages_in(data) or (), strict=False)
-    return {id_: passages for id_, passages in rows if isinstance(passages, list)}
-
-
-def _as_given(example: Example, passages: list[Retrieved] | None) -> Example:
-    return example if passages is None else example._replace(context=joined(passages))
-
-
-def _already_made(data: pd.DataFrame, model: Any, fetched: Mapping[str, list[Retrieved]]) -> dict[str, Answer]:
-    if is_results(model):
-        _require_same_questions(data, model)
-        return answers_of(model)
-    if isinstance(model, str) and not to_read(model).exists():
-        raise InputError(f"There is no predictions file {model}. If it names a model, pass qa.load_system({model!r}).")
-    if model is not None:
-        return load_predictions(model, data)
-    if (own := own_predictions(data)) is not None:
-        return own
-    if not fetched:
-        raise InputError(
-            "Expected a system to score, or data with a column of predictions. "
-            f"Received: only data, with the columns {some_of(data.columns, 12)}"
-        )
-    return {id_: Unanswered(id_, passages=passages) for id_, passages in fetched.items()}
-
-
-def _require_same_questions(data: pd.DataFrame, saved: pd.DataFrame) -> None:
-    both = data[["id", "question"]].merge(saved[["id", "question"]], on="id", suffixes=("", "_saved"))
-    if len(other := both["id"][both["question"] != both["question_saved"]]):
-        raise InputError(
-            f"These results are on other data: under the same ids, they have {counted(len(other), 'other question')} "
-            f"({some_of(other)}). To use their own questions, give them as the data."
+def _say_training_overlap(questions: pd.DataFrame, model: Any) -> None:
+    if hasattr(model, "trained_on") and (seen := model.trained_on(questions)):
+        notice(
+            f"{model.name} was trained on {seen:,} of these {counted(len(questions), 'question')}, "
+            "so its scores here are higher than it would get on new ones"
         )
 
 
-def _with_passages(answers: Mapping[str, Answer], fetched: Mapping[str, list[Retrieved]]) -> dict[str, Answer]:
-    """An answer that doesn't say what was read was given for the passages that came with its question."""
-    completed = dict(answers)
-    for id_, passages in fetched.items():
-        answer = answers.get(id_, Unanswered(id_))
-        if answer.passages is None:
-            completed[id_] = replace(answer, passages=passages)
-    return completed
+def _decided(answer: Answer, threshold: float) -> Answer:
+    """A withheld answer becomes the first runner-up, and one that is let through stops being it."""
+    if answer.no_answer is None or isinstance(answer, Unanswered):
+        return answer
+    texts = [(text, confidence) for text, confidence in answer.alternatives if text]
+    if answer.no_answer > threshold and answer.text:
+        withheld = (answer.text, answer.confidence or 0.0)
+        return replace(answer, text="", start=None, confidence=None, alternatives=[withheld, *texts])
+    if answer.no_answer <= threshold and not answer.text and texts:
+        return replace(answer, text=texts[0][0], start=None, confidence=texts[0][1], alternatives=texts[1:])
+    return answer
 
 
-def _consumed(data: pd.DataFrame, model: Any) -> list[str]:
-    """The dataset's columns that the table holds as outcomes, and so need not hold twice."""
-    if is_results(data):
-        return []
-    passages = None if passages_in(data) is None else "passages"
-    return [name for name in (passages, prediction_column(data) if model is None else None) if name is not None]
+def _names(given: Predictions, name: str | None) -> list[str]:
+    systems = given.systems or [""] * len(given.answers)
+    if name and len(distinct := dict.fromkeys(systems)) > 1:
+        raise InputError(f"name= is for one system, and these are the answers of {some_of(distinct)}")
+    return [name or system or given.name for system in systems]
 
 
-def _with_verdicts(results: pd.DataFrame, saved: pd.DataFrame) -> pd.DataFrame:
-    """A judge's verdicts, and what `blame` found, hold for as long as the golds and predictions are the same."""
-    scores = (*roles.VERDICT, *roles.BLAME)
-    kept = [name for name in roles.outcome_columns(saved) if name in scores]
-    if not kept:
-        return results
-    saved = saved.drop_duplicates("id").set_index("id").reindex(results["id"]).reset_index()
-    if any(saved[name].tolist() != results[name].tolist() for name in ("context", "answers", "prediction")):
-        notice("The saved verdicts were left out, since they don't cover these golds and answers. Judge them again.")
-        return results
-    restaged = {name: saved[name] for name in ("stage", "unsupported") if roles.retrieves(saved)}
-    return results.assign(**restaged, **{name: saved[name] for name in kept})
+def _table(given: Predictions, names: list[str], phrases: list[str]) -> pd.DataFrame:
+    """With the predictions' own columns, and all that still holds of the results table that they came from."""
+    earlier = _still_true(given)
+    recorded = earlier.get(roles.REFUSALS, pd.Series("[]", earlier.index)).fillna("[]")
+    parts = [
+        results_table(
+            given.questions.iloc[rows],
+            [given.answers[at] for at in rows],
+            [names[at] for at in rows],
+            list(dict.fromkeys([*json.loads(str(own)), *phrases])),
+        ).set_axis(rows)
+        for own, rows in recorded.groupby(recorded).indices.items()
+    ]
+    results = (pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]).reset_index(drop=True)
+    own = given.outcomes.rename(columns=lambda name: f"returned_{name}" if name in results else name)
+    results = roles.with_outcomes(pd.concat([results, own], axis=1), own.columns) if len(own.columns) else results
+    if roles.has(earlier, roles.VERDICT):
+        results = staged(results.assign(**earlier[list(roles.VERDICT)]))
+    if roles.has(earlier, roles.BLAME):
+        results = results.assign(**earlier[["stage", *roles.BLAME]])
+    return results[earlier.columns] if set(earlier) == set(results) else results
 
 
-def answers_of(results: pd.DataFrame) -> dict[str, Answer]:
-    """The answers that one system's table was made from."""
-    returned, retrieves = roles.extra_outcomes(results), roles.retrieves(results)
-    answers = {}
-    for row in results.to_dict("records"):
-        is_placed = row["prediction_start"] >= 0 and not row["position_inferred"]
-        answers[row["id"]] = (Unanswered if row["kind"] == "missing" else Answer)(
-            row["id"],
-            row["prediction"],
-            int(row["prediction_start"]) if is_placed else None,
-            None if pd.isna(row["confidence"]) else row["confidence"],
-            row["alternatives"],
-            None if pd.isna(row["no_answer"]) else row["no_answer"],
-            row["passages"] if retrieves and isinstance(row["passages"], list) else None,
-            {name: row[name] for name in returned if pd.isna(row[name]) is not True},
-        )
-    return answers
+def _still_true(given: Predictions) -> pd.DataFrame:
+    """Verdicts, blame and refusal phrases hold for as long as the golds and the predictions are the same."""
+    if given.results is not None:
+        earlier, now = as_rows(given.results), given.questions.assign(prediction=[each.text for each in given.answers])
+        if all(earlier[name].tolist() == now[name].tolist() for name in ("context", "answers", "prediction")):
+            return earlier
+        if roles.is_judged(earlier) or roles.has(earlier, roles.BLAME) or roles.recorded(earlier, roles.REFUSALS):
+            notice("The saved verdicts and refusal phrases were left out: they don't cover these golds and answers.")
+    return pd.DataFrame(index=given.questions.index)

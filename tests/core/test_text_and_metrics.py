@@ -97,3 +97,11 @@ def test_official_rules(prediction, golds, rules, expected):
 )
 def test_whole_occurrences(text, part, starts):
     assert whole_occurrences(text, part) == starts
+
+
+@pytest.mark.parametrize(
+    ("prediction", "gold", "f1"),
+    [("yes it is", "yes", 0), ("no", "no way", 0), ("Yes.", "yes", 1), ("red", "red fox", 2 / 3)],
+)
+def test_hotpots_rules_give_a_yes_or_no_no_partial_credit(prediction, gold, f1):
+    assert score(prediction, [gold], "hotpot")[1] == pytest.approx(f1)

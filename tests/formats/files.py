@@ -7,6 +7,9 @@ import json
 import openpyxl
 
 import qa_lab as qa
+from qa_lab.core.protocol import Unanswered
+from qa_lab.formats.mapping import Told
+from qa_lab.formats.predictions import load_predictions
 
 FERRY = "The ferry leaves Bergen at noon. It returns to Bergen at six."
 
@@ -39,3 +42,11 @@ def saved(home, content):
 
 def load(home, content, **options):
     return qa.load_dataset(saved(home, content), **options)
+
+
+def answers_in(source, data=None):
+    """The answers by id, from predictions or, with no source, from the data itself."""
+    if data is None:
+        data = [{"id": id_, "question": "Where?", "answer": "x"} for id_ in ("0012", "7", "a", "b", "c", "q", "query")]
+    answers = load_predictions(data, source, Told()).answers
+    return {answer.id: answer for answer in answers if not isinstance(answer, Unanswered)}

@@ -92,13 +92,12 @@ def test_a_reference_beside_an_answer_stays_the_users_own(home, capsys):
     assert "answer is read as the gold, not reference" in capsys.readouterr().err
 
 
-def test_label_studio_min(home, capsys):
+def test_label_studio_min(home):
     tasks = [
         {"id": 1, "text": FERRY, "question": "Where to?", "answer": [SPAN]},
         {"id": 2, "text": FERRY, "question": "Who?"},
     ]
     assert golds(load(home, tasks, columns={"context": "text"})) == [[("Bergen", 47)], []]
-    assert "no answer field in 1 row (item 2)" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("columns", [None, {"context": "text"}])
@@ -109,7 +108,7 @@ def test_label_studio_in_full(home, columns):
 
 
 def test_a_misspelt_field_is_not_taken_for_no_answer():
-    with pytest.raises(qa.InputError, match=r"row 2: expected a column for answers.*anwser"):
+    with pytest.raises(qa.InputError, match=r"row 2: .*answer.*anwser"):
         qa.load_dataset([{"question": "A?", "answer": "a"}, {"question": "B?", "anwser": "b"}])
 
 
@@ -126,22 +125,48 @@ def test_one_id_on_two_passages_says_how_to_go_on():
     assert data["id"].nunique() == 2 and data["data_id"].tolist() == ["q", "q"]
 
 
-def test_a_stack_of_results_is_named():
-    with pytest.raises(qa.InputError, match="several systems' answers"):
-        qa.load_dataset([question(FERRY, "noon", model=name) for name in "ab"])
-
-
 def test_a_whole_document_is_scored():
     document = "Filler sentence here. " * 5_000 + "It costs ten crowns."
     assert qa.evaluate([question(document, "ten crowns")], {"q": "ten crowns"})["em"][0] == 1
 
 
-def test_rules_can_be_chosen_and_are_suggested_for_chinese(capsys):
-    rows = [question("桥位于长江南岸。", "长江南岸", question="桥在哪里？")]
-    assert qa.evaluate(rows, {"q": "位于长江南岸"})["f1"][0] == 0
-    assert "all or nothing" in capsys.readouterr().err
-    for data in (qa.load_dataset(rows, rules="mlqa-zh"), [rows[0] | {"rules": "mlqa-zh"}]):
-        assert qa.evaluate(data, {"q": "位于长江南岸"})["f1"][0] == pytest.approx(0.8)
-    assert "all or nothing" not in capsys.readouterr().err
+def test_a_script_without_spaces_is_scored_by_character_unless_rules_are_chosen():
+    kana = question("冬にはセーターを着ます。", "セーター", question="何を着ますか", prediction="セーターを")
+    assert qa.evaluate([kana])["f1"][0] == pytest.approx(8 / 9)
+    assert qa.evaluate([kana], rules="1.1")["f1"][0] == qa.evaluate([kana | {"rules": "1.1"}])["f1"][0] == 0
+    quoting = question("It is the capital.", "capital", id="a", question="What is 北京?")
+    others = [question(FERRY, "noon", id=id_) for id_ in "bc"]
+    assert qa.load_dataset([quoting, *others, kana])["rules"].tolist() == ["1.1", "1.1", "1.1", "characters"]
     with pytest.raises(qa.InputError, match="mlqa-de"):
-        qa.load_dataset(rows, rules="german")
+        qa.load_dataset([kana], rules="german")
+
+
+@pytest.mark.parametrize(
+    ("row", "options", "answers"),
+    [
+        ({"context": FERRY, "answer": ""}, {}, []),
+        ({"context": FERRY}, {}, []),
+        ({"context": FERRY, "answer": None}, {}, None),
+        ({"context": FERRY, "answer": "", "answerable": "yes"}, {}, None),
+        ({"answer": ""}, {}, None),
+        ({"answer": []}, {}, []),
+        ({"answer": "", "answerable": "no"}, {}, []),
+        ({"answer": ""}, {"rules": "2.0"}, []),
+    ],
+)
+def test_a_blank_gold_is_unanswerable_beside_a_passage_and_otherwise_not_given(row, options, answers):
+    data = qa.load_dataset(
+        [row | {"question": "A?"}, row | {"question": "B?", "answer": "noon", "answerable": 1}], **options
+    )
+    assert data["answers"].tolist() == qa.load_dataset(data)["answers"].tolist() == [answers, ["noon"]]
+    assert data["answer_starts"][0] == [] and set(data["rules"]) == {"1.1" if answers is None else "2.0"}
+
+
+def test_a_log_with_no_golds_gets_no_score_and_its_other_columns_are_pointed_out(home, capsys):
+    content = sheet([["question", "context", "response", "Solution"], ["When?", FERRY, "noon", "noon"]])
+    results = qa.evaluate(load(home, content))
+    assert results["answers"][0] is None and results["em"].isna().all() and results["kind"][0] == "no_gold"
+    assert "(solution)" in capsys.readouterr().err
+    assert qa.evaluate(home / "data.txt", columns={"answers": "Solution"})["em"][0] == 1
+    with pytest.raises(qa.InputError, match=r"no Truth.*response, solution"):
+        load(home, content, columns={"answers": "Truth"})

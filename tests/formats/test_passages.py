@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
+from qa_lab.formats.answers import as_answer
 from qa_lab.formats.datasets import COLUMNS
 from qa_lab.formats.passages import passages_in
-from qa_lab.formats.predictions import as_answer, load_predictions, own_predictions
-from tests.formats.files import FERRY, load, sheet
+from tests.formats.files import FERRY, answers_in, load, sheet
 from tests.helpers import question
 
 ASKED, TEXTS = "When does it leave?", ["Buses run daily.", FERRY]
@@ -43,7 +43,7 @@ def texts(passages):
 def test_a_tools_results_hold_questions_golds_predictions_and_passages(home, tool):
     data = qa.load_dataset(load(home, TOOLS[tool]))
     assert data.loc[0, ["context", "question", "answers"]].tolist() == ["", ASKED, ["noon"]]
-    for answers in (own_predictions(data), load_predictions(home / "data.txt", data)):
+    for answers in (answers_in(None, data), answers_in(home / "data.txt", data)):
         answer = answers[data["id"][0]]
         assert (answer.text, texts(answer.passages)) == ("six", TEXTS)
 
@@ -72,13 +72,13 @@ def test_a_tools_results_hold_questions_golds_predictions_and_passages(home, too
 def test_a_retrievers_output(home, content):
     data = load(home, content)
     assert passages_in(data) == [[{"text": FERRY, "title": "F", "id": "9", "score": 8.5}]]
-    assert (data["id"][0], data["context"][0], own_predictions(data)) == ("4", "", None)
+    assert (data["id"][0], data["context"][0], answers_in(None, data)) == ("4", "", {})
 
 
 def test_the_right_passage_becomes_the_context():
     right, wrong = {"title": "F", "text": FERRY, "isgold": True}, {"text": "No.", "isgold": False}
     oracle = qa.load_dataset([{"question": ASKED, "answers": ["noon"], "ctxs": [right]}])
-    assert (oracle["title"][0], oracle["context"][0], passages_in(oracle)) == ("F", FERRY, None)
+    assert (oracle["title"][0], oracle["context"][0], passages_in(oracle)) == ("F", FERRY, [None])
     rows = [{"question": ASKED, "answers": ["noon"], "ctxs": found} for found in ([wrong, right], [wrong], [])]
     ranked = qa.load_dataset(qa.load_dataset(rows))
     assert ranked["context"].tolist() == [FERRY, "", ""] and list(map(len, passages_in(ranked))) == [2, 1, 0]
@@ -89,7 +89,7 @@ def test_the_right_passage_becomes_the_context():
 def test_a_users_own_columns_keep_their_names_and_types(home):
     own = {"passages": 3, "contexts": "travel", "response": 4, "input": "typed", "query_id": 12}
     data = load(home, sheet([["context", "question", "answer", *own], [FERRY, ASKED, "noon", *own.values()]]))
-    assert data.loc[0, list(own)].to_dict() == own and passages_in(data) is None
+    assert data.loc[0, list(own)].to_dict() == own and passages_in(data) == [None]
 
 
 def test_questions_need_no_passage(capsys):
@@ -122,7 +122,7 @@ def test_saved_results_load_as_their_questions(name):
 
 def test_other_columns_can_be_chosen():
     row = {"question": ASKED, "answer": "noon", "Said": "six", "Docs": TEXTS}
-    (answer,) = own_predictions(qa.load_dataset([row], columns={"prediction": "said", "passages": "docs"})).values()
+    (answer,) = answers_in(None, qa.load_dataset([row], columns={"prediction": "said", "passages": "docs"})).values()
     assert (answer.text, texts(answer.passages)) == ("six", TEXTS)
 
 
@@ -139,11 +139,11 @@ def test_what_a_function_returns(passage):
     assert (answer.text, answer.extras) == ("noon", {"seconds": 0.2})
 
 
-def test_a_passage_with_no_text_is_named(home, capsys):
-    with pytest.raises(qa.InputError, match=r"item 1: expected a passage .* text field"):
-        load(home, [RAGAS | {"retrieved_contexts": [{"doc_id": 3}]}])
-    assert load_predictions([{"id": "q", "prediction": "a", "passages": [3]}])["q"].passages is None
-    assert "ignored passages. Expected lists of passages" in capsys.readouterr().err
+def test_a_passage_with_no_text_id_or_title_is_named(home, capsys):
+    with pytest.raises(qa.InputError, match=r"item 1: expected a passage .* text"):
+        load(home, [RAGAS | {"retrieved_contexts": [{"rank": 3}]}])
+    assert answers_in([{"id": "q", "prediction": "a", "passages": [3]}])["q"].passages is None
+    assert "passages is not read as passages" in capsys.readouterr().err
 
 
 @pytest.mark.slow
@@ -158,5 +158,9 @@ def test_a_passage_with_no_text_is_named(home, capsys):
 )
 def test_real_files(real_data, name, questions, with_context, ranked):
     data = qa.load_dataset(real_data / "retrieval" / name)
-    assert (len(data), data["context"].ne("").sum(), passages_in(data) is not None) == (questions, with_context, ranked)
-    assert len(own_predictions(data) or ()) == questions * ranked
+    assert (len(data), data["context"].ne("").sum(), passages_in(data)[0] is not None) == (
+        questions,
+        with_context,
+        ranked,
+    )
+    assert not ranked or len(answers_in(None, data)) == questions

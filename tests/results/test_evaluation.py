@@ -127,3 +127,26 @@ qa.worst_slices(results), qa.compare(results, results), qa.Tagger(results, qa.Ta
 print(sorted({"tensorflow", "keras", "torch"} & set(sys.modules)))
 """
     assert python(code).stdout.strip() == "[]"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"no_answer": "mistyped.json"},
+        {"no_answer": {"other": 0.5}},
+        {"threshold": "high"},
+        {"refusals": [3]},
+        {"workers": 0},
+        {"save": "."},
+        {"name": 3},
+        {"rules": "german"},
+    ],
+    ids=str,
+)
+def test_every_option_is_checked_before_the_first_call(options):
+    with pytest.raises(qa.InputError):
+        qa.evaluate([question(FOX, "fox")], lambda *_: pytest.fail("the model ran"), **options)
+
+
+def test_a_threshold_with_nothing_to_act_on_loses_no_run():
+    assert qa.evaluate([question(FOX, "fox")], lambda *_: "fox", threshold=0.5)["em"][0] == 1

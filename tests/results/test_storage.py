@@ -73,7 +73,7 @@ def test_only_saved_results_are_replaced_or_loaded(rich, home, extension):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda text: text.replace('"format": 1', '"format": 2'), "newer qa_lab"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "newer qa_lab"),
         (lambda text: "".join(text.splitlines(keepends=True)[:2]), "2 rows, and was saved with 4"),
     ],
 )
@@ -100,3 +100,38 @@ def test_a_table_that_came_through_pandas_works_or_names_the_cause(results, rich
     results.to_csv(home / "r.csv")
     with pytest.raises(qa.InputError, match=r"through CSV.*qa\.save_results"):
         qa.show(pd.read_csv(home / "r.csv"))
+
+
+@EXTENSIONS
+def test_a_table_is_scored_alike_again(extension):
+    data = [question("A fox.", [], id="a"), question("A fox.", "fox", id="b")]
+    results = qa.judge(qa.evaluate(data, {"a": "Keine Ahnung", "b": "fox"}, refusals=["keine ahnung"]))
+    stacked = pd.concat([results, qa.evaluate(data, {"a": "Keine Ahnung"}, name="other")], ignore_index=True)
+    assert results["judge_correct"].all() and stacked["kind"][[0, 2]].tolist() == ["refusal", "should_abstain"]
+    for table in (results, stacked):
+        path = qa.save_results(table, f"r.{extension}")
+        pd.testing.assert_frame_equal(qa.evaluate(path), table)
+        pd.testing.assert_frame_equal(qa.evaluate(data, path), table)
+    assert "judged_by" not in qa.evaluate(data, results, no_answer={"b": 1}, threshold=0)
+
+
+@EXTENSIONS
+def test_no_gold_gold_passages_repeats_and_labels_come_back(extension):
+    flagged = [{"id": "1", "has_answer": True}, {"id": "3"}]
+    rows = [
+        {"question": "A?", "answers": None, "gold_ids": ["1", "2"], "prediction": "x", "label": True},
+        {"question": "A?", "answers": None, "gold_ids": ["1", "2"], "prediction": "y", "label": False},
+        {"question": "B?", "answers": ["x"], "gold_ids": [], "prediction": "x", "label": None},
+    ]
+    results = qa.judge(qa.evaluate([row | {"passages": flagged} for row in rows]), using="label")
+    assert results["gold_ranks"][0] == [1, None] and results["answerable"].isna().tolist() == [True, True, False]
+    unflagged = qa.evaluate([row | {"passages": [{"id": "2"}]} for row in rows], name="other")
+    for table in (pd.concat([results, unflagged]), results):
+        pd.testing.assert_frame_equal(qa.load_results(qa.save_results(table, f"r.{extension}")), table)
+    pd.testing.assert_frame_equal(qa.evaluate(f"r.{extension}"), results)
+
+
+def test_a_table_judged_in_format_1_says_that_a_judge_decided(rich):
+    path = qa.save_results(rich.drop(columns="judged_by"), "r.jsonl")
+    path.write_text(path.read_text().replace('"format": 2', '"format": 1'))
+    pd.testing.assert_frame_equal(qa.load_results(path), rich.assign(judged_by="a judge"))
