@@ -159,16 +159,19 @@ def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = N
             means[name] = np.where(blank, np.nan, both)
     if metric not in means:
         raise InputError(f"No question has a score for {metric} in both tables")
-    outcomes = _outcomes(before, after, ids)
+    is_one_system = _are_samples_of_one_system(before, after)
+    outcomes = _outcomes(before, after, ids, is_one_system)
     first, rows = _shown(before, outcomes, "broken", "fixed"), _shown(after, outcomes, "fixed", "broken")
     if "outcome" in roles.own_columns(rows):
         rows = roles.making_room(rows, ["outcome"])
     rows = rows.drop(columns=[name for name in roles.outcome_columns(rows) if str(name).startswith("before_")])
     for column in first.columns.intersection(roles.PAIRED, sort=False).difference(roles.own_columns(first), False):
         rows[f"before_{column}"] = first[column].array
-    if metric not in (*METRICS, *roles.PAIRED):
-        rows[f"before_{metric}"] = first[metric].array
-        rows = roles.with_outcomes(rows, [metric, f"before_{metric}"])
+    further = [metric] * (metric not in (*METRICS, *roles.PAIRED))
+    further += [roles.SAMPLE] * (roles.has_repeats(before) or roles.has_repeats(after) or is_one_system)
+    for column in further:
+        rows[f"before_{column}"] = first.reindex(columns=[column])[column].array
+        rows = roles.with_outcomes(rows, [column, f"before_{column}"])
     names = named_apart(str(table["model"].iloc[0]) for table in (before, after))
     return Comparison((names[0], names[1]), rows.assign(outcome=outcomes.array), metric, means)
 
@@ -223,12 +226,15 @@ def _one_side(results: pd.DataFrame, which: str) -> pd.DataFrame:
     return one_system(rows, "Each side of qa.compare")
 
 
-def _outcomes(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series) -> pd.Series:
-    """A question has moved if it went from never right to always or back, or changed by more than chance would."""
+def _outcomes(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series, is_one_system: bool) -> pd.Series:
+    """A question has moved if it went from never right to always or back, or changed by more than chance would.
+
+    Between samples of one system any flip is luck, so only the test counts.
+    """
     (tried, right), (tried_after, right_after) = (_tries(rows, ids) for rows in (before, after))
     gain, total, total_right = right_after * tried - right * tried_after, tried + tried_after, right + right_after
     scored = (tried > 0) & (tried_after > 0)
-    moved = (abs(gain) == tried * tried_after) & (not _are_samples_of_one_system(before, after))
+    moved = (abs(gain) == tried * tried_after) & (not is_one_system)
     if (tested := scored & (total_right > 0) & (total_right < total) & (total > 2)).any():
         chance = hypergeom(total[tested], total_right[tested], tried[tested])  # Fisher's exact test
         p_values = np.minimum(2 * np.minimum(chance.cdf(right[tested]), chance.sf(right[tested] - 1)), 1)

@@ -127,7 +127,7 @@ def chosen_metric(rows: pd.DataFrame, metric: str | None, unless_judged: str) ->
         return "judged" if roles.is_judged(rows) else unless_judged
     if metric in metrics_of(rows):
         return metric
-    if not _is_column(rows, metric):
+    if metric == "judged" or not _is_column(rows, metric):
         choices = ", ".join([*metrics_of(rows), "a column of numbers"])
         raise InputError(f"Expected metric to be one of {choices}. Received: {metric!r}")
     if rows[metric].isna().all():

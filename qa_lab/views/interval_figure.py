@@ -17,7 +17,7 @@ from qa_lab.views.figures import BLUE, GREEN, ORANGE, InlineFigure, literal
 # Seven colours and six shapes, so that a pair repeats only after 42 systems.
 COLOURS = (BLUE, ORANGE, GREEN, "#cc79a7", "#e69f00", "#56b4e9", "#555555")
 SHAPES = "os^vPX"
-VALUE_NAMES = {"em": "exact match", "f1": "F1", "judged": "judged right", "n": "count"}
+VALUE_NAMES = {"em": "exact match", "f1": "F1", "judged": "judged right", "n": "count", "pass_at_k": "pass@k"}
 _OURS = "qa-intervals"
 
 

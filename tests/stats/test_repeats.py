@@ -99,6 +99,7 @@ def test_a_clear_change_is_fixed_or_broken_and_its_answers_show_it():
         [WRONG, RIGHT],
         [RIGHT, WRONG],
     ]
+    assert comparison.rows[["before_sample", "sample"]].iloc[1].tolist() == [0, 2]
     assert comparison.difference.loc["em", ["before", "after"]].tolist() == pytest.approx([36 / 60, 35 / 60])
 
 

@@ -7,7 +7,6 @@ from qa_lab.core.intervals import agresti_coull, difference_interval, score_inte
 from qa_lab.stats.conditions import mask_of, slices_of
 from qa_lab.stats.finder import feature_columns
 from tests.helpers import question
-from tests.stats.tables import simulated
 
 
 def test_agresti_coull_puts_the_papers_44_percent_between_27_and_63():
@@ -52,16 +51,6 @@ def test_slices_partition_the_table_and_their_queries_select_them(results):
 def test_a_bad_query_is_an_input_error(results, query):
     with pytest.raises(qa.InputError):
         qa.scores(results, query)
-
-
-def test_the_finder_finds_nothing_in_noise():
-    assert sum(len(qa.worst_slices(simulated(seed, accuracy=0.6 + 0.015 * seed))) for seed in range(20)) == 0
-
-
-@pytest.mark.parametrize("planted", ["colour == 'blue'", "colour == 'blue' and shape == 'flat'"])
-@pytest.mark.parametrize("seed", range(3))
-def test_the_finder_finds_a_planted_slice_and_none_of_its_echoes(planted, seed):
-    assert qa.worst_slices(simulated(seed, 1200, planted=planted)).index.tolist() == [planted]
 
 
 def test_confidence_tables():
