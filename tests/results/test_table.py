@@ -1,0 +1,98 @@
+"""Facts that the table holds: no gold, repeats, and several gold passages."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import qa_lab as qa
+from benchmarks.retrieval import search
+from qa_lab.core import roles
+from qa_lab.results.cautions import cautions
+from tests.helpers import question
+
+FERRY = "The morning ferry sails to Tarn Island, and the crossing takes forty minutes."
+TOWER = "The lighthouse on Tarn Island was built by Ilsa Brandt after two hard winters."
+BIKES = "Bicycles travel free on every route, but they must stay on the lower deck."
+
+
+@pytest.fixture
+def partly_labelled():
+    golds = [["fox"], ["fox"], None, None]
+    data = [question("A red fox.", gold, id=str(at)) for at, gold in enumerate(golds)]
+    return qa.evaluate(data, {"0": "fox", "1": "red", "2": "fox", "3": "I don't know"})
+
+
+def test_a_row_with_no_gold_has_no_score_and_is_no_loss(partly_labelled):
+    assert partly_labelled["kind"].tolist() == ["correct", "same_sentence", "no_gold", "refusal"]
+    assert roles.verdicts(partly_labelled).tolist() == ["right", "wrong", "", ""]
+    assert roles.verdicts(qa.judge(partly_labelled)).tolist() == ["right", "wrong", "", ""]
+    assert qa.scores(partly_labelled)[["n", "em"]].values.tolist() == [[2, 0.5]]
+    assert qa.sample_losses(partly_labelled)["id"].tolist() == ["1"]
+    assert partly_labelled.query("not answerable").empty and len(cautions(partly_labelled)) == 1
+
+
+def test_a_function_is_asked_about_a_row_with_no_gold_only_if_it_can_tell(partly_labelled):
+    by_golds = qa.judge(partly_labelled, using=lambda question, golds, prediction: prediction in golds)
+    by_passage = qa.judge(partly_labelled, using=lambda question, golds, answer, passages: answer in passages[0])
+    assert roles.verdicts(by_golds).tolist() == ["right", "wrong", "", ""]
+    assert roles.verdicts(by_passage).tolist() == ["right", "right", "right", "wrong"]
+
+
+def test_a_log_is_sampled_whole_until_something_scores_it():
+    log = qa.evaluate([{"question": f"Why {at}?", "response": "So.", "ok": at > 1} for at in range(6)])
+    assert len(qa.sample_losses(log)) == 6 and log["em"].isna().all()
+    assert sorted(qa.sample_losses(qa.judge(log, using="ok"))["question"]) == ["Why 0?", "Why 1?"]
+    with pytest.raises(qa.InputError, match="needs golds"):
+        qa.judge(log)
+
+
+def test_a_sample_of_losses_has_each_question_once_and_checks_cover_every_answer(results):
+    repeats = pd.concat([results.assign(sample=n) for n in range(10)])
+    losses, checks = qa.sample_losses(repeats, 100), qa.sample_to_check(repeats, len(repeats))
+    assert losses["id"].tolist() == qa.sample_losses(results, 100)["id"].tolist()
+    assert losses["sample"].nunique() == 10 and len(checks) == (repeats["em"] == 0).sum()
+
+
+def two_steps(*retrieved, golds=(FERRY, TOWER), answer="Ilsa Brandt"):
+    asked = {"user_input": "Who built the lighthouse where the ferry goes?", "reference": answer}
+    return [
+        asked | {"id": str(at), "reference_contexts": list(golds), "retrieved_contexts": passages}
+        for at, passages in enumerate(retrieved)
+    ]
+
+
+def test_every_needed_passage_must_come():
+    data = two_steps([TOWER, BIKES, FERRY], [BIKES, TOWER], [FERRY], [BIKES])
+    results = qa.evaluate(data, lambda question, context: "Otto Lind")
+    assert results["stage"].tolist() == ["misread", "partly_retrieved", "partly_retrieved", "not_retrieved"]
+    assert results["gold_ranks"].tolist() == [[3, 1], [None, 2], [1, None], [None, None]]
+    assert qa.retrieval_scores(results)["score"].to_dict() == pytest.approx(
+        {"recall@1": 0, "recall@2": 0, "recall@3": 0.25, "any@1": 0.5, "any@2": 0.75, "any@3": 0.75, "mrr": 1 / 12}
+    )
+
+
+def test_a_table_that_a_column_judged_cannot_be_blamed():
+    def reader(question, context):
+        return "Otto Lind"
+
+    judged = qa.judge(qa.evaluate(two_steps([BIKES, FERRY, TOWER]), reader).assign(ok=False), using="ok")
+    with pytest.raises(qa.InputError, match="judged by the column ok"):
+        qa.blame(judged, reader)
+
+
+def test_a_system_that_never_abstains_is_pointed_out():
+    data = [question("A red fox.", gold, id=str(at)) for at, gold in enumerate([[], "fox"])]
+    counts = [len(cautions(qa.evaluate(data, {"0": first, "1": "fox"}))) for first in ("red", "")]
+    assert counts == [1, 0]
+
+
+@pytest.mark.real_data
+def test_on_morehopqa_a_reader_that_is_right_when_both_passages_come_is_never_blamed(real_data):
+    data = qa.load_dataset(real_data / "retrieval/morehopqa.json.gz")
+    needed = [{passage["text"] for passage in passages} for passages in data["gold_passages"]]
+    found = search(sorted(set().union(*needed)), data["question"].tolist(), 2)
+    both = np.array([right <= set(passages) for right, passages in zip(needed, found, strict=True)])
+    answers = dict(zip(data["id"], data["answers"].str[0].where(both, "something else"), strict=True))
+    results = qa.evaluate(data.assign(passages=found), answers)
+    assert set(results["stage"][~both]) <= {"not_retrieved", "partly_retrieved"} and 0.2 < both.mean() < 0.5
+    assert qa.retrieval_scores(results)["score"]["recall@2"] == pytest.approx(both.mean())
