@@ -28,6 +28,8 @@ from .stats.printing import to_latex as to_latex
 from .stats.printing import to_markdown as to_markdown
 from .stats.ranking import leaderboard as leaderboard
 from .stats.ranking import unsolved as unsolved
+from .stats.repeats import pass_at_k as pass_at_k
+from .stats.repeats import steadiness as steadiness
 from .stats.retrieval import blame as blame
 from .stats.retrieval import retrieval_scores as retrieval_scores
 from .stats.retrieval import stage_shares as stage_shares
