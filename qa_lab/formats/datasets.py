@@ -66,6 +66,11 @@ def checked(table: Table, rules: str | None = None) -> pd.DataFrame:
     """The dataset that a table holds. One that was loaded before comes back as it was, unless it has been edited."""
     _require_questions(table)
     _choose_gold(table)
+    if isinstance(table.get("context")[0], list):
+        how = " or ".join(
+            f'columns={{"{role}": "{table.headers["context"]}"}}' for role in ("passages", "gold_passages")
+        )
+        raise InputError(f"{table.place(0)}: the passage is a list. Say whether it was retrieved or is right: {how}.")
     ranked, marked = take_passages(table)
     gold_passages, needed = take_gold_passages(table, marked)
     if table.layout is not LOADED and "context" not in (*table.headers, *table.declared) and not (ranked or needed):
@@ -299,7 +304,7 @@ def _with_own_columns(data: pd.DataFrame, table: Table) -> pd.DataFrame:
     data = pd.concat([data, pd.DataFrame(own, index=data.index)], axis=1)
     outcomes = [*table.outcomes, *(name for name in own if table.layout.adds_scores and _are_scores(data[name]))]
     if data["id"].duplicated().any():
-        data = with_samples(with_golds_joined(data, table, answered), table, "model" in answered)
+        data = with_samples(with_golds_joined(data, table, answered), table, has_systems="model" in answered)
         outcomes += [name for name in data.columns[len(COLUMNS) :] if varies(data, name)]
     ours = (prediction, "passages", roles.SAMPLE, *roles.GOLD_PASSAGES, *map(table.headers.get, DETAILS))
     outcomes = [name for name in outcomes if name not in (*ours, roles.EXTRA_OUTCOMES)]

@@ -58,7 +58,7 @@ PREDICTION_FILE_NAMES = NAMES | {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     has: tuple[str, ...] = ()  # the paths that the file, or a row of it, is recognised by
     rows: str = ""  # the path to the rows, where they are not the file's top level

@@ -11,7 +11,7 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, notice, require_choice, some_of
 from qa_lab.formats.columns import Row, Schema, as_text, is_blank, named, plain_name, typed
-from qa_lab.formats.layouts import LAYOUTS, NAMES, PLAIN, Field, Layout
+from qa_lab.formats.layouts import LAYOUTS, LOADED, NAMES, PLAIN, RESULTS, Field, Layout
 from qa_lab.formats.paths import ABSENT, Columns, at, path_to_rows, paths_in, rows_at
 from qa_lab.formats.sheets import Sheet
 from qa_lab.formats.tables import open_source, unwrapped
@@ -62,6 +62,10 @@ class Table:
     declared: set[str] = field(default_factory=set)  # the roles that the layout or the user settled
     found: set[str] = field(default_factory=set)  # those of the user's paths that lead somewhere
     outcomes: list[Any] = field(default_factory=list)  # the headers of columns that depend on the answer
+
+    @property
+    def is_by_id(self) -> bool:
+        return bool(self.rows) and self.rows[0][0].startswith("id ")
 
     def get(self, role: str) -> list[Any]:
         return self.cells[self.headers[role]] if role in self.headers else [ABSENT] * len(self.rows)
@@ -197,6 +201,8 @@ def _lay_out(table: Table, chosen: Mapping[str, str]) -> None:
     if layout.inherits:
         table.cells = {name: cells for name, cells in table.cells.items() if not {list, dict} & set(map(type, cells))}
 
+    if layout not in (LOADED, RESULTS):
+        table.make_room(roles.EXTRA_OUTCOMES)
     records = dict.fromkeys(cell for cell in table.cells.get(roles.EXTRA_OUTCOMES, ()) if not is_blank(cell))
     table.outcomes = [name for record in records for name in json.loads(record) if name in table.cells]
     if "model" in table.outcomes and "model" not in table.declared:  # how a loaded dataset records its systems

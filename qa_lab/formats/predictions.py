@@ -34,7 +34,7 @@ from qa_lab.formats.layouts import (
 from qa_lab.formats.mapping import Table, Told, read_table
 from qa_lab.formats.passages import Ranked, joined, passages_in, take_passages
 from qa_lab.formats.paths import ABSENT
-from qa_lab.formats.repeats import varies
+from qa_lab.formats.repeats import varies, with_samples
 
 _ANSWERED = ("prediction", "model", *DETAILS)
 _IDS = PREDICTION_FILE_NAMES["id"]
@@ -178,21 +178,20 @@ def _matched(name: str, table: Table, data: pd.DataFrame) -> Predictions:
     for row, (system, id_) in enumerate(zip(systems, ids, strict=True)):
         rows_of[system].setdefault(id_, []).append(row)
     pairs = [
-        (system, place, sample, row)
+        (system, place, row)
         for system, rows_by_id in rows_of.items()
         for place, id_ in enumerate(asked)
-        for sample, row in enumerate(rows_by_id.get(id_, [-1]))
+        for row in rows_by_id.get(id_, [-1])
     ]
-    given = [with_passages(Unanswered(asked[at]) if row < 0 else answers[row], fetched[at]) for _, at, _, row in pairs]
-    systems, places, samples, rows = map(list, zip(*pairs, strict=True))
+    given = [with_passages(Unanswered(asked[at]) if row < 0 else answers[row], fetched[at]) for _, at, row in pairs]
+    systems, places, rows = map(list, zip(*pairs, strict=True))
     questions = questions.iloc[places].reset_index(drop=True)
-    outcomes = _own_columns(table).reindex(rows).reset_index(drop=True)
-    if any(samples):
-        notice(f"{table.name}: some questions have several answers, which are read as samples from one system")
+    own = _own_columns(table).reindex(rows).reset_index(drop=True)
+    if len(pairs) > len(asked) * len(rows_of):
+        keys = own.filter([roles.SAMPLE]).fillna(0).assign(model=systems, id=questions["id"])
+        samples = with_samples(keys, table, has_systems=True)[roles.SAMPLE].astype(int)
         questions = roles.making_room(questions, [roles.SAMPLE]).assign(**{roles.SAMPLE: samples})
-    outcomes = outcomes[
-        [name for name in outcomes if name not in questions or _differ(outcomes[name], questions[name])]
-    ]
+    outcomes = own[[header for header in own if header not in questions or _differ(own[header], questions[header])]]
     if table.frame is None or not roles.is_results(table.frame):
         return Predictions(name, questions, given, systems, outcomes)
     results = table.frame.reset_index(drop=True).reindex(rows).reset_index(drop=True)
@@ -218,7 +217,7 @@ def _choose_prediction(table: Table) -> None:
 def _refuse_scores(table: Table, questions: pd.DataFrame) -> None:
     """Nothing but fractions, none of which is a gold, are no-answer scores in the place of the answers."""
     ids, cells = table.get("id"), table.get("prediction")
-    if len(table.cells) == 2 and all(isinstance(cell, int | float) for cell in cells) and any(n % 1 > 0 for n in cells):
+    if table.is_by_id and all(isinstance(cell, int | float) for cell in cells) and any(cell % 1 > 0 for cell in cells):
         golds = dict(zip(questions["id"], questions["answers"], strict=True))
         if not any(as_text(cell, "") in (golds.get(str(id_)) or ()) for id_, cell in zip(ids, cells, strict=True)):
             raise InputError(

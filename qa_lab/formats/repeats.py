@@ -59,7 +59,7 @@ def with_golds_joined(data: pd.DataFrame, table: Table, answered: Sequence[Any])
     return data.drop(index=[at for later in joined.values() for at in later]).reset_index(drop=True)
 
 
-def with_samples(data: pd.DataFrame, table: Table, has_systems: bool) -> pd.DataFrame:
+def with_samples(data: pd.DataFrame, table: Table, *, has_systems: bool) -> pd.DataFrame:
     """With `sample`, if a system answered a question more than once. A column that already numbers those is kept."""
     asked = ["model", "id"] if has_systems else ["id"]
     if not (numbers := data.groupby(asked, sort=False).cumcount()).any():

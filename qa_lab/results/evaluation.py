@@ -12,6 +12,7 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, counted, notice, one_or_many, some_of
+from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Answer, Unanswered
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
 from qa_lab.formats.mapping import Told
@@ -165,8 +166,17 @@ def _still_true(given: Predictions) -> pd.DataFrame:
     """Verdicts, blame and refusal phrases hold for as long as the golds and the predictions are the same."""
     if given.results is not None:
         earlier, now = as_rows(given.results), given.questions.assign(prediction=[each.text for each in given.answers])
-        if all(earlier[name].tolist() == now[name].tolist() for name in ("context", "answers", "prediction")):
+        is_same = all(earlier[name].tolist() == now[name].tolist() for name in ("context", "answers", "prediction"))
+        if is_same and all(map(_scores_alike, roles.records(earlier, (*roles.INPUTS, *roles.OUTCOMES)))):
             return earlier
         if roles.is_judged(earlier) or roles.has(earlier, roles.BLAME) or roles.recorded(earlier, roles.REFUSALS):
             notice("The saved verdicts and refusal phrases were left out: they don't cover these golds and answers.")
     return pd.DataFrame(index=given.questions.index)
+
+
+def _scores_alike(row: Mapping[str, Any]) -> bool:
+    """A table that was edited and then given as the data has only its old scores to show it."""
+    if row["answers"] is None:
+        return math.isnan(row["f1"])
+    text = None if row["kind"] == "missing" else row["prediction"]
+    return math.isclose(score(text, row["answers"], row["rules"])[1], row["f1"], abs_tol=1e-6)

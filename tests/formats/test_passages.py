@@ -92,6 +92,13 @@ def test_a_users_own_columns_keep_their_names_and_types(home):
     assert data.loc[0, list(own)].to_dict() == own and passages_in(data) == [None]
 
 
+def test_a_context_that_is_a_list_must_be_given_its_role():
+    log = [{"question": ASKED, "context": TEXTS, "response": "noon"}]
+    with pytest.raises(qa.InputError, match='"passages": "context"'):
+        qa.evaluate(log)
+    assert texts(qa.evaluate(log, columns={"passages": "context"})["passages"][0]) == TEXTS
+
+
 def test_questions_need_no_passage(capsys):
     data = qa.load_dataset([{"question": ASKED, "answer": "noon", "body": FERRY}])
     assert data.loc[0, ["context", "answer_starts"]].tolist() == ["", [-1]]

@@ -144,6 +144,7 @@ def test_no_answer_scores_are_not_answers(home, content):
 
 
 def test_numbers_that_are_answers_still_score():
+    assert texts(answers_in(pd.DataFrame({"id": ["a"], "prediction": [1.5]}))) == {"a": "1.5"}
     assert texts(answers_in({"a": 1990, "b": 7.0})) == {"a": "1990", "b": "7"}
     assert texts(answers_in({"q": 3.5}, qa.load_dataset([question("3.5 km", "3.5")]))) == {"q": "3.5"}
 

@@ -70,6 +70,11 @@ def test_a_predictions_file_may_repeat_some_questions_and_miss_others(home, key)
     assert rows == [["a", 0, "other_answer"], ["a", 1, "correct"], ["b", 0, "missing"]]
 
 
+def test_a_predictions_file_may_number_its_own_samples():
+    results = qa.evaluate(DATA, answered(*"wxyz", sample=[1, 0, 0, 1])[["id", "prediction", "sample"]])
+    assert results["sample"].tolist() == [1, 0, 0, 1] and not roles.extra_outcomes(results)
+
+
 def test_a_system_is_asked_each_question_once():
     asked = []
     stack = answered(*"stuvwxyz", model=list("aaaabbbb"), label=range(8), level=["easy", "hard"] * 4)

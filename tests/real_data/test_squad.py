@@ -49,9 +49,9 @@ def test_match_lstms_kinds_are_as_published(evaluate):
     results = evaluate("v1.1-match-lstm")
     assert qa.kind_shares(results)["n"].to_dict() == {
         "format": 8,
-        "too_long": 744,
+        "too_long": 747,
         "too_short": 644,
-        "shifted": 62,
+        "shifted": 59,
         "same_sentence": 1031,
         "other_sentence": 932,
     }

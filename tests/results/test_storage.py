@@ -53,6 +53,7 @@ def test_saved_results_serve_as_the_system_or_as_everything(rich, starter, exten
 
 def test_saved_verdicts_are_not_applied_to_other_golds_or_questions(rich, starter):
     assert "judge_correct" not in qa.evaluate(starter.head(4).assign(answers=[["x"]] * 4), rich)
+    assert "judge_correct" not in qa.evaluate(rich.assign(answers=[[text or "x"] for text in rich["prediction"]]))
     with pytest.raises(qa.InputError, match="on other data"):
         qa.evaluate(starter.head(4).assign(question="Why?"), rich)
 
