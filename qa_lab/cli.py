@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,8 +14,9 @@ import typer
 from typer import Argument, Option
 
 import qa_lab as qa
-from qa_lab.core.folders import bundled, in_home, to_read
+from qa_lab.core.folders import bundled, in_home
 from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.writing import require_writable
 
 app = typer.Typer(
     help="Find out why a question-answering system fails.",
@@ -29,9 +31,12 @@ DATA_HELP = "A file, or starter, squad/dev, squad/train or squad2/dev."
 Data = Annotated[str, Argument(help=DATA_HELP)]
 Training = Annotated[str, Option("--train", help=DATA_HELP)]
 Dev = Annotated[str | None, Option(help="Data to score once, at the end.")]
-Columns = Annotated[list[str] | None, Option("--column", help="ROLE=HEADER for an unusual column, as in context=Body.")]
+Columns = Annotated[list[str] | None, Option("--column", help="ROLE=PATH, as in context=Body or question=vars.query.")]
+Rows = Annotated[str | None, Option(help="The path to a file's rows, as in results.results.")]
+Layout = Annotated[str | None, Option(help="The tool that wrote the file, such as inspect, if it isn't recognised.")]
 Rules = Annotated[str | None, Option(help="How answers are scored: 1.1, 2.0, or MLQA's for a language, as in mlqa-de.")]
 Judge = Annotated[bool, Option("--judge", help="Let the built-in judge accept answers that are no exact match.")]
+Verdicts = Annotated[str | None, Option(help="A column of yours that says which answers are right.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 NoAnswer = Annotated[Path | None, Option(help="A file of no-answer scores, such as null_odds.json.")]
 Threshold = Annotated[float | None, Option(help="Withhold each answer whose no-answer score is above this.")]
@@ -63,11 +68,14 @@ def train(
     dev: Dev = None,
     settings: Annotated[list[str] | None, Option("--set", help="NAME=VALUE, as in epochs=3.")] = None,
     columns: Columns = None,
+    rows: Rows = None,
+    layout: Layout = None,
     init: Annotated[str | None, Option(help="A shipped name or a run folder to start from.")] = None,
 ) -> None:
     """Train a preset."""
     overrides = {name: _value(text) for name, text in _pairs(settings).items()}
-    qa.train(preset, _load(data, columns), out=out, dev=dev and _load(dev, columns), init=init, **overrides)
+    load = _told(qa.load_dataset, columns, rows, layout)
+    qa.train(preset, load(data), out=out, dev=load(dev) if dev else None, init=init, **overrides)
     print(qa.records([out]).drop(columns="history").iloc[0].to_string())
 
 
@@ -79,10 +87,16 @@ def sweep(
     dev: Dev = None,
     seeds: Annotated[list[int] | None, Option("--seed", help="Repeat for several.")] = None,
     settings: Annotated[list[str] | None, Option("--set", help="NAME=VALUES, as in dropout=0,0.15.")] = None,
+    columns: Columns = None,
+    rows: Rows = None,
+    layout: Layout = None,
 ) -> None:
     """Train presets × seeds × settings, and print one table as CSV."""
     overrides = {name: [_value(text) for text in texts.split(",")] for name, texts in _pairs(settings).items()}
-    table = qa.sweep(presets, data, out=out, dev=dev, seeds=seeds or [0], overrides=overrides)
+    load = _told(qa.load_dataset, columns, rows, layout)
+    table = qa.sweep(
+        presets, load(data), out=out, dev=load(dev) if dev else None, seeds=seeds or [0], overrides=overrides
+    )
     print(table.drop(columns="history", errors="ignore").to_csv(lineterminator="\n"), end="")
     raise typer.Exit(int(table["error"].notna().any()))
 
@@ -96,16 +110,18 @@ def predict(
     abstain: Annotated[bool, Option("--abstain", help="Let a SQuAD 2.0 model give no answer.")] = False,
     save: Annotated[Path | None, Option(help="A JSON Lines file that keeps answers, to resume from.")] = None,
     columns: Columns = None,
+    rows: Rows = None,
+    layout: Layout = None,
     prompt: Annotated[str | None, Option(help="For a model that writes: text with {context} and {question}.")] = None,
 ) -> None:
     """Write a model's answers in the official format."""
-    from qa_lab.formats.predictions import write_predictions
+    from qa_lab.formats.predictions import holds_only_answers, write_predictions
 
-    _require_not_an_input(output, [to_read(data), save and in_home(save)])
-    _require_room_for_predictions(output)
-    dataset = _load(data, columns)
+    require_writable(in_home(output), kind="an {id: answer} file", may_replace=holds_only_answers)
+    dataset = _told(qa.load_dataset, columns, rows, layout)(data)
     results = qa.evaluate(dataset, qa.load_model(model, decoder=decoder, abstain=abstain, prompt=prompt), save=save)
-    write_predictions(dict(zip(results["id"], results["prediction"], strict=True)), output)
+    write_predictions(dict(zip(results["id"], results["prediction"], strict=True)), in_home(output))
+    notice(f"Wrote {in_home(output)}")
 
 
 @app.command()
@@ -114,16 +130,22 @@ def score(
     predictions: Annotated[Path | None, Argument(help="Predictions or saved results, unless DATA holds them.")] = None,
     as_json: AsJson = False,
     columns: Columns = None,
+    rows: Rows = None,
+    layout: Layout = None,
     rules: Rules = None,
     judge: Judge = False,
+    verdicts: Verdicts = None,
     no_answer: NoAnswer = None,
     threshold: Threshold = None,
 ) -> None:
-    """Print exact match and F1, as the official scripts compute them."""
-    results = qa.evaluate(_load(data, columns, rules), predictions, no_answer=no_answer, threshold=threshold)
-    scores = _scores_to_print(qa.judge(results) if judge else results)
-    lines = (f"{name:26}{f'{value:.6f}' if isinstance(value, float) else value}" for name, value in scores.items())
-    print(json.dumps(scores) if as_json else "\n".join(lines))
+    """Print each system's exact match and F1, as the official scripts compute them."""
+    from qa_lab.results.rows import by_system
+
+    evaluate = _told(qa.evaluate, columns, rows, layout)
+    results = evaluate(data, predictions, rules=rules, no_answer=no_answer, threshold=threshold)
+    scores = {name: _scores_to_print(own) for name, own in by_system(*_judged([results], judge, verdicts)).items()}
+    as_text = "\n\n".join(_as_text(own, heading=name if len(scores) > 1 else "") for name, own in scores.items())
+    print(json.dumps(scores if len(scores) > 1 else next(iter(scores.values()))) if as_json else as_text)
     if no_answer and threshold is None:
         notice("The no-answer scores change nothing without --threshold")
         with suppress(InputError):  # too few passages to choose one
@@ -139,9 +161,12 @@ def compare(
     max_broken: Annotated[int | None, Option(help="Fail if more questions than this broke.")] = None,
     max_drop: Annotated[float | None, Option(help="Fail if a score fell by more points than this.")] = None,
     judge: Judge = False,
+    verdicts: Verdicts = None,
     as_json: AsJson = False,
     as_markdown: Annotated[bool, Option("--markdown", help="Print Markdown, as for a pull request.")] = False,
     columns: Columns = None,
+    rows: Rows = None,
+    layout: Layout = None,
     rules: Rules = None,
 ) -> None:
     """Print what was fixed and broken. Exit with 3 if that is beyond a limit, and with 1 for bad input."""
@@ -149,9 +174,8 @@ def compare(
 
     if as_json and as_markdown:
         raise InputError("Expected --json or --markdown. Received: both")
-    dataset = _load(data, columns, rules)
-    tables = _named_apart([qa.evaluate(dataset, path) for path in (before, after)], [before, after])
-    first, second = map(qa.judge, tables) if judge else tables
+    evaluate = _told(qa.evaluate, columns, rows, layout)
+    first, second = _judged([evaluate(data, path, rules=rules) for path in (before, after)], judge, verdicts)
     gate = Gate(first, second, max_broken, max_drop)
     print(gate.as_json() if as_json else gate.as_markdown() if as_markdown else gate.as_text())
     raise typer.Exit(GATE_FAILED if gate.failures else 0)
@@ -165,71 +189,84 @@ def report(
     ] = None,
     output: Annotated[Path, Option("--output", "-o")] = Path("report.html"),
     tags: Annotated[Path | None, Option(help="A tag store.")] = None,
+    name: Annotated[str | None, Option(help="The first system's name, which its tags are filed under.")] = None,
     model: Annotated[str | None, Option(help="A model to run, and to show attention from.")] = None,
     columns: Columns = None,
+    rows: Rows = None,
+    layout: Layout = None,
     rules: Rules = None,
     judge: Judge = False,
+    verdicts: Verdicts = None,
     no_answer: NoAnswer = None,
     threshold: Threshold = None,
 ) -> None:
     """Write one HTML file of findings, to read offline or send on."""
     from qa_lab.core.protocol import Explainer
+    from qa_lab.tags.store import as_store
+    from qa_lab.views.report.report import _is_report
 
-    paths, store = predictions or [], _tag_store(tags) if tags else None
-    _require_not_an_input(output, [to_read(data), *map(to_read, paths), store])
-    dataset, loaded = _load(data, columns, rules), qa.load_model(model) if model else None
-    tables = [qa.evaluate(dataset, paths[0] if paths else loaded, no_answer=no_answer, threshold=threshold)]
-    tables += [qa.evaluate(dataset, path) for path in paths[1:]]
-    if loaded and loaded.name not in [table["model"].iloc[0] for table in tables]:
-        tables.append(qa.evaluate(dataset, loaded))
-    if len(paths) > 1:
-        keep = 1 if store else 0  # tags are filed under the first system's name
-        tables[keep : len(paths)] = _named_apart(tables[: len(paths)], paths)[keep:]
-    tables = list(map(qa.judge, tables)) if judge else tables
+    require_writable(in_home(output), kind="a qa_lab report", may_replace=_is_report)
+    store, loaded = as_store(tags) if tags else None, qa.load_model(model) if model else None
+    evaluate = partial(_told(qa.evaluate, columns, rows, layout), data, rules=rules)
+    first, *others = predictions or (loaded,)
+    tables = [evaluate(first, name=name, no_answer=no_answer, threshold=threshold), *map(evaluate, others)]
+    if predictions and loaded and loaded.name not in [table["model"].iloc[0] for table in tables]:
+        tables.append(evaluate(loaded))
+    if store:
+        store.state_for(tables[0])
     explainer = loaded if isinstance(loaded, Explainer) else None
-    written = qa.report(tables, output.absolute(), tags=qa.TagStore(store) if store else None, model=explainer)
-    notice(f"Wrote {written}")
+    notice(f"Wrote {qa.report(_judged(tables, judge, verdicts), output, tags=store, model=explainer)}")
 
 
-def _load(data: str, columns: list[str] | None, rules: str | None = None) -> Any:
-    from qa_lab.results.storage import is_saved_results
+def _told(read: Any, columns: list[str] | None, rows: str | None, layout: str | None) -> Any:
+    """A function that reads files, with what the options say of them."""
+    return partial(read, columns=_pairs(columns), rows=rows, layout=layout)
 
-    source = qa.load_results(data) if is_saved_results(to_read(data)) else data
-    return qa.load_dataset(source, columns=_pairs(columns), rules=rules)
+
+def _judged(tables: list[Any], judge: bool, verdicts: str | None) -> list[Any]:
+    from qa_lab.core.roles import own_columns
+
+    if judge and verdicts:
+        raise InputError("Expected --judge or --verdicts. Received: both")
+    if sum(verdicts in own_columns(table) for table in tables) > 1:
+        raise InputError(
+            f"{verdicts} is a column of the data, so it can't tell systems apart. Put it in each one's file."
+        )
+    return [qa.judge(table, using=verdicts) if judge or verdicts else table for table in tables]
 
 
 def _scores_to_print(results: Any) -> dict[str, Any]:
-    from qa_lab.core.roles import is_judged, retrieves
+    """One system's, from 0 to 100. A score with nothing behind it is left out."""
+    from qa_lab.core import roles
+    from qa_lab.stats.repeats import pass_at_k
 
-    parts = {"": results}
-    if results["rules"].eq("2.0").any():
-        parts |= {"answerable_": results.query("answerable"), "unanswerable_": results.query("not answerable")}
+    missing, golded = results["kind"].eq("missing"), results[roles.has_gold(results)]
+    only_retrieves = roles.retrieves(results) and missing.all()
+    parts = {"": golded} if len(golded) and not only_retrieves else {}
+    if parts and golded["rules"].eq("2.0").any():
+        parts |= {"answerable_": golded.query("answerable"), "unanswerable_": golded.query("not answerable")}
     scores: dict[str, Any] = {}
     for prefix, rows in parts.items():
         em, f1 = (100 * rows[metric].mean() if len(rows) else None for metric in ("em", "f1"))
         scores |= {f"{prefix}exact_match": em, f"{prefix}f1": f1, f"{prefix}total": len(rows)}
-    scores["missing"] = int(results["kind"].eq("missing").sum())
-    if is_judged(results):
+    scores |= {"total": len(results), "missing": int(missing.sum())}
+    if len(golded) < len(results):
+        scores["no_gold"] = len(results) - len(golded)
+    if roles.is_judged(results):
         scores |= (100 * qa.scores(results).iloc[0].filter(like="judged")).to_dict()
-    if retrieves(results):
+    if roles.has_repeats(results):
+        scores["questions"] = results["id"].nunique()
+        if roles.is_scored(results).any() and not only_retrieves:
+            by_k = 100 * pass_at_k(results)
+            scores |= by_k["pass_at_k"].add_prefix("pass@").to_dict() | by_k["all_of_k"].add_prefix("all_of_").to_dict()
+    if roles.retrieves(results):
         scores |= (100 * qa.retrieval_scores(results)["score"].dropna()).to_dict()
     return scores
 
 
-def _named_apart(tables: list[Any], paths: list[Path]) -> list[Any]:
-    """Systems that would share a name, as old/answers.json and new/answers.json do, go by their paths."""
-    names = [table["model"].iloc[0] for table in tables]
-    return [
-        table.assign(model=str(path)) if names.count(name) > 1 else table
-        for table, name, path in zip(tables, names, paths, strict=True)
-    ]
-
-
-def _tag_store(name: Path) -> Path:
-    for path in (in_home(name), name.absolute()):
-        if path.is_file():
-            return path
-    raise InputError(f"There is no tag store at {in_home(name)}")
+def _as_text(scores: dict[str, Any], heading: str) -> str:
+    lines = (f"{name:26}{f'{value:.6f}' if isinstance(value, float) else value}" for name, value in scores.items())
+    return "\n".join([heading, *lines]).lstrip()
 
 
 def _is_older(copy: Path, current: Path) -> bool:
@@ -253,23 +290,6 @@ def _value(text: str) -> Any:
         return json.loads(text.lower())
     except ValueError:
         return text
-
-
-def _require_not_an_input(output: Path, inputs: list[Path | None]) -> None:
-    if any(path and path.resolve() == output.resolve() for path in inputs):
-        raise InputError(f"{output} is also an input. Choose another output, so that it isn't overwritten.")
-
-
-def _require_room_for_predictions(output: Path) -> None:
-    """The writer would refuse too, but only after the model had run."""
-    from qa_lab.formats.predictions import holds_only_answers
-
-    with suppress(ValueError):
-        if not (output.exists() and output.stat().st_size) or (output.is_file() and holds_only_answers(output)):
-            return
-    raise InputError(
-        f"{output} exists and is not an {{id: answer}} file, so it was left as it is. Choose another name."
-    )
 
 
 def main() -> None:

@@ -17,11 +17,11 @@ def qa_lab(monkeypatch, capsys, home):
     )
     (home / "answers.json").write_text('{"1": "Ada", "2": "was 1840"}')
 
-    def run(command):
-        monkeypatch.setattr("sys.argv", ["qa-lab", *command.split()])
+    def run(command, *more, stream="out"):
+        monkeypatch.setattr("sys.argv", ["qa-lab", *command.split(), *more])
         with pytest.raises(SystemExit) as stop:
             cli.main()
-        return stop.value.code or capsys.readouterr().out
+        return stop.value.code or getattr(capsys.readouterr(), stream)
 
     return run
 
@@ -71,7 +71,7 @@ def test_score_takes_saved_results_or_a_file_that_holds_its_predictions(qa_lab, 
 
 @pytest.mark.parametrize(
     ("arguments", "names"),
-    [("both.csv", ["both"]), ("data.csv answers.json new/answers.json", ["answers.json", "new/answers.json"])],
+    [("both.csv", ["both"]), ("data.csv answers.json new/answers.json", ["answers", "new/answers"])],
 )
 def test_report_is_given_judged_systems_with_names_of_their_own(qa_lab, home, monkeypatch, arguments, names):
     (home / "both.csv").write_text("question,answer,prediction\nWho wrote it?,Ada,It was Ada.\n")
@@ -88,6 +88,70 @@ def test_score_gives_a_retrievers_recall(qa_lab, home):
     (home / "dpr.json").write_text(json.dumps([{"question": "Who wrote it?", "answers": ["Ada"], "ctxs": passages}]))
     scores = json.loads(qa_lab("score dpr.json --json"))
     assert [scores[key] for key in ("recall@1", "recall@2", "mrr")] == [0, 100, 50]
+
+
+def test_score_makes_up_no_figure_without_golds_and_takes_a_column_of_verdicts(qa_lab, home):
+    (home / "log.csv").write_text("question,prediction,ok\nWho?,Ada,true\nWhen?,1840,false\nWhy?,Love,true\nHow?,So,\n")
+    assert json.loads(qa_lab("score log.csv --json")) == {"total": 4, "missing": 0, "no_gold": 4}
+    scores = json.loads(qa_lab("score log.csv --json --verdicts ok"))
+    assert scores["judged"] == pytest.approx(200 / 3) and "exact_match" not in scores
+
+
+def test_score_keeps_stacked_systems_apart_and_gives_pass_at_k(qa_lab, home):
+    answers = {"steady": ["Ada", "Ada", "Bo", "Bo"], "erratic": ["Ada", "Bo", "Bo", "Ada"]}
+    lines = [f"{name},Who is {at // 2}?,Ada,{text}" for name in answers for at, text in enumerate(answers[name])]
+    (home / "stack.csv").write_text("\n".join(["model,question,answer,prediction", *lines]))
+    scores = json.loads(qa_lab("score stack.csv --json"))
+    keys = ("exact_match", "total", "questions", "pass@2", "all_of_2")
+    assert {name: [own[key] for key in keys] for name, own in scores.items()} == {
+        "steady": pytest.approx([50, 4, 2, 50, 50]),
+        "erratic": pytest.approx([50, 4, 2, 100, 0]),
+    }
+    assert set(answers) < set(qa_lab("score stack.csv").splitlines())
+
+
+def test_score_takes_a_retriever_with_no_golds_or_answers(qa_lab, home):
+    rows = [
+        {"question": "Who?", "gold_passages": [{"id": "a"}, {"id": "b"}], "passages": [{"id": id_} for id_ in "acb"]}
+    ]
+    (home / "run.json").write_text(json.dumps(rows))
+    scores = json.loads(qa_lab("score run.json --json"))
+    assert [scores[key] for key in ("any@1", "recall@1", "recall@3")] == [100, 0, 100] and "exact_match" not in scores
+
+
+def test_rows_and_dotted_columns_reach_the_data_and_the_predictions(qa_lab, home):
+    cases = [{"vars": {"q": "Who?"}, "gold": "Ada", "reply": {"said": "Ada"}}]
+    (home / "nested.json").write_text(json.dumps({"run": {"cases": cases}}))
+    options = "--rows run.cases --column question=vars.q --column answers=gold --column prediction=reply.said"
+    assert json.loads(qa_lab(f"score nested.json --json {options}"))["exact_match"] == 100
+    (home / "tickets.csv").write_text("Ticket No,Said\n2,1840\n1,Bo\n")
+    options = ["--column", "context=Body", "--column", "id=Ticket No", "--column", "prediction=Said"]
+    assert json.loads(qa_lab("score data.csv tickets.csv --json", *options))["exact_match"] == 50
+
+
+def test_files_of_one_name_share_no_tags_and_name_brings_back_those_under_another(qa_lab, home, monkeypatch, capsys):
+    runs, given = ["run1/predictions.json", "run2/predictions.json"], []
+    for path in runs:
+        (home / path).parent.mkdir()
+        (home / path).write_text('{"1": "Bo", "2": "1840"}')
+    first, second = (qa.evaluate("data.csv", path, columns={"context": "Body"}) for path in runs)
+    qa.TagStore("new.db").tag(first.iloc[0], "boundary")
+    assert [qa.category_shares(rows, "new.db")["n"].sum() for rows in (first, second)] == [1, 0]
+
+    qa.TagStore("old.db").tag(first.assign(model="predictions").iloc[0], "boundary")
+    command = f"report data.csv {' '.join(runs)} --tags old.db --column context=Body"
+    assert "--name 'predictions'" in qa_lab(command, stream="err")
+    monkeypatch.setattr(qa, "report", lambda tables, path, **options: given.extend(tables))
+    qa_lab(f"{command} --name predictions")
+    assert [qa.category_shares(rows, "old.db")["n"].sum() for rows in given] == [1, 0]
+
+
+def test_what_is_written_under_a_name_is_read_back_by_it(qa_lab, home, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(working := tmp_path_factory.mktemp("working"))
+    monkeypatch.setattr(qa, "load_model", lambda *names, **options: lambda question, context: "Ada")
+    qa_lab("predict any data.csv -o out.json --column context=Body")
+    qa_lab("report data.csv out.json -o out.html --column context=Body")
+    assert (home / "out.json").exists() and (home / "out.html").exists() and not list(working.iterdir())
 
 
 def test_score_applies_a_threshold_and_rules(qa_lab, home):
@@ -135,10 +199,18 @@ def test_compare_fails_by_its_limits(compare, answers, options, status):
     assert compare(answers, options)[0] == status
 
 
+def test_compare_takes_each_systems_own_column_of_verdicts(qa_lab, home):
+    for name, verdict in {"old": "true", "new": "false"}.items():
+        (home / f"{name}.csv").write_text(f"id,prediction,ok\n1,Someone,{verdict}\n2,Then,true\n")
+    assert qa_lab("compare data.csv old.csv new.csv --verdicts ok --max-broken 0 --column context=Body") == 3
+    (home / "labelled.csv").write_text("id,question,answer,ok\n1,Who wrote it?,Ada,true\n2,When was it?,1840,true\n")
+    assert "a column of the data" in qa_lab("compare labelled.csv answers.json answers.json --verdicts ok")
+
+
 def test_compare_prints_what_broke_in_each_form(compare):
     answers = {"1": "<b>|it", "2": "1840"}
     text = compare(answers, "--max-broken 0")[1]
-    assert "From old/answers.json to new/answers.json" in text and "1 fixed, 1 broken" in text
+    assert "From old/answers to new/answers" in text and "1 fixed, 1 broken" in text
     assert "Failed: 1 question broke" in text and "Broken 1: Who wrote it?" in text
     assert "| 1 | Who wrote it? | Ada | Ada | &lt;b>\\|it |" in compare(answers, "--markdown")[1]
     printed = json.loads(compare({"2": "1840"}, "--json --max-broken 0")[1])
@@ -183,11 +255,14 @@ def test_new_copies_every_notebook(qa_lab, home):
     [
         ("score answers.json data.csv", "swapped"),
         ("score absent.csv answers.json", "no file absent.csv"),
-        ("score data.csv --column context=Body", "column of predictions"),
+        ("score data.csv --column context=Body", "--column prediction="),
         ("compare data.csv answers.json absent.json --column context=Body", "absent.json"),
         ("compare data.csv answers.json answers.json --max-drop nan --column context=Body", "0 or more"),
-        ("report data.csv answers.json -o answers.json", "also an input"),
+        ("report data.csv answers.json -o answers.json", "left as it is"),
         ("report data.csv answers.json --tags absent.db", "no tag store"),
+        ("score data.csv answers.json --column context=Body --judge --verdicts ok", "both"),
+        ("score data.csv answers.json --column context=Body --verdicts ok", "ok"),
+        ("score data.csv answers.json --layout nothing", "nothing"),
         ("predict s-bidaf starter -o data.csv", "left as it is"),
         ("predict s-bidaf starter --prompt {question}", "writes its answer"),
     ],

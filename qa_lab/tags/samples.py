@@ -20,19 +20,15 @@ def people_on(losses: Iterable[Loss], state: State, actions: Sequence[str] = ("t
 
     People who work in this store come before those who were imported, and then whoever began first.
     """
-    judgements = (state.on(loss, action) for loss in losses for action in actions)
+    judgements = (state.on(loss, action) for loss in state.judged().intersection(losses) for action in actions)
     found = {by for people in judgements for by, event in people.items() if event.category}
     return sorted((by for by in state.people if by in found), key=lambda by: not state.people[by])
 
 
-def current_tags(
-    losses: Iterable[Loss], state: State, by: str | None = None, action: str = "tag"
-) -> list[Event | None]:
+def current_tags(losses: Iterable[Loss], state: State, by: str, action: str = "tag") -> list[Event | None]:
     """Each loss's tag, or with `action="check"` its check, by one person. A note alone is neither."""
-    losses = list(losses)
-    by = by or next(iter(people_on(losses, state, [action])), "")
-    events = (state.latest_on(loss, by, action) for loss in losses)
-    return [event if event.category else None for event in events]
+    events = {loss: event for loss in state.judged() if (event := state.latest_on(loss, by, action)).category}
+    return list(map(events.get, losses))
 
 
 class Sample(NamedTuple):

@@ -70,9 +70,13 @@ class State:
     def latest_on(self, loss: Loss, by: str, action: str = "tag") -> Event:
         return self.on(loss, action).get(by, NO_JUDGEMENT)
 
+    def judged(self) -> set[Loss]:
+        """The only losses on which `on` finds anything, which lets a pass over a large table skip the rest."""
+        return {*self.tags, *self.checks, *self._numbered}
+
     def under_other_names(self, losses: Iterable[Loss]) -> list[tuple[str, str, str]]:
         """Who judged these very answers as another system's, with that system's name and the name here."""
-        names = {loss.model for action in JUDGEMENTS for loss in self.judgements(action)}
+        names = {loss.model for loss in self.judged()}
         found = {
             (by, name, loss.model)
             for loss, name, action in product(losses, names, JUDGEMENTS)

@@ -157,8 +157,8 @@ class TagStore:
     def state_for(self, rows: pd.DataFrame) -> State:
         """The state, with a notice if these answers were judged only under another system's name."""
         state = self.state()
-        judged = [loss for action in JUDGEMENTS for loss in state.judgements(action)]
-        if judged and (unknown := set(rows["model"].astype(str).unique()) - {loss.model for loss in judged}):
+        names = {loss.model for loss in state.judged()}
+        if names and (unknown := set(rows["model"].unique()) - names):
             for _, theirs, ours in state.under_other_names(losses_of(rows[rows["model"].isin(unknown)])):
                 _point_to_name(self.path, theirs, ours)
         return state
@@ -173,8 +173,10 @@ class TagStore:
 
 def as_store(tags: Any) -> TagStore:
     """A store that is given as itself, or as the path of one that exists."""
-    if isinstance(tags, str | os.PathLike) and (path := to_read(tags)).is_file():
-        tags = TagStore(path.absolute())
+    if isinstance(tags, str | os.PathLike):
+        if not (path := to_read(tags)).is_file():
+            raise InputError(f"There is no tag store at {path}")
+        return TagStore(path)
     if not isinstance(tags, TagStore):
         raise InputError(f'Expected a tag store, such as qa.TagStore("tags.db"). Received: {tags!r:.80}')
     return tags

@@ -169,8 +169,7 @@ def test_a_row_with_no_gold_is_scored_only_while_one_is_typed(home):
     assert act(view, "edit", gold="it")["answers"][0]["kind"] == "correct"
     assert act(view, "edit", gold="")["answers"][0]["kind"] == "no_gold"
     assert not act(view, "edit", context="Bo built it.")["error"] and "the gold" in act(view, "distract")["error"]
-    act(view, "save")
-    assert [case.get("answers") for case in saved(home)] == [None]
+    assert "no gold" in act(view, "save")["error"] and not (home / "challenge.jsonl").exists()
 
 
 def test_a_retriever_is_scored_on_every_passage_that_the_question_needs():

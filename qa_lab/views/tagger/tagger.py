@@ -16,6 +16,7 @@ from qa_lab.probes.challenge_set import add_to_challenge_set
 from qa_lab.results.reading import text_read
 from qa_lab.results.rows import as_rows
 from qa_lab.tags.events import Loss
+from qa_lab.tags.samples import current_tags
 from qa_lab.tags.store import TagStore, as_store, person
 from qa_lab.views.assets import render, styles
 from qa_lab.views.attention.view import AttentionView
@@ -98,8 +99,8 @@ class Tagger(View):
         return CHECKS if self._check else self._store.categories
 
     def _answers(self) -> list[str]:
-        state = self._store.state()
-        return [state.latest_on(loss, self._by, self._action).category for loss in self._worklist.keys]
+        events = current_tags(self._worklist.keys, self._store.state(), self._by, self._action)
+        return [event.category if event else "" for event in events]
 
     def _unanswered(self) -> list[int]:
         return [position for position, answer in enumerate(self._answers()) if not answer]
