@@ -131,3 +131,13 @@ def test_repeats_dont_narrow_a_thresholds_interval():
     once, often = (tries(*[of, 0] * 20, of=of).assign(no_answer=0.5) for of in (1, 5))
     columns = ["score", "score_low", "score_high"]
     assert qa.best_threshold(often)[columns].to_numpy() == pytest.approx(qa.best_threshold(once)[columns].to_numpy())
+
+
+@pytest.mark.slow
+def test_a_chat_models_real_samples(real_data):
+    rows = qa.judge(qa.evaluate(real_data / "repeats/sac3-nq.jsonl.gz"))
+    found, halves = qa.scores(rows).iloc[0], qa.compare(rows.query("sample < 5"), rows.query("sample >= 5"))
+    error = rows.groupby("id")["judge_correct"].mean().sem()
+    assert found["judged_high"] - found["judged_low"] == pytest.approx(2 * 1.96 * error, rel=0.05)
+    assert halves.counts[["fixed", "broken"]].sum() == 0
+    assert halves.counts["unsteady"] == steadiness(rows)["steadiness"].eq("sometimes").sum() > 50

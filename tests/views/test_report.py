@@ -126,6 +126,19 @@ def test_retrieval_leads_with_the_split():
     assert [page.selections[stage]["total"] for stage in ("not_retrieved", "misread")] == [2, 1]
 
 
+def test_a_question_that_needs_two_passages_has_recall_of_all_and_of_any():
+    needed = [{"title": title, "text": f"{title} is far.", "id": "", "score": None} for title in ("Oslo", "Bergen")]
+    data = [
+        {"id": id_, "question": f"{id_}?", "answers": "Oslo", "gold_passages": needed, "passages_needed": "all"}
+        for id_ in "abcd"
+    ]
+    fetched = {"a": needed, "b": needed[:1], "c": needed[1:], "d": ["Rome is old."]}
+    page = Page(qa.evaluate(data, {id_: {"text": "Rome", "passages": fetched[id_]} for id_ in fetched}))
+    assert [page.selections[stage]["total"] for stage in ("partly_retrieved", "not_retrieved", "misread")] == [2, 1, 1]
+    assert re.search(r"first 2 retrieved for 25\.0% .* At least one is, for 75\.0%", page.text)
+    assert page.linked_from("At least one")["total"] == 3
+
+
 def test_a_retriever_alone_is_not_called_wrong():
     text = Page(retrieving(("", True), ("", False))).text
     assert "passages but no answers" in text and "exactly right" not in text and "for 50.0%" in text

@@ -19,9 +19,9 @@ USUAL_KS = (1, 2, 3, 5, 10, 20, 50)
 
 
 def unscored_section(rows: pd.DataFrame, selections: Selections) -> Section:
-    """With no golds and no verdicts, all that can be said is which answers aren't answers."""
+    """With no golds and no verdicts, there are only findings on refusals and missing answers, and no tables."""
     text = f"{page.name_of(rows)} gave {size_in_words(rows, 'answer')}. Nothing has scored them, so read the examples."
-    section = Section("Answers", [Finding(text)], ["None of these answers is counted as right or wrong."])
+    section = Section("Answers", [Finding(text)])
     for kind, part in rows[rows["kind"] != "no_gold"].groupby("kind"):
         text = f"In {len(part):,} of them ({len(part) / len(rows):.0%}), the prediction {KINDS[str(kind)]}."
         section.findings.append(Finding(text, selections.link("Answers", str(kind), part.index)))
@@ -54,7 +54,7 @@ def scores_section(tables: Sequence[pd.DataFrame], selections: Selections) -> Se
         section.blocks.append(page.score_table(f"{name}, on questions", labels, pd.concat(map(scores, parts.values()))))
     if judged and "em" in metrics_of(rows):
         accepted = right[right["em"].eq(0)]
-        text = f"The verdict is right for {counted(len(accepted), 'answer')} that exact match rejects."
+        text = f"That verdict accepts {counted(len(accepted), 'answer')} that exact match rejects."
         section.findings.append(
             Finding(text, selections.link("Questions", "Right, but no exact match", accepted.index))
         )
@@ -168,4 +168,4 @@ def confidence_section(rows: pd.DataFrame, selections: Selections) -> Section | 
 def _rules_in_words(rules: str) -> str:
     if rules.startswith("mlqa-"):
         return f"MLQA ({rules.removeprefix('mlqa-')})"
-    return f"SQuAD {rules}" if rules[0].isdigit() else rules
+    return {"hotpot": "HotpotQA", "characters": "scoring by character"}.get(rules, f"SQuAD {rules}")

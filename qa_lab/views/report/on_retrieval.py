@@ -33,12 +33,12 @@ def retrieval_section(tables: Sequence[pd.DataFrame], selections: Selections) ->
         section.findings += _recall_findings(first, measures[page.name_of(first)], selections)
     if not measures:
         section.blocks.append("Recall can't be measured: the dataset names no passages, and has no short golds.")
-        return section
+        return section if roles.has_gold(first).any() else None
     several = any("any@1" in table.index for table in measures.values())
     section.blocks += [
         "Recall at k is the share of questions whose right passage is among the first k retrieved. "
-        + "A question that needs several passages counts only once all have come, except under “any”. " * several
-        + "Mean reciprocal rank gives 100% for a right passage at rank 1, 50% at rank 2, and so on."
+        "Mean reciprocal rank gives 100% for a right passage at rank 1, 50% at rank 2, and so on."
+        + " A question that needs several passages counts only once all have come, except under “any”." * several
         + " Where the dataset names no passage, one that holds a gold's words counts as right, which can flatter."
         * any(rows["rank_inferred"].any() for rows in retrieving),
         _recall_table(measures, several, unit_of(first)),

@@ -10,18 +10,8 @@ from qa_lab.core.messages import counted
 from qa_lab.stats.comparison import UNSTEADY, Comparison, compare
 from qa_lab.stats.ranking import leaderboard, never_right
 from qa_lab.stats.slices import judge_of, question_means
-from qa_lab.views.report.page import (
-    SCORE_NAMES,
-    Cell,
-    Finding,
-    Section,
-    Selections,
-    Table,
-    count,
-    highest,
-    listed,
-    share,
-)
+from qa_lab.views.report import page
+from qa_lab.views.report.page import Cell, Finding, Section, Selections, Table, count, share
 
 _IN_SENTENCES = {"judged": "the share judged right", "em": "exact match", "f1": "F1"}
 
@@ -41,14 +31,14 @@ def ranking_section(tables: Sequence[pd.DataFrame], selections: Selections) -> S
         f"The systems, on the {counted(len(shared), 'question')} that all of them have. One is “clearly ahead” of "
         "another if a paired test finds the gap too large for chance, allowing for the number of pairs tested. "
         "Systems that can't be told apart share a rank.",
-        Table(["System", SCORE_NAMES[metric]], rows),
+        Table(["System", page.SCORE_NAMES[metric]], rows),
     ]
     ahead, behind = sum(name in beaten for beaten in board["beats"]), len(board["beats"][name])
     section.findings.append(
         Finding(
             f"By {_IN_SENTENCES[metric]}, {name} is clearly behind {ahead or 'none'} of the {len(board) - 1} other "
             f"systems, and clearly ahead of {behind or 'none'}. "
-            f"The top score is {board[metric].max():.1%}, by {listed(highest(board[metric]))}."
+            f"The top score is {board[metric].max():.1%}, by {page.listed(page.highest(board[metric]))}."
         )
     )
     if unsolved := set.intersection(*map(never_right, tables)):
@@ -61,7 +51,7 @@ def comparison_section(tables: Sequence[pd.DataFrame], selections: Selections) -
     if not (comparisons := [compare(tables[0], other) for other in tables[1:] if _shared([tables[0], other])]):
         return None
     name, is_pair = comparisons[0].names[0], len(comparisons) == 1
-    metrics = [metric for metric in SCORE_NAMES if any(metric in each.difference.index for each in comparisons)]
+    metrics = [metric for metric in page.SCORE_NAMES if any(metric in each.difference.index for each in comparisons)]
     outcomes = ["fixed", "broken", *[UNSTEADY] * any(UNSTEADY in each.counts for each in comparisons)]
     section, rows = Section(f"Compared with {name}"), []
     for comparison in comparisons:
@@ -77,7 +67,9 @@ def comparison_section(tables: Sequence[pd.DataFrame], selections: Selections) -
         "Each interval is for that pair alone."
         + " A question is unsteady if its answers vary, with no clear change."
         * (UNSTEADY in outcomes),
-        Table(["System", "Questions", *map(str.title, outcomes), *(SCORE_NAMES[metric] for metric in metrics)], rows),
+        Table(
+            ["System", "Questions", *map(str.title, outcomes), *(page.SCORE_NAMES[metric] for metric in metrics)], rows
+        ),
     ]
     if len(set(map(judge_of, tables))) > 1:
         section.blocks.append("Two systems that weren't judged alike are compared by exact match and F1.")
@@ -105,8 +97,8 @@ def _gaps(beaten: Sequence[str], below: Sequence[str]) -> str:
     if not beaten:
         return "clearly ahead of none" if below else ""
     if len(level) < len(beaten):
-        return f"clearly ahead of all below it{f' but {listed(level)}' if level else ''}"
-    return f"clearly ahead of {listed(beaten)}"
+        return f"clearly ahead of all below it{f' but {page.listed(level)}' if level else ''}"
+    return f"clearly ahead of {page.listed(beaten)}"
 
 
 def _outcome(comparison: Comparison, outcome: str, selections: Selections) -> Cell:

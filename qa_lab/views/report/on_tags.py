@@ -14,18 +14,8 @@ from qa_lab.tags.samples import current_tags, people_on
 from qa_lab.tags.shares import Shares, tag_shares
 from qa_lab.tags.state import State
 from qa_lab.tags.store import TagStore
-from qa_lab.views.report.page import (
-    Cell,
-    Finding,
-    Section,
-    Selections,
-    Table,
-    count,
-    highest,
-    listed,
-    share,
-    with_interval,
-)
+from qa_lab.views.report import page
+from qa_lab.views.report.page import Cell, Finding, Section, Selections, Table, count, share, with_interval
 
 MOST_NOTES, LONGEST_NOTE = 100, 300
 
@@ -106,11 +96,11 @@ def _add_shares(section: Section, system: Tagged, state: State, shares: Shares, 
         return
 
     def link_to(names: Sequence[str]) -> int | None:
-        return selections.link("Tags", f"{listed(names)} ({whose})", categories.index[categories.isin(names)])
+        return selections.link("Tags", f"{page.listed(names)} ({whose})", categories.index[categories.isin(names)])
 
     table = shares.table  # of the random sample, if there is one
-    top, total = highest(table["n"]), int(table["n"].sum())
-    leaders = f"the commonest category is {top[0]}" if len(top) == 1 else f"{listed(top)} tie"
+    top, total = page.highest(table["n"]), int(table["n"].sum())
+    leaders = f"the commonest category is {top[0]}" if len(top) == 1 else f"{page.listed(top)} tie"
     each = "" if len(top) == 1 else " each"
     headings = [f"Tagged by {whose}", "Tags"]
     rows = [[Cell(name, state.categories[name], link_to([name])), count(counts[name])] for name in counts.index]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from datetime import date
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from urllib.parse import quote
 
@@ -26,7 +27,7 @@ from qa_lab.views.report import on_answers, on_systems, on_tags
 from qa_lab.views.report.examples import attention_on, fit_examples, in_order_shown
 from qa_lab.views.report.on_retrieval import only_retrieves, retrieval_section
 from qa_lab.views.report.on_tags import Tagged
-from qa_lab.views.report.page import Section, Selections, name_of
+from qa_lab.views.report.page import Section, Selections, listed, name_of
 
 FEW_QUESTIONS = 100
 
@@ -143,7 +144,10 @@ def _caveats(tables: Sequence[pd.DataFrame]) -> Iterator[str]:
     for rows in tables:
         if (shared := len(ids.intersection(rows["id"]))) < len(ids):
             yield f"The comparison with {name_of(rows)} covers {shared:,} of the {counted(len(ids), 'question')}."
-        yield from (f"{name_of(rows)}: {caution}" if len(tables) > 1 else caution for caution in cautions(rows))
+    told = {name_of(rows): cautions(rows) for rows in tables}
+    for caution in dict.fromkeys(chain(*told.values())):
+        names = [name for name in told if caution in told[name]]
+        yield caution if len(names) == len(tables) else f"{listed(names)}: {caution}"
 
 
 def _is_report(path: Path) -> bool:
