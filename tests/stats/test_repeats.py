@@ -9,7 +9,6 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.stats.gate import Gate
-from qa_lab.stats.repeats import pass_at_k, steadiness
 from tests.stats.tables import repeated, sampled
 
 RIGHT, WRONG = "Oslo", "Rome"
@@ -49,24 +48,26 @@ def test_a_real_slice_is_found_if_it_has_enough_questions():
 
 def test_a_question_counts_once_however_often_it_was_asked():
     rows = sampled([[RIGHT], [RIGHT], [RIGHT], [WRONG] * 9])
-    assert qa.scores(rows)["em"].item() == qa.leaderboard(rows)["em"].item() == pass_at_k(rows)["pass_at_k"][1] == 0.75
+    assert (
+        qa.scores(rows)["em"].item() == qa.leaderboard(rows)["em"].item() == qa.pass_at_k(rows)["pass_at_k"][1] == 0.75
+    )
 
 
 def test_steadiness_has_a_row_for_each_system_and_question():
-    table = steadiness(pd.concat([tries(10, 3, 0), tries(2, of=2, name="other")]))
+    table = qa.steadiness(pd.concat([tries(10, 3, 0), tries(2, of=2, name="other")]))
     assert table[["model", "id", "samples", "right", "steadiness", "prediction"]].to_numpy().tolist() == [
         ["mine", "0", 10, 10, "always", RIGHT],
         ["mine", "1", 10, 3, "sometimes", WRONG],
         ["mine", "2", 10, 0, "never", WRONG],
         ["other", "0", 2, 2, "always", RIGHT],
     ]
-    assert steadiness(tries(1, of=2).assign(right="mine"))[["right", "data_right"]].iloc[0].tolist() == [1, "mine"]
+    assert qa.steadiness(tries(1, of=2).assign(right="mine"))[["right", "data_right"]].iloc[0].tolist() == [1, "mine"]
     with pytest.raises(qa.InputError, match="one answer to each"):
-        steadiness(tries(1, 0, of=1))
+        qa.steadiness(tries(1, 0, of=1))
 
 
 def test_pass_at_k_is_the_mean_over_every_choice_of_samples():
-    counts, table = (0, 1, 3, 5), pass_at_k(tries(0, 1, 3, 5, of=5))
+    counts, table = (0, 1, 3, 5), qa.pass_at_k(tries(0, 1, 3, 5, of=5))
     for k in range(1, 6):
         choices = [choice for right in counts for choice in combinations(np.arange(5) < right, k)]
         expected = np.mean([(any(choice), all(choice)) for choice in choices], axis=0)
@@ -140,4 +141,4 @@ def test_a_chat_models_real_samples(real_data):
     error = rows.groupby("id")["judge_correct"].mean().sem()
     assert found["judged_high"] - found["judged_low"] == pytest.approx(2 * 1.96 * error, rel=0.05)
     assert halves.counts[["fixed", "broken"]].sum() == 0
-    assert halves.counts["unsteady"] == steadiness(rows)["steadiness"].eq("sometimes").sum() > 50
+    assert halves.counts["unsteady"] == qa.steadiness(rows)["steadiness"].eq("sometimes").sum() > 50
