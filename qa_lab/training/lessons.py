@@ -13,7 +13,7 @@ from qa_lab.core.protocol import Array, Example
 from qa_lab.core.roles import has_gold
 from qa_lab.formats.datasets import examples_of
 from qa_lab.models.checkpoint import TrainedModel
-from qa_lab.models.predictor import Batch, Lexicon, Pair, Text, batches_by_length
+from qa_lab.models.predictor import Batch, Lexicon, Pair, Predictor, Text, batches_by_length
 from qa_lab.models.settings import Settings
 from qa_lab.models.spans import Pieces
 from qa_lab.models.transformer import TransformerReader, padded_length
@@ -74,8 +74,8 @@ class Lessons(NamedTuple):
 def lessons_for(model: TrainedModel, rows: pd.DataFrame, shuffle: np.random.Generator) -> Lessons:
     if isinstance(model, TransformerReader):
         return _window_lessons(model, rows, shuffle)
-    settings = model.network.settings
-    lexicon = Lexicon(examples_of(rows), model.vectors, flags=settings.align)
+    assert isinstance(model, Predictor)
+    settings, lexicon = model.network.settings, model.lexicon(examples_of(rows))
     pairs, labels = label(rows, lexicon, settings)
     return Lessons(
         batches_by_length(pairs, settings.batch_size, shuffle),

@@ -84,3 +84,13 @@ def test_keras_already_on_another_backend_is_explained():
         "import keras, qa_lab as qa; qa.load_model('baseline')", env=os.environ | {"KERAS_BACKEND": "torch"}
     )
     assert "already imported on torch" in finished.stderr.splitlines()[-1]
+
+
+def test_a_predictions_file_is_read_from_home_first_and_named_for_its_path(starter, home, monkeypatch):
+    row = starter.iloc[0]
+    for folder, answer in ((home / "run1", row["answers"][0]), (home / "work/run1", "wrong")):
+        folder.mkdir(parents=True)
+        pd.DataFrame({"Ticket No": [row["id"]], "prediction": [answer]}).to_csv(folder / "mine.csv", index=False)
+    monkeypatch.chdir(home / "work")
+    results = qa.evaluate(starter.head(1), qa.load_system("run1/mine.csv"), columns={"id": "Ticket No"})
+    assert results.loc[0, ["model", "em"]].tolist() == ["run1/mine", 1]

@@ -49,3 +49,19 @@ def test_two_writers_lose_no_case(starter):
     with ThreadPoolExecutor(4) as pool:
         counts = pool.map(qa.add_to_challenge_set, [starter.iloc[at] for at in range(12)])
     assert sorted(counts) == list(range(1, 13))
+
+
+def test_a_row_with_no_gold_is_refused_and_nothing_is_written(starter, home):
+    rows = starter.head(2).assign(answers=[["Oslo"], None], answer_starts=[[-1], []])
+    with pytest.raises(qa.InputError, match=rf"no gold for 1 question \({rows['id'][1]}\)"):
+        qa.add_to_challenge_set(rows)
+    assert not (home / "challenge.jsonl").exists()
+
+
+def test_repeats_are_one_case_that_keeps_its_gold_passages(starter):
+    asked = {"id": "two", "question": "Who bit Max?", "answers": ["Rex"], "gold_passages": ["Ann ran.", "Rex bit Max."]}
+    qa.add_to_challenge_set(starter.head(1))
+    assert qa.add_to_challenge_set(qa.load_dataset([asked | {"sample": 0}, asked | {"sample": 1}])) == 2
+    results = qa.evaluate("challenge.jsonl", lambda question: {"prediction": "Ann", "passages": ["Ann ran."]})
+    assert results["context"][0] == starter["context"][0]
+    assert results["stage"].tolist() == ["not_retrieved", "partly_retrieved"]

@@ -1,5 +1,6 @@
 from hashlib import sha256
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -168,3 +169,53 @@ def test_seeded_rewrites_are_those_of_earlier_releases(starter):
     tables = [qa.probe(lambda question: "", starter, name, seed=3, position="random").after for name in names]
     texts = "".join("".join(table["context"] + table["question"]) for table in tables)
     assert sha256(texts.encode()).hexdigest()[:12] == "2b749b0ff2d2"
+
+
+def without_golds(rows):
+    return rows.assign(answers=None, answer_starts=[[]] * len(rows))
+
+
+@pytest.mark.parametrize(
+    "name", ["without_chosen_sentence", "first_words", "typo", "lower_case", "unrelated_sentence", "swap_name"]
+)
+def test_flips_need_no_gold(starter, name):
+    known, unknown = (qa.probe(Matcher(), rows, name) for rows in (starter[::10], without_golds(starter[::10])))
+    same = ["id", "context", "question", "flipped"]
+    assert len(known.after) and unknown.after[same].equals(known.after[same])
+    assert unknown.after["answers"].isna().all() and unknown.after["f1"].isna().all() and "F1" not in repr(unknown)
+
+
+@pytest.mark.parametrize("name", ["distractor", "gold_sentence_only"])
+def test_a_probe_that_needs_a_gold_skips_rows_with_none(starter, name):
+    probed = qa.probe(Matcher(), pd.concat([starter.head(10), without_golds(starter.tail(10))]), name)
+    assert len(probed.after) and probed.after["id"].isin(starter["id"].head(10)).all() and probed.skipped >= 10
+
+
+def test_a_repeated_question_is_asked_once(starter):
+    model, once = Counting(), starter.head(5)
+    repeats = pd.concat([once.assign(sample=sample) for sample in range(3)])
+    probed = qa.probe(model, repeats, "lower_case")
+    assert (model.asked, probed.skipped) == (10, 0)
+    assert probed.after.equals(qa.probe(Matcher(), once, "lower_case").after)
+
+
+def test_augmentation_treats_repeats_alike(starter):
+    once = starter.head(60)
+    augmented = qa.add_distractors(pd.concat([once.assign(sample=sample) for sample in (0, 1)]), 0)
+    assert augmented["sample"].tolist() == [0] * 60 + [1] * 60
+    assert augmented["context"].tolist() == 2 * qa.add_distractors(once, 0)["context"].tolist()
+
+
+def test_a_rewritten_passage_replaces_the_gold_passages():
+    passages = ["Ann ran home.", "Rex bit Max."]
+    data = qa.load_dataset([{"question": "Whom did Rexford bite?", "answers": ["Max"], "gold_passages": passages}])
+    for name, expected in (("typo", passages), ("gold_sentence_only", passages[1:])):
+        row = qa.load_dataset(qa.probe(Matcher(), data, name).after).iloc[0]
+        assert [passage["text"] for passage in row["gold_passages"]] == expected
+        assert row["context"] == "\n\n".join(expected)
+
+
+def test_a_reader_is_probed_on_the_passages_of_a_log():
+    log = [{"question": "Whom did Annie reach?", "passages": ["Ann ran to Rex.", "Max slept."], "prediction": "Rex"}]
+    assert qa.probe(Matcher(), log, "typo").after[["prediction", "flipped"]].iloc[0].tolist() == ["slept", False]
+    assert qa.probe(Matcher(), log, "without_chosen_sentence").after["prediction"].tolist() == ["Rex"]

@@ -8,6 +8,7 @@ import time
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import qa_lab as qa
@@ -15,7 +16,7 @@ from qa_lab.formats.datasets import examples_of
 from qa_lab.models.settings import Settings
 from qa_lab.training import epochs
 from qa_lab.training.epochs import Stepper
-from qa_lab.training.lessons import label, split, trainable
+from qa_lab.training.lessons import label, split, trainable, with_golds
 from tests.helpers import question
 
 TINY = {"units": 8, "dimensions": 16, "epochs": 2, "batch_size": 20, "learning_rate": 0.02}
@@ -254,3 +255,30 @@ def test_an_answer_outside_the_passage_is_left_out_by_name(capsys):
     data = qa.load_dataset([question("a red fox", "red"), question("a red fox", "blue", id="odd")])
     capsys.readouterr()
     assert trainable(data, Settings())["id"].tolist() == ["q"] and "(odd)" in capsys.readouterr().err
+
+
+def test_rows_with_no_gold_and_repeats_change_nothing_in_a_run(unbroken, data, starter, monkeypatch, capsys):
+    def as_a_log(rows):
+        unknown = starter.tail(3).assign(answers=None, answer_starts=[[]] * 3)
+        return pd.concat([pd.concat([rows, unknown]).assign(sample=sample) for sample in (0, 1)])
+
+    folder, model = unbroken
+    monkeypatch.setattr(Stepper, "step", None)
+    again = qa.train("s-bidaf", as_a_log(data), out=folder, dev=as_a_log(data.head(10)), **TINY)
+    assert again.record == model.record and again.record["dev"]["questions"] == 10
+    assert capsys.readouterr().err.count("with no gold: 3 questions") == 2
+
+
+def test_the_transformer_learns_from_the_unanswerable_and_not_from_those_with_no_gold():
+    golds = {"found": ["red"], "unanswerable": [], "unknown": None}
+    data = qa.load_dataset([question("a red fox", answers, id=id_) for id_, answers in golds.items()])
+    rows = trainable(with_golds(data, "training"), Settings(encoder="transformer"))
+    assert rows["id"].tolist() == ["found", "unanswerable"]
+
+
+@pytest.mark.parametrize("which", ["data", "dev"])
+def test_a_table_with_no_golds_is_refused_before_the_folder_is_taken(data, home, which):
+    tables = {"data": data, which: data[["context", "question"]]}
+    with pytest.raises(qa.InputError, match="70 questions with no gold"):
+        qa.train("s-bidaf", out="run", **tables, **TINY)
+    assert not (home / "run").exists()

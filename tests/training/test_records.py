@@ -78,3 +78,9 @@ def test_the_checkpoints_stay_small():
     sizes = {name: sum(path.stat().st_size for path in folder.iterdir()) for name, folder in folders.items()}
     assert sizes.pop("transformer") < 25e6
     assert sum(sizes.values()) < 25e6  # the recurrent models together
+
+
+def test_a_folder_named_like_a_study_is_pointed_out(home, capsys):
+    checkpoint.write_record(home / "ablations/mine", checkpoint.read_record(checkpoint.shipped_models()["baseline"]))
+    assert "whole" in qa.records("ablations").index and str(home / "ablations") in capsys.readouterr().err
+    assert qa.records("./ablations").index.tolist() == ["mine"]
