@@ -14,16 +14,16 @@ from qa_lab.core import roles
 from qa_lab.core.intervals import score_interval
 from qa_lab.core.messages import InputError, counted, notice, require_choice
 from qa_lab.core.metrics import normalize
-from qa_lab.core.protocol import Answer, Example, Model, Span
+from qa_lab.core.protocol import Answer, Example, Model, Span, Unanswered
 from qa_lab.core.text import covering, sentences
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
 from qa_lab.formats.golds import gold_spans
+from qa_lab.formats.predictions import questions_in
 from qa_lab.probes.distractors import Distractors, names_in
 from qa_lab.probes.edits import edited, follow, gold_destroyed, insert_sentence
 from qa_lab.results.evaluation import evaluate
 from qa_lab.results.features import STOP_WORDS
 from qa_lab.results.reading import as_read, text_read
-from qa_lab.results.rows import one_system
 from qa_lab.results.running import as_model, is_runnable, run
 from qa_lab.results.sampling import draw
 from qa_lab.results.table import results_table
@@ -96,8 +96,7 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
             f"context), and can't use predictions that are already made. Received: {type(model).__name__}"
         )
     model = as_model(model)
-    data = load_dataset(_as_shown_to(model, data))
-    data = _each_question_once(data)
+    data = _as_shown_to(model, load_dataset(data))
     name = probe if isinstance(probe, str) else getattr(probe, "__name__", "probe")
     if isinstance(probe, str):
         require_choice("the probe", probe, rewrites := built_in(data, position))
@@ -121,7 +120,7 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
 
 def add_distractors(data: pd.DataFrame, seed: int) -> pd.DataFrame:
     """An augmentation for `qa.train`: one question in five is offered a distractor, at a random place."""
-    distract = built_in(_each_question_once(data), "random")["distractor"]
+    distract = built_in(data.drop_duplicates("id"), "random")["distractor"]
 
     def sometimes(row: Row, random: Random) -> Fields | str:
         return distract(row, random) if random.random() < DISTRACTED_SHARE else None
@@ -129,19 +128,19 @@ def add_distractors(data: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.DataFrame([_rewritten(row, sometimes, "distractor", seed) or row for row in data.to_dict("records")])
 
 
-def _each_question_once(data: pd.DataFrame) -> pd.DataFrame:
-    return data if data["id"].is_unique else data.drop_duplicates("id").drop(columns=roles.SAMPLE, errors="ignore")
-
-
-def _as_shown_to(model: Model, data: DataSource) -> DataSource:
-    """Given a retrieving system's results, a reader is probed on the passages that were retrieved."""
-    if not (isinstance(data, pd.DataFrame) and roles.retrieves(data)):
-        return data
-    rows = _each_question_once(one_system(data, "qa.probe"))
-    if any(answer.passages is not None for answer in run(model, examples_of(rows.head(1)), model.name)):
-        return rows
+def _as_shown_to(model: Model, data: pd.DataFrame) -> pd.DataFrame:
+    """Each question once. Where the data has retrieved passages, a reader is probed on those."""
+    questions, fetched = questions_in(data)
+    if all(passages is None for passages in fetched):
+        return questions
+    if not roles.retrieves(data):
+        unanswered = [Unanswered(id_, passages=found) for id_, found in zip(questions["id"], fetched, strict=True)]
+        data = results_table(questions, unanswered, model.name)
+    read, _ = questions_in(as_read(data))
+    if run(model, examples_of(read.head(1)), model.name)[0].passages is not None:  # it fetches its own
+        return questions
     notice(f"{model.name} is probed on the passages that were retrieved")
-    return as_read(rows)
+    return read
 
 
 def _on_the_question_alone(rewrite: Rewrite, name: str) -> Rewrite:

@@ -218,4 +218,6 @@ def test_a_rewritten_passage_replaces_the_gold_passages():
 def test_a_reader_is_probed_on_the_passages_of_a_log():
     log = [{"question": "Whom did Annie reach?", "passages": ["Ann ran to Rex.", "Max slept."], "prediction": "Rex"}]
     assert qa.probe(Matcher(), log, "typo").after[["prediction", "flipped"]].iloc[0].tolist() == ["slept", False]
+    with_gold = qa.probe(Matcher(), [log[0] | {"answers": ["Rex"]}], "gold_sentence_only")
+    assert with_gold.after[["context", "em"]].iloc[0].tolist() == ["Ann ran to Rex.", 1]
     assert qa.probe(Matcher(), log, "without_chosen_sentence").after["prediction"].tolist() == ["Rex"]
