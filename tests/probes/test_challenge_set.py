@@ -61,7 +61,7 @@ def test_a_row_with_no_gold_is_refused_and_nothing_is_written(starter, home):
 def test_repeats_are_one_case_that_keeps_its_gold_passages(starter):
     asked = {"id": "two", "question": "Who bit Max?", "answers": ["Rex"], "gold_passages": ["Ann ran.", "Rex bit Max."]}
     qa.add_to_challenge_set(starter.head(1))
-    assert qa.add_to_challenge_set(qa.load_dataset([asked | {"sample": 0}, asked | {"sample": 1}])) == 2
+    assert qa.add_to_challenge_set(qa.load_dataset([asked | {"prediction": text} for text in ("Ann", "Rex")])) == 2
     results = qa.evaluate("challenge.jsonl", lambda question: {"prediction": "Ann", "passages": ["Ann ran."]})
     assert results["context"][0] == starter["context"][0]
     assert results["stage"].tolist() == ["not_retrieved", "partly_retrieved"]

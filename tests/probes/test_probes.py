@@ -193,7 +193,7 @@ def test_a_probe_that_needs_a_gold_skips_rows_with_none(starter, name):
 
 def test_a_repeated_question_is_asked_once(starter):
     model, once = Counting(), starter.head(5)
-    repeats = pd.concat([once.assign(sample=sample) for sample in range(3)])
+    repeats = pd.concat([once.assign(sample=sample, prediction=f"guess {sample}") for sample in range(3)])
     probed = qa.probe(model, repeats, "lower_case")
     assert (model.asked, probed.skipped) == (10, 0)
     assert probed.after.equals(qa.probe(Matcher(), once, "lower_case").after)

@@ -260,7 +260,7 @@ def test_an_answer_outside_the_passage_is_left_out_by_name(capsys):
 def test_rows_with_no_gold_and_repeats_change_nothing_in_a_run(unbroken, data, starter, monkeypatch, capsys):
     def as_a_log(rows):
         unknown = starter.tail(3).assign(answers=None, answer_starts=[[]] * 3)
-        return pd.concat([pd.concat([rows, unknown]).assign(sample=sample) for sample in (0, 1)])
+        return pd.concat([pd.concat([rows, unknown]).assign(prediction=text) for text in ("this", "that")])
 
     folder, model = unbroken
     monkeypatch.setattr(Stepper, "step", None)
