@@ -33,6 +33,7 @@ MOST_LEVELS = 60
 MIN_QUESTIONS = 20
 ALL = slice(None)
 NEED_A_PASSAGE = ("answer_position", "overlap", "rival_sentence")
+SHEET_SCORES = ("data_em", "data_f1", "data_judge_score", "data_judge_correct")  # renamed to make room for ours
 # Some words count anywhere in a name. Others must be all of it, since difficulty_score and ocr_error are features.
 _NAMED_LIKE_A_SCORE = re.compile(
     r"(?<![a-z])(em|f1|exact|(in)?correct)(?![a-z])"
@@ -134,6 +135,8 @@ def _restates(rows: pd.DataFrame, column: Hashable, scores: Sequence[Array]) -> 
 
     A column that is named like a score may come from another scorer, so it needs only to be close.
     """
+    if column in SHEET_SCORES:
+        return True
     values, suspect = rows[column], bool(_NAMED_LIKE_A_SCORE.search(str(column)))
     if len(rows) <= MIN_QUESTIONS or (not suspect and _determined(values, roles.groups(rows)) == 1):
         return False  # too few rows to tell, or it describes the passage

@@ -22,7 +22,7 @@ def test_the_finder_finds_a_planted_slice_and_none_of_its_echoes(planted, seed):
 @pytest.mark.parametrize(
     ("name", "computed"),
     [
-        ("data_em", lambda rows: rows["em"].mask(rows.index % 30 == 1, 1)),
+        ("data_em", lambda rows: rows["em"].shift(fill_value=0)),
         ("bad", lambda rows: rows["f1"] < 0.5),
         ("gap", lambda rows: 1 - rows["f1"]),
         ("band", lambda rows: pd.cut(rows["f1"], 3)),
