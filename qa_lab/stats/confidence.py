@@ -1,22 +1,36 @@
-"""Does the system know when it is wrong? These need one that gives more than its answer's text."""
+"""Does the system know when it is wrong, and when to abstain? These need more from it than its answer's text."""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import entr
 
 from qa_lab.core import roles
-from qa_lab.core.intervals import score_interval
-from qa_lab.core.messages import InputError, notice
+from qa_lab.core.intervals import difference_interval, score_interval
+from qa_lab.core.messages import InputError, counted, notice, require_choice
 from qa_lab.core.metrics import score
-from qa_lab.core.protocol import Array
+from qa_lab.core.protocol import Array, Explainer, as_explainer
+from qa_lab.formats.datasets import examples_of
+from qa_lab.results.reading import as_read
 from qa_lab.results.rows import as_rows, by_system
-from qa_lab.stats.slices import metrics_of, per_system, require_scores, score_table, values_of, with_bounds
+from qa_lab.results.sampling import draw
+from qa_lab.stats.slices import (
+    chosen_metric,
+    metrics_of,
+    per_system,
+    require_scores,
+    score_table,
+    values_of,
+    with_bounds,
+)
 
 
 def calibration(results: pd.DataFrame, *, bins: int = 5) -> pd.DataFrame:
     """Scores in equal ranges of confidence. In a calibrated system, `confidence` equals `em`, or `judged`."""
     if not isinstance(bins, int | np.integer) or bins < 1:
         raise InputError(f"Expected bins to be a whole number, 1 or more. Received: {bins!r}")
-    return per_system(having(results, "confidence"), lambda rows: _calibration(rows, bins))
+    return per_system(_having(results, "confidence"), lambda rows: _calibration(rows, bins))
 
 
 def coverage(results: pd.DataFrame) -> pd.DataFrame:
@@ -24,19 +38,19 @@ def coverage(results: pd.DataFrame) -> pd.DataFrame:
 
     An abstention or a refusal is no answer, so a system that gives some never reaches 1.
     """
-    return per_system(having(results, "confidence", or_unanswered=True), _coverage)
+    return per_system(_having(results, "confidence", or_unanswered=True), _coverage)
 
 
 def runners_up(results: pd.DataFrame) -> pd.DataFrame:
     """The share of losses with an exact match among the first 1, 2, ... runners-up."""
-    results = with_golds(results)
+    results = _with_golds(results)
     offered = results["alternatives"].map(len).gt(0).to_numpy(bool)
     if not offered.any():
         raise InputError("These results have no runners-up. Use a model that gives them, or an n-best file.")
     return per_system(_systems_with(results, offered, "runners-up"), _runners_up)
 
 
-def having(results: pd.DataFrame, column: str, *, or_unanswered: bool = False) -> pd.DataFrame:
+def _having(results: pd.DataFrame, column: str, *, or_unanswered: bool = False) -> pd.DataFrame:
     """The scored rows with a value in the column. A question with no answer needs none to count as unanswered."""
     require_scores(results := as_rows(results))
     results = results[roles.is_scored(results)]
@@ -49,7 +63,7 @@ def having(results: pd.DataFrame, column: str, *, or_unanswered: bool = False) -
     return kept
 
 
-def with_golds(results: pd.DataFrame) -> pd.DataFrame:
+def _with_golds(results: pd.DataFrame) -> pd.DataFrame:
     if not (has_gold := roles.has_gold(results := as_rows(results))).any():
         raise InputError("Expected golds, to score the answers that the system didn't give. Received: none")
     return results[has_gold]
@@ -109,3 +123,118 @@ def _runners_up(rows: pd.DataFrame) -> pd.DataFrame:
     within, groups = pd.RangeIndex(1, max(map(len, rows["alternatives"])) + 1, name="within"), roles.groups(losses)
     table = [(int((ranks <= rank).sum()), *score_interval(1.0 * (ranks <= rank), groups)) for rank in within]
     return pd.DataFrame(table, within, ["n", *with_bounds("share")])
+
+
+class Choices(NamedTuple):
+    """What each question scores if the system speaks and if it stays silent, indexed by its no-answer score."""
+
+    speaking: pd.DataFrame
+    silent: pd.DataFrame
+
+
+def no_answer_curve(results: pd.DataFrame) -> pd.DataFrame:
+    """Scores, and the share answered, if the system abstains whenever its no-answer score is above each threshold.
+
+    Where it did abstain, its best runner-up stands in as the answer that a higher threshold would let through.
+    With no runner-up, the question stays unanswered.
+    """
+    return per_system(
+        _having(_with_golds(results), "no_answer", or_unanswered=True), lambda rows: _curve(*_choices(rows))
+    )
+
+
+def best_threshold(results: pd.DataFrame, *, metric: str | None = None, folds: int = 5, seed: int = 0) -> pd.DataFrame:
+    """Each system's best no-answer threshold, and the `score` to expect of it on new questions.
+
+    `promised` is the best point of the curve, which flatters. `score` is cross-validated: each passage is scored at
+    a threshold chosen without it. `default` is the score of the answers as they stand, and `change` the gain on that.
+    `metric` is em, f1 or judged: by default the verdict if there is one, or else f1.
+    """
+    if not isinstance(folds, int | np.integer) or folds < 2:
+        raise InputError(f"Expected folds to be a whole number, 2 or more. Received: {folds!r}")
+    systems = by_system(_having(_with_golds(results), "no_answer", or_unanswered=True))
+    table = [_best(rows, chosen_metric(rows, metric, "f1"), folds, seed) for rows in systems.values()]
+    return pd.DataFrame(table, pd.Index(systems, name="model"))
+
+
+def _best(rows: pd.DataFrame, metric: str, folds: int, seed: int) -> dict[str, Any]:
+    require_choice("metric", metric, metrics_of(rows))
+    (speaking, silent), groups = _choices(rows), roles.groups(rows)
+    if groups.max() < 1:
+        raise InputError(
+            "Expected questions on two or more passages, to choose a threshold on some and try it on others. "
+            f"Received: {counted(rows['id'].nunique(), 'question')} on one"
+        )
+    # A passage's fold depends on its questions' ids, and not on the order of the rows.
+    draws = pd.Series([draw(seed, id_) for id_ in rows["id"]]).groupby(groups).transform("min")
+    fold_of = pd.factorize(draws, sort=True)[0] % folds
+    held_out = np.empty(len(rows))
+    for fold in np.unique(fold_of):
+        here = fold_of == fold
+        threshold = _curve(speaking[~here], silent[~here])[metric].idxmax()
+        held_out[here] = np.where(speaking.index <= threshold, speaking[metric], silent[metric])[here]
+    curve, default = _curve(speaking, silent), values_of(rows, metric)
+    threshold = curve[metric].idxmax()
+    figures = (*score_interval(held_out, groups), *difference_interval(held_out - default, groups))
+    return {
+        "metric": metric,
+        "n": len(rows),
+        **({"questions": rows["id"].nunique()} if roles.has_repeats(rows) else {}),
+        "threshold": threshold,
+        "answered": curve.loc[threshold, "answered"],
+        "default": default.mean(),
+        "promised": curve.loc[threshold, metric],
+        **dict(zip(with_bounds("score", "change"), figures, strict=True)),
+    }
+
+
+def _choices(rows: pd.DataFrame) -> Choices:
+    """A runner-up or a silence that the system didn't give was never judged, so exact match stands as its verdict."""
+    speaking, silent = [], []
+    for row, right, answered in zip(rows.itertuples(), roles.is_right(rows), is_answered(rows), strict=True):
+        as_given = (right, row.em, row.f1, answered)
+        if row.prediction.strip():
+            speaking.append(as_given)
+            silent.append(_scored("", row))
+        else:
+            runner_up = next((text for text, _ in row.alternatives if text.strip()), "")
+            speaking.append(_scored(runner_up, row) if runner_up else as_given)
+            silent.append(as_given)
+    index = pd.Index(rows["no_answer"].to_numpy(float), name="threshold")
+    tables = (pd.DataFrame(table, index, ["judged", "em", "f1", "answered"], float) for table in (speaking, silent))
+    return Choices(*(table[[*metrics_of(rows), "answered"]] for table in tables))
+
+
+def _scored(text: str, row: Any) -> tuple[float, float, float, bool]:
+    em, f1 = score(text, row.answers, row.rules)
+    return em, em, f1, bool(text)
+
+
+def _curve(speaking: pd.DataFrame, silent: pd.DataFrame) -> pd.DataFrame:
+    gains = (speaking - silent.to_numpy()).groupby("threshold").sum()
+    if -np.inf not in gains.index:
+        gains.loc[-np.inf] = 0.0
+    return (gains.sort_index().cumsum() + silent.sum()) / len(silent)
+
+
+def attention_entropy(model: Explainer, rows: pd.DataFrame) -> pd.DataFrame:
+    """For each question and attention map: 0 if every word attends to one word, 1 if evenly to all.
+
+    It is the mean over the map's rows, layers and heads, each row rescaled to sum to 1.
+    For a system that retrieves, the model is given the passages that were retrieved.
+    """
+    rows, entropies = as_read(as_rows(rows, ("id", "context", "question"))), []
+    readable = rows[rows["context"].ne("")]
+    if len(readable) < len(rows):
+        if readable.empty:
+            raise InputError("Attention needs a passage to read. Received: questions that have none")
+        notice(f"Left out {counted(len(rows) - len(readable), 'question')} with no passage to attend to")
+    for example in examples_of(readable):
+        by_name: dict[str, list[float]] = {}
+        for attention in as_explainer(model).explain(example).maps:
+            weights = np.atleast_2d(attention.values).astype(float) + 1e-30
+            if attention.name != "raw similarity":
+                entropy = entr(weights / weights.sum(axis=1, keepdims=True)).sum(axis=1).mean()
+                by_name.setdefault(attention.name, []).append(entropy / np.log(max(weights.shape[1], 2)))
+        entropies.append({name: np.mean(values) for name, values in by_name.items()})
+    return pd.DataFrame(entropies, pd.Index(readable["id"]))

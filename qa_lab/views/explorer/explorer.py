@@ -32,8 +32,8 @@ from qa_lab.tags.store import TagStore
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html
 from qa_lab.views.figures import as_png
-from qa_lab.views.interval_figure import plot_intervals
 from qa_lab.views.panel.panel import Panel, State, View
+from qa_lab.views.score_figures import plot_intervals
 from qa_lab.views.tagger.tagger import Tagger, store_to_tag_in
 
 PAGE_SIZE = 3

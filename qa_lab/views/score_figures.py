@@ -1,6 +1,7 @@
-"""Tables of shares, scores or changes, drawn with their intervals."""
+"""Figures of scores with their intervals: for any table's rows, and for each no-answer threshold."""
 
 from dataclasses import dataclass
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,6 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
 from qa_lab.core.messages import InputError, require_choice
+from qa_lab.results.rows import one_system
+from qa_lab.stats.confidence import best_threshold, no_answer_curve
 from qa_lab.stats.printing import are_shares
 from qa_lab.views.figures import BLUE, GREEN, ORANGE, InlineFigure, literal
 
@@ -62,7 +65,7 @@ def plot_intervals(
     return ax.figure  # type: ignore[return-value]
 
 
-def as_percent(share: float, _position: float) -> str:
+def _as_percent(share: float, _position: float) -> str:
     return f"{100 * share:.3g}%"
 
 
@@ -130,7 +133,7 @@ def _label_scale(ax: Axes, series: list[_Series], values: list[str]) -> None:
     if "n" in values:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     in_percent = "n" not in values and all(are_shares(one.table[one.value], one.table) for one in series)
-    ax.xaxis.set_major_formatter(as_percent if in_percent else ScalarFormatter())
+    ax.xaxis.set_major_formatter(_as_percent if in_percent else ScalarFormatter())
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(left=False)
     ax.grid(axis="x", alpha=0.3)
@@ -146,4 +149,55 @@ def _sizes(row: tuple[str, int], series: list[_Series]) -> str:
         return ""
     return (
         f"  (n = {min(known):,.0f})" if min(known) == max(known) else f"  (n = {min(known):,.0f} to {max(known):,.0f})"
+    )
+
+
+def plot_thresholds(
+    results: pd.DataFrame, *, metric: str | None = None, folds: int = 5, seed: int = 0, ax: Axes | None = None
+) -> Figure:
+    """One system's `no_answer_curve`, with the choice of `best_threshold` and its cross-validated score.
+
+    The curve is drawn against the share answered, which rises with the threshold and has one scale for any system.
+    """
+    rows = one_system(results, "qa.plot_thresholds")
+    curve = no_answer_curve(rows)
+    best: Any = best_threshold(rows, metric=metric, folds=folds, seed=seed).iloc[0]
+    ax = ax or InlineFigure((7.5, 4.8), layout="constrained").subplots()
+    ax.plot(curve["answered"], curve[best.metric], color=BLUE, label="Each threshold, on these questions")
+    ax.axhline(best.default, color="grey", linestyle="--", linewidth=1, label=f"As it answers now: {best.default:.1%}")
+    choice = f"Abstaining above {best.threshold:.4g}" if np.isfinite(best.threshold) else "Always abstaining"
+    ax.plot(
+        best.answered,
+        best.promised,
+        "D",
+        color=BLUE,
+        fillstyle="none",
+        markersize=9,
+        label=f"{choice}, the best point: {best.promised:.1%}",
+    )
+    ax.vlines(best.answered, best.score_low, best.score_high, color=ORANGE, linewidth=2, alpha=0.6, zorder=3)
+    ax.plot(
+        best.answered,
+        best.score,
+        "o",
+        color=ORANGE,
+        zorder=3,
+        label=f"The same on new questions, cross-validated: {best.score:.1%} "
+        f"(95% interval {best.score_low:.1%} to {best.score_high:.1%})",
+    )
+    ax.set_title(f"{literal(rows['model'].iloc[0])}: {_verdict(best)}", loc="left", fontsize="medium")
+    ax.set(xlabel="share of questions answered, as the threshold rises", ylabel=VALUE_NAMES[best.metric])
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_formatter(_as_percent)
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(0, -0.17), borderaxespad=0)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(alpha=0.3)
+    return ax.figure  # type: ignore[return-value]
+
+
+def _verdict(best: Any) -> str:
+    verdict = "helps" if best.change_low > 0 else "hurts" if best.change_high < 0 else "makes no clear difference"
+    return (
+        f"choosing a threshold {verdict}\n{100 * best.change:+.1f} points on new questions "
+        f"(95% interval {100 * best.change_low:+.1f} to {100 * best.change_high:+.1f})"
     )
