@@ -202,6 +202,7 @@ def report(
 ) -> None:
     """Write one HTML file of findings, to read offline or send on."""
     from qa_lab.core.protocol import Explainer
+    from qa_lab.core.roles import retrieves
     from qa_lab.tags.store import as_store
     from qa_lab.views.report.report import _is_report
 
@@ -211,7 +212,8 @@ def report(
     first, *others = predictions or (loaded,)
     tables = [evaluate(first, name=name, no_answer=no_answer, threshold=threshold), *map(evaluate, others)]
     if predictions and loaded and loaded.name not in [table["model"].iloc[0] for table in tables]:
-        tables.append(evaluate(loaded))
+        # Some options may fit only the predictions, so reuse their questions, unless those come with passages.
+        tables.append(evaluate(loaded) if retrieves(tables[0]) else qa.evaluate(tables[0], loaded))
     if store:
         store.state_for(tables[0])
     explainer = loaded if isinstance(loaded, Explainer) else None

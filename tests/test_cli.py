@@ -53,7 +53,10 @@ def test_report(qa_lab, home):
     qa.TagStore().tag(
         qa.evaluate(qa.load_dataset("data.csv", columns={"context": "Body"}), "answers.json").iloc[1], "boundary"
     )
-    qa_lab("report data.csv answers.json -o r.html --tags tags.db --model s-bidaf --column context=Body")
+    (home / "answers.csv").write_text("id,Said\n1,Ada\n2,was 1840\n")
+    qa_lab(
+        "report data.csv answers.csv -o r.html --tags tags.db --model s-bidaf --column context=Body --column prediction=Said"
+    )
     page = (home / "r.html").read_text("utf-8")
     assert "commonest category is boundary" in page and "Next to answers, s-bidaf is" in page
 
