@@ -14,6 +14,7 @@ from qa_lab.formats.columns import LISTS, as_list, as_number, as_text, is_blank,
 from qa_lab.formats.golds import as_flag
 from qa_lab.formats.layouts import NAMES
 from qa_lab.formats.mapping import Table
+from qa_lab.formats.paths import ABSENT
 
 Ranked = list[Retrieved] | None  # None says that nothing is known, which is not the same as none found
 _FIELDS = {
@@ -22,13 +23,15 @@ _FIELDS = {
     "id": ("id", "docid", "doc_id", "document_id", "passage_id", "pid"),
     "score": ("score", "retrieval_score", "relevance_score"),
 }
-_GOLD_MARKS = ("isgold", "is_supporting")
 _RETRIEVED_ANYWAY = ("retrieved_contexts", "retrieved_context", "reference_contexts")
 
 
 def take_passages(table: Table) -> tuple[list[Ranked] | None, list[list[Retrieved]]]:
     """Each row's ranked passages, if the table has any, and those of them that are marked as the right ones."""
-    cells = table.each(lambda cell: unprint(cell, "list of passages"), _take_lists(table, "passages"))
+    cells = _take_lists(table, "passages")
+    if all(cell is ABSENT for cell in cells) and "retrieved_ids" not in table.headers:
+        return None, [[] for _ in cells]
+    cells = table.each(lambda cell: unprint(cell, "list of passages"), cells)
     ranked = table.each(_with_names, cells, table.take("retrieved_ids"))
     marked = [
         [passage for passage, item in zip(passages, cell, strict=True) if _is_marked(item)]
@@ -123,7 +126,7 @@ def _needed(cell: Any, usual: str) -> str:
 
 
 def _is_marked(item: Any) -> bool:
-    return isinstance(item, dict) and any(map(item.get, _GOLD_MARKS))
+    return isinstance(item, dict) and bool(item.get("isgold") or item.get("is_supporting"))
 
 
 def _is_ours(item: Any) -> bool:

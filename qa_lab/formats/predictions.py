@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -37,6 +38,7 @@ from qa_lab.formats.paths import ABSENT
 from qa_lab.formats.repeats import varies, with_samples
 
 _ANSWERED = ("prediction", "model", *DETAILS)
+_HASH = re.compile("[0-9a-f]{16}")
 _IDS = PREDICTION_FILE_NAMES["id"]
 _SCORE_NAMES = (*NAMES["no_answer"], "na_prob", "null_odds")
 _ATTACH_SCORES = "Give the predictions themselves, and attach these with no_answer=, or --no-answer."
@@ -154,7 +156,8 @@ def _own_predictions(data: pd.DataFrame) -> Predictions:
         table.headers["prediction"] = header
     if header == "answer":
         notice(f"{table.name}: the column answer is scored as the predictions")
-    systems, answers = table.take_systems(data["id"].tolist()), _answers(table, data["id"].tolist(), may_rank=False)
+    systems, ranked = table.take_systems(ids := data["id"].tolist()), passages_in(data)
+    answers = _answers(table, ids, ranked, may_rank=False)
     if header is None and all(answer.passages is None for answer in answers):
         advice = table.advice("prediction")
         raise InputError(f"Expected a system to score, or data with predictions. {table.name} has none. {advice}")
@@ -171,7 +174,10 @@ def _matched(name: str, table: Table, data: pd.DataFrame) -> Predictions:
     were_read = _require_same_questions(table, ids, questions, fetched)
     if roles.is_results(data) and data["kind"].ne("missing").any() and not were_read:
         fetched = [None] * len(fetched)  # those are what another system read
-    answers = _answers(table, ids, may_rank=table.is_sheet and table.layout is PLAIN)
+    ranked, _ = take_passages(table)
+    if not ranked and table.layout is PLAIN and (unread := named(table.cells, NAMES["passages"])):
+        notice(f"{table.name}: {unread[0]} is not read as passages. Expected lists of texts, or of objects with one.")
+    answers = _answers(table, ids, ranked or [None] * len(ids), may_rank=table.is_sheet and table.layout is PLAIN)
 
     # One system after another, each in the dataset's order. A question that it didn't answer has no row, -1.
     asked, rows_of = questions["id"].tolist(), defaultdict[str, dict[str, list[int]]](dict)
@@ -284,7 +290,7 @@ def _require_same_questions(table: Table, ids: list[str], questions: pd.DataFram
         if id_ not in known:
             continue
         row, passages = known[id_]
-        if isinstance(content, str) and content != content_hash(row["context"], row["question"]):
+        if _HASH.fullmatch(str(content)) and content != content_hash(row["context"], row["question"]):
             is_same = were_read = passages is not None and content == content_hash(joined(passages), row["question"])
         else:  # the file may have a whole prompt, with the question in it
             is_same = is_blank(question) or _squeezed(row["question"]) in _squeezed(question)
@@ -302,19 +308,16 @@ def _squeezed(text: Any) -> str:
     return "".join(str(text).casefold().split())
 
 
-def _answers(table: Table, ids: list[str], *, may_rank: bool) -> list[Answer]:
+def _answers(table: Table, ids: list[str], ranked: list[Ranked], *, may_rank: bool) -> list[Answer]:
     """With `may_rank`, a prediction may be a list of answers that was printed into its cell."""
-    ranked, _ = take_passages(table)
-    if not ranked and table.layout is PLAIN and (unread := named(table.cells, NAMES["passages"])):
-        notice(f"{table.name}: {unread[0]} is not read as passages. Expected lists of texts, or of objects with one.")
     has_column = "prediction" in table.headers and table.layout is not RESULTS
     texts = [None if cell is ABSENT else cell for cell in table.take("prediction")]
     if table.is_sheet and table.layout in (PLAIN, LOADED):  # pandas prints a pipeline's dict, and no model writes so
         texts = [_unprinted(text) if may_rank or str(text).startswith("{'") else text for text in texts]
     columns = {role: table.take(role) for role in (*DETAILS, "extras") if role in table.headers}
-    columns |= {"prediction": texts} | ({"passages": ranked} if ranked else {})
+    columns["prediction"] = texts
     fields = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-    answers = table.each(as_answer, ids, fields)
+    answers = list(map(with_passages, table.each(as_answer, ids, fields), ranked))
     if has_column and all(isinstance(answer, Unanswered) and not answer.passages for answer in answers):
         raise InputError(f"{table.name}: every prediction is null, so there is nothing to score")
     if blank := [id_ for id_, text in zip(ids, texts, strict=True) if isinstance(text, float) and text != text]:

@@ -5,7 +5,6 @@ from pathlib import Path
 import pandas as pd
 
 from qa_lab.core.folders import PathLike, in_home
-from qa_lab.formats.saved_results import is_saved_results as is_saved_results
 from qa_lab.formats.saved_results import load_results as load_results
 from qa_lab.formats.saved_results import write_results
 from qa_lab.results.rows import as_rows
