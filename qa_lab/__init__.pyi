@@ -2,6 +2,7 @@ from .core.intervals import agresti_coull as agresti_coull
 from .core.messages import InputError as InputError
 from .core.protocol import Answer as Answer
 from .formats.datasets import load_dataset as load_dataset
+from .formats.saved_results import load_results as load_results
 from .models.loading import load_model as load_model
 from .models.loading import load_system as load_system
 from .models.network import build_model as build_model
@@ -10,10 +11,9 @@ from .probes.probing import add_distractors as add_distractors
 from .probes.probing import probe as probe
 from .results.evaluation import evaluate as evaluate
 from .results.judging import judge as judge
+from .results.rows import save_results as save_results
 from .results.sampling import sample_losses as sample_losses
 from .results.sampling import sample_to_check as sample_to_check
-from .results.storage import load_results as load_results
-from .results.storage import save_results as save_results
 from .stats.comparison import compare as compare
 from .stats.comparison import split_adversarial as split_adversarial
 from .stats.confidence import attention_entropy as attention_entropy

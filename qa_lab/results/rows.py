@@ -1,14 +1,16 @@
 """Rows of a results table as users hand them over: one or many, stacked, or back from a file."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
+from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.results.stored_columns import as_pairs
+from qa_lab.formats.saved_results import as_pairs, write_results
 
 NEEDED = ("id", "context", "question", "model", "em", "kind")
 _LISTS = ("answers", "answer_starts", "alternatives", "passages", "gold_passages", roles.GOLD_RANKS)
@@ -28,6 +30,12 @@ def as_rows(rows: Any, needed: Iterable[str] = NEEDED) -> pd.DataFrame:
     ours = rows.columns.difference(roles.own_columns(rows), sort=False)
     restored = {name: column for name in ours if (column := _restored(rows[name], name)) is not None}
     return rows.assign(**restored) if restored else rows
+
+
+def save_results(results: pd.DataFrame, path: PathLike) -> Path:
+    """Write a results table, with your own columns, to a `.parquet` or `.jsonl` file that `load_results` reads."""
+    write_results(as_rows(results), in_home(path))
+    return in_home(path)
 
 
 def by_system(results: Any) -> dict[str, pd.DataFrame]:

@@ -41,7 +41,7 @@ def test_a_notebook_gives_its_saved_outputs(path, home):
     assert all(cell.execution_count for cell in cells), "nbval doesn't compare a cell that was never run"
     compared = [output for cell in cells if "tags" not in cell.metadata for output in cell.outputs]
     assert sum("image/png" not in output.get("data", {}) for output in compared) >= 3
-    assert path.stat().st_size < 1e6 and notebook.metadata.qa_lab.edition >= 2
+    assert path.stat().st_size < 1e6 and notebook.metadata.qa_lab.edition >= 3
     finished = nbval(path, home)
     assert finished.returncode == 0, finished.stdout[-5000:]
 
@@ -94,3 +94,36 @@ def test_training_for_one_epoch_names_a_folder_that_loads(home):
     text = printed(execute(with_settings("01", "EPOCHS = 1"), home))
     folder = text.partition('set MODEL = "')[2].partition('"')[0]
     assert len(qa.load_system(folder).record["history"]) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.real_data
+def test_notebook_10_blames_the_retriever_for_every_morehopqa_question_that_lacks_a_passage(home, real_data):
+    settings = f"""
+DATA, K = {str(real_data / "retrieval/morehopqa.json.gz")!r}, 2
+known = {{row.question: row for row in qa.load_dataset(DATA).itertuples()}}
+
+def MODEL(question, context):
+    row = known[question]
+    return row.answers[0] if all(passage["text"] in context for passage in row.gold_passages) else "unclear"
+
+OTHER_MODEL = MODEL
+"""
+    notebook = with_settings("10", settings)
+    check = """
+assert set(blamed["stage"]) == {"correct", "partly_retrieved", "not_retrieved"}
+assert qa.retrieval_scores(results)["score"]["recall@2"] == results["em"].mean() < 0.5
+"""
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    assert "partly_retrieved" in printed(execute(notebook, home))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", ["02", "03", "08"])
+def test_the_settings_cell_takes_a_log_with_no_golds_and_nested_fields(home, results, number):
+    items = [{"in": {"q": row.question, "doc": row.context}, "out": row.prediction} for row in results.itertuples()]
+    (home / "log.json").write_text(json.dumps({"run": {"items": items}}))
+    columns = {"question": "in.q", "context": "in.doc", "prediction": "out"}
+    notebook = with_settings(number, f"DATA, MODEL, COLUMNS, ROWS = 'log.json', None, {columns}, 'run.items'")
+    notebook.cells.append(nbformat.v4.new_code_cell("assert len(losses) == 25 and results['em'].isna().all()"))
+    assert "There are no golds" in printed(execute(notebook, home))
