@@ -8,7 +8,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.intervals import score_interval
-from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.messages import InputError, counted, notice, one_or_many, some_of
 from qa_lab.core.protocol import Array
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows, by_system
@@ -67,6 +67,13 @@ def kind_shares(results: pd.DataFrame) -> pd.DataFrame:
     require_scores(results := as_rows(results))
     _say_if_judges_differ(results)
     return per_system(results, lambda rows: share_table(roles.losses(rows), "kind", KINDS))
+
+
+def each_system(results: pd.DataFrame | Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Each system's rows, from a table, a stack or a list of either."""
+    if not (tables := [rows for table in one_or_many(results) for rows in by_system(table).values()]):
+        raise InputError("Expected results with at least one question. Received: none")
+    return tables
 
 
 def per_system(results: pd.DataFrame, table_of: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
@@ -166,6 +173,10 @@ def question_means(rows: pd.DataFrame, metric: str) -> pd.Series:
     """One system's mean score on each question, by id."""
     values = pd.Series(values_of(rows, metric), rows["id"].array)
     return values.groupby(level=0, sort=False).mean() if roles.has_repeats(rows) else values
+
+
+def name_of(rows: pd.DataFrame) -> str:
+    return str(rows["model"].iloc[0])
 
 
 def unit_of(rows: pd.DataFrame) -> str:

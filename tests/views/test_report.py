@@ -55,6 +55,14 @@ def test_it_says_what_it_covers(results):
     assert "Quiz night: 200 questions" in Page(sample, dataset="Quiz night").text
 
 
+@pytest.mark.parametrize("path", ["/home/private/quiz.csv", r"C:\Users\private\quiz.csv"])
+def test_the_senders_folders_are_not_shown(path):
+    rows = answering(["Oslo"])
+    rows.attrs["dataset"] = {"name": path, "questions": 1}
+    page = Page(rows)
+    assert "quiz.csv: 1 question" in page.text and "private" not in page.source + str(page.data)
+
+
 def test_missing_predictions_and_ties_are_called_so():
     page = Page(rows := answering(["Oslo", "Rome", None]))
     [caution] = cautions(rows)
@@ -119,7 +127,7 @@ def retrieving(*answers):
 
 def test_retrieval_leads_with_the_split():
     page = Page(retrieving(("Rome", False), ("Rome", False), ("Rome", True), ("Oslo", True), ("Oslo", False)))
-    assert re.search("<li>([^<]*)", page.source)[1].startswith(
+    assert plain(re.search("<li>([^<]*)", page.source)[1]).startswith(
         "mine loses 3 of 5 questions. In 2 of those losses (67%)"
     )
     assert "among the first 2 retrieved for 40.0%" in page.text and "supports 1 right answer" in page.text

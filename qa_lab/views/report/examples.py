@@ -3,15 +3,14 @@
 import base64
 import gzip
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from qa_lab.core import protocol, roles
-from qa_lab.core.messages import counted
 from qa_lab.core.text import tokenize
 from qa_lab.results.sampling import shuffled
 from qa_lab.stats.repeats import in_turns
@@ -19,7 +18,6 @@ from qa_lab.tags.events import Event
 from qa_lab.views.assets import render
 from qa_lab.views.attention.data import Choice, attention_state
 from qa_lab.views.cards.cards import FOLD_HOLDS, card
-from qa_lab.views.report.page import Selections
 from qa_lab.views.systems import row_as_read
 
 BUDGET_BYTES = 4_400_000
@@ -27,7 +25,7 @@ MOST_UNPACKED_CHARACTERS = 40_000_000  # what a phone's browser is asked to hold
 FOLDED_CHARACTERS = 8_000_000  # shared among the folded passages; about as much as the budget takes
 SHORTEST_FOLD = 120
 OF_EACH_SELECTION = 5
-PREVIEW_CARDS, PREVIEW_BYTES = 3, 240_000
+PREVIEW_CARDS, PREVIEW_CARD_BYTES = 3, 80_000
 MOST_WITH_ATTENTION, ATTENTION_BYTES = 25, 600_000
 MOST_TOKENS = 2_500  # self-attention takes memory by the square of this
 
@@ -39,45 +37,41 @@ class Example(NamedTuple):
     place: int  # in the order of display
 
 
-@dataclass(frozen=True)
-class Examples:
-    shown: list[Example]
+class Examples(NamedTuple):
+    held: int
     packed: str
-
-    @property
-    def preview(self) -> list[str]:
-        """The first few cards, for a viewer that runs no script."""
-        first = [example.html for example in self.shown[:PREVIEW_CARDS]]
-        return [html for html in first if len(html.encode(errors="replace")) < PREVIEW_BYTES / PREVIEW_CARDS]
+    preview: list[str]  # the first few cards, for a viewer that runs no script
 
 
 class Attention(NamedTuple):
     states: dict[str, Any]  # by key
-    remark: str
+    left_out: Counter[str]  # by reason
+
+
+class Selections(dict[tuple[str, str, frozenset[str]], int]):
+    """The sets of examples that the text links to, each with its number. They are also the filter's menu."""
+
+    def link(self, group: str, label: str, keys: Iterable[str]) -> int:
+        return self.setdefault((group, label, frozenset(keys)), len(self))
 
 
 def attention_on(rows: pd.DataFrame, model: protocol.Explainer | None) -> Attention:
+    attention, size = Attention({}, Counter()), 0
     if model is None:
-        return Attention({}, "")
-    states, size, too_long, empty = {}, 0, 0, 0
-    for position in range(min(len(rows), MOST_WITH_ATTENTION)):
+        return attention
+    for position, key in enumerate(rows.index[:MOST_WITH_ATTENTION]):
         row = row_as_read(rows, position)
         if not row["context"].strip():
-            empty += 1
+            attention.left_out["there was no passage to read"] += 1
         elif len(tokenize(row["context"])) > MOST_TOKENS:
-            too_long += 1
+            attention.left_out[f"the text read has over {MOST_TOKENS:,} words and symbols"] += 1
         else:
             explanation = model.explain(protocol.Example(row["id"], row["context"], row["question"]))
             state = attention_state(row, [(model.name, explanation)], Choice())
             if (size := size + len(json.dumps(state))) > ATTENTION_BYTES:
                 break
-            states[rows.index[position]] = state
-    remarks = [f"Where {model.name} looked is shown on {counted(len(states), 'example')}."]
-    if too_long:
-        remarks.append(f"It is left out of {too_long}, where the text read has over {MOST_TOKENS:,} words and symbols.")
-    if empty:
-        remarks.append(f"It is left out of {empty}, where there was no passage to read.")
-    return Attention(states, " ".join(remarks))
+            attention.states[key] = state
+    return attention
 
 
 def in_order_shown(tables: Sequence[pd.DataFrame], tags: Mapping[str, Sequence[Event]]) -> pd.DataFrame:
@@ -99,7 +93,9 @@ def fit_examples(
     examples = list(_rendered(rows, wanted, tables, tags))
     while len(packed := _packed(examples, selections, attention)) > BUDGET_BYTES and examples:
         examples = examples[: int(0.97 * len(examples) * BUDGET_BYTES / len(packed))]
-    return Examples(sorted(examples, key=lambda example: example.place), packed)
+    first = [example.html for example in sorted(examples, key=lambda example: example.place)[:PREVIEW_CARDS]]
+    preview = [html for html in first if len(html.encode(errors="replace")) < PREVIEW_CARD_BYTES]
+    return Examples(len(examples), packed, preview)
 
 
 def _by_priority(
@@ -111,8 +107,8 @@ def _by_priority(
     at_random = shuffled(pd.DataFrame({"id": rows.index}, dtype=object), 0)["id"]
     lost = [key for table in tables for key in table.index[roles.is_loss(table)].tolist()]
     turn = np.where(at_random.isin(special), 1, np.where(at_random.isin(lost), OF_EACH_SELECTION, np.inf))
-    for selection in selections:
-        first = np.flatnonzero(at_random.isin(selection.keys))[:OF_EACH_SELECTION]
+    for _, _, keys in selections:
+        first = np.flatnonzero(at_random.isin(keys))[:OF_EACH_SELECTION]
         turn[first] = np.minimum(turn[first], np.arange(len(first)))
     return at_random.index[np.argsort(turn, kind="stable")].tolist()
 
@@ -139,18 +135,13 @@ def _rendered(
 def _packed(examples: Sequence[Example], selections: Selections, attention: Mapping[str, Any]) -> str:
     # Cards that share a passage go side by side, where compression stores it only once.
     examples = sorted(examples, key=lambda example: example.group)
-    shown = sorted(enumerate(examples), key=lambda pair: pair[1].place)
+    shown = [(at, examples[at].key) for at in sorted(range(len(examples)), key=lambda at: examples[at].place)]
     data = {
         "cards": [example.html for example in examples],
-        "attention": {at: attention[example.key] for at, example in shown if example.key in attention},
+        "attention": {at: attention[key] for at, key in shown if key in attention},
         "selections": [
-            {
-                "group": selection.group,
-                "label": selection.label,
-                "total": len(selection.keys),
-                "cards": [at for at, example in shown if example.key in selection.keys],
-            }
-            for selection in selections
+            {"group": group, "label": label, "total": len(keys), "cards": [at for at, key in shown if key in keys]}
+            for group, label, keys in selections
         ],
     }
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
