@@ -32,7 +32,10 @@ def clustered_variance(values: Array, groups: Array, weights: Array | None = Non
 
 
 def score_interval(scores: Array, groups: Array, weights: Array | None = None) -> tuple[float, float, float]:
-    """The mean of scores between 0 and 1, with its bounds: Agresti-Coull at the effective sample size."""
+    """The mean of scores between 0 and 1, with its bounds: Agresti-Coull at the effective sample size.
+
+    A question's several answers have `weights` that sum to 1.
+    """
     if not (known := ~np.isnan(scores)).any():
         return np.nan, np.nan, np.nan
     scores, groups, weights = scores[known], groups[known], None if weights is None else weights[known]
@@ -42,6 +45,10 @@ def score_interval(scores: Array, groups: Array, weights: Array | None = None) -
         return mean, 0.0, 1.0
     effective_n = mean * (1 - mean) / variance if variance > 1e-12 else count
     low, high = agresti_coull(mean * effective_n, effective_n, stdtrit(count - 1, 0.975))
+    if weights is not None and (weights < 1).any():
+        # However often these questions were asked, so few may have missed a kind that always fails, or never does.
+        unseen = 1 - 0.025 ** (1 / weights.sum())
+        low, high = np.minimum(low, mean * (1 - unseen)), np.maximum(high, mean + (1 - mean) * unseen)
     return mean, float(low), float(high)
 
 

@@ -25,6 +25,7 @@ from qa_lab.stats.slices import (
     chosen_metric,
     judge_of,
     metrics_of,
+    name_of,
     question_means,
     require_scores,
     with_bounds,
@@ -32,6 +33,8 @@ from qa_lab.stats.slices import (
 
 OUTCOMES = ("fixed", "broken", "both_right", "both_wrong")
 UNSTEADY, UNSCORED = "unsteady", "unscored"  # counted only where they occur
+_IN_POINTS = "{:.1f}% → {:.1f}%: {:+.1f} points (95% interval {:+.1f} to {:+.1f})"
+_IN_UNITS = "{:.4g} → {:.4g}: {:+.3g} (95% interval {:+.3g} to {:+.3g})"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -131,13 +134,8 @@ class Comparison:
         ]
         for metric, (_, row) in zip(self._means, self.difference.iterrows(), strict=True):
             name, part = METRICS.get(metric, metric), f", on {row['n']:,.0f} of them" if "n" in row else ""
-            if Scale.of(self._means[metric]).span > 1:
-                figures = "{:.4g} → {:.4g}: {:+.3g} (95% interval {:+.3g} to {:+.3g})".format(*row["before":])
-            else:
-                figures = "{:.1f}% → {:.1f}%: {:+.1f} points (95% interval {:+.1f} to {:+.1f})".format(
-                    *100 * row["before":]
-                )
-            lines.append(f"{name} {figures}{part}")
+            form, factor = (_IN_UNITS, 1) if Scale.of(self._means[metric]).span > 1 else (_IN_POINTS, 100)
+            lines.append(f"{name} {form.format(*factor * row['before':])}{part}")
         if self.retrieves:
             flow = self.stage_flow
             stages = ", ".join(f"{name} {flow.loc[name].sum():,} → {flow[name].sum():,}" for name in flow.index)
@@ -151,7 +149,7 @@ def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = N
     With repeats, scores are each question's mean, and a question whose answers vary with no clear change is `unsteady`.
     `metric` is the score for `slices` to follow. A column of your own is added to `difference` too.
     """
-    before, after = _blamed_alike(*paired([_one_side(before, "first"), _one_side(after, "second")]))
+    before, after = _blamed_alike(*paired([one_system(rows, "Each side of qa.compare") for rows in (before, after)]))
     metric, ids = common_metric([before, after], metric), after["id"].drop_duplicates()
     shared = [name for name in metrics_of(before) if name in metrics_of(after)]
     means = {}
@@ -161,25 +159,34 @@ def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = N
             means[name] = np.where(blank, np.nan, both)
     if metric not in means:
         raise InputError(f"No question has a score for {metric} in both tables")
-    is_one_system = _are_samples_of_one_system(before, after)
-    outcomes = _outcomes(before, after, ids, is_one_system)
+    outcomes = _outcomes(before, after, ids)
     first, rows = _shown(before, outcomes, "broken", "fixed"), _shown(after, outcomes, "fixed", "broken")
-    if "outcome" in roles.own_columns(rows):
-        rows = roles.making_room(rows, ["outcome"])
-    rows = rows.drop(columns=[name for name in roles.outcome_columns(rows) if str(name).startswith("before_")])
-    for column in first.columns.intersection(roles.PAIRED, sort=False).difference(roles.own_columns(first), False):
-        rows[f"before_{column}"] = first[column].array
     further = [metric] * (metric not in (*METRICS, *roles.PAIRED))
-    further += [roles.SAMPLE] * (roles.has_repeats(before) or roles.has_repeats(after) or is_one_system)
-    for column in further:
-        rows[f"before_{column}"] = first.reindex(columns=[column])[column].array
-        rows = roles.with_outcomes(rows, [column, f"before_{column}"])
-    names = named_apart(str(table["model"].iloc[0]) for table in (before, after))
-    return Comparison((names[0], names[1]), rows.assign(outcome=outcomes.array), metric, means)
+    if roles.has_repeats(before) or roles.has_repeats(after) or _are_samples_of_one_system(before, after):
+        further.append(roles.SAMPLE)
+    rows = _beside(first, rows, further).assign(outcome=outcomes.array)
+    first_name, second_name = named_apart(map(name_of, (before, after)))
+    return Comparison((first_name, second_name), rows, metric, means)
+
+
+def _beside(first: pd.DataFrame, rows: pd.DataFrame, further: list[str]) -> pd.DataFrame:
+    """The rows, with the first answer and its `further` columns as `before_*`, in place of an earlier comparison's."""
+    rows = roles.making_room(rows, {"outcome"}.intersection(roles.own_columns(rows)))
+    rows = rows.drop(columns=[name for name in roles.outcome_columns(rows) if str(name).startswith("before_")])
+    ours = first.columns.intersection(roles.PAIRED, sort=False).difference(roles.own_columns(first), sort=False)
+    for column, values in first.reindex(columns=[*ours, *further]).items():
+        rows[f"before_{column}"] = values.array
+    return roles.with_outcomes(rows, [name for column in further for name in (column, f"before_{column}")])
 
 
 def paired(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
     """Each system's rows for the questions that all of them have, held to one standard of right and wrong."""
+    for rows in tables:
+        if (twice := rows.duplicated(["id", roles.SAMPLE] if roles.has_repeats(rows) else "id")).any():
+            raise InputError(
+                f"The results of {name_of(rows)} have id {rows['id'][twice].iloc[0]} twice, so it can't be paired. "
+                "If they are two systems', name them apart, with qa.evaluate(..., name=) or .assign(model=...)."
+            )
     ids = [set(rows["id"].tolist()) for rows in tables]
     if not (shared := set.intersection(*ids)):
         raise InputError("The results have no question id in common")
@@ -213,22 +220,7 @@ def common_metric(tables: Sequence[pd.DataFrame], metric: str | None) -> str:
     return metric
 
 
-def has_id_twice(rows: pd.DataFrame) -> bool:
-    """Whether an id is on several rows that aren't one question's samples, so that it can't be paired."""
-    return bool(rows.duplicated(["id", roles.SAMPLE] if roles.has_repeats(rows) else "id").any())
-
-
-def _one_side(results: pd.DataFrame, which: str) -> pd.DataFrame:
-    if has_id_twice(rows := as_rows(results)):
-        raise InputError(
-            f"The {which} table has id {rows['id'][rows['id'].duplicated()].iloc[0]} twice, in results of "
-            f"{some_of(rows['model'].unique())}. Compare one system's results with another's, "
-            "or rank many with qa.leaderboard."
-        )
-    return one_system(rows, "Each side of qa.compare")
-
-
-def _outcomes(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series, is_one_system: bool) -> pd.Series:
+def _outcomes(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series) -> pd.Series:
     """A question has moved if it went from never right to always or back, or changed by more than chance would.
 
     Between samples of one system any flip is luck, so only the test counts.
@@ -236,7 +228,7 @@ def _outcomes(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series, is_one_
     (tried, right), (tried_after, right_after) = (_tries(rows, ids) for rows in (before, after))
     gain, total, total_right = right_after * tried - right * tried_after, tried + tried_after, right + right_after
     scored = (tried > 0) & (tried_after > 0)
-    moved = (abs(gain) == tried * tried_after) & (not is_one_system)
+    moved = (abs(gain) == tried * tried_after) & (not _are_samples_of_one_system(before, after))
     if (tested := scored & (total_right > 0) & (total_right < total) & (total > 2)).any():
         chance = hypergeom(total[tested], total_right[tested], tried[tested])  # Fisher's exact test
         p_values = np.minimum(2 * np.minimum(chance.cdf(right[tested]), chance.sf(right[tested] - 1)), 1)
@@ -270,7 +262,6 @@ def _blamed_alike(*tables: pd.DataFrame) -> Sequence[pd.DataFrame]:
     blamed = {"alone_correct" in roles.outcome_columns(rows) and rows["alone_correct"].notna().any() for rows in tables}
     if len(blamed) == 1 or not all(map(roles.retrieves, tables)):
         return tables
-    notice("Counting distracted as misread, because only one of the tables has been through qa.blame")
     return [rows.assign(stage=rows["stage"].replace("distracted", "misread")) for rows in tables]
 
 

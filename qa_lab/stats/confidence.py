@@ -1,6 +1,6 @@
 """Does the system know when it is wrong, and when to abstain? These need more from it than its answer's text."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,12 @@ from qa_lab.results.rows import as_rows, by_system
 from qa_lab.results.sampling import draw
 from qa_lab.stats.slices import (
     chosen_metric,
+    having,
     metrics_of,
     per_system,
     require_scores,
     score_table,
+    shares_of,
     values_of,
     with_bounds,
 )
@@ -28,8 +30,7 @@ from qa_lab.stats.slices import (
 
 def calibration(results: pd.DataFrame, *, bins: int = 5) -> pd.DataFrame:
     """Scores in equal ranges of confidence. In a calibrated system, `confidence` equals `em`, or `judged`."""
-    if not isinstance(bins, int | np.integer) or bins < 1:
-        raise InputError(f"Expected bins to be a whole number, 1 or more. Received: {bins!r}")
+    _require_whole("bins", bins, 1)
     return per_system(_having(results, "confidence"), lambda rows: _calibration(rows, bins))
 
 
@@ -45,22 +46,19 @@ def runners_up(results: pd.DataFrame) -> pd.DataFrame:
     """The share of losses with an exact match among the first 1, 2, ... runners-up."""
     results = _with_golds(results)
     offered = results["alternatives"].map(len).gt(0).to_numpy(bool)
-    if not offered.any():
-        raise InputError("These results have no runners-up. Use a model that gives them, or an n-best file.")
-    return per_system(_systems_with(results, offered, "runners-up"), _runners_up)
+    return per_system(having(results, offered, "runners-up", "alternatives", excused=True), _runners_up)
+
+
+def _require_whole(what: str, number: int, least: int) -> None:
+    if not isinstance(number, int | np.integer) or number < least:
+        raise InputError(f"Expected {what} to be a whole number, {least} or more. Received: {number!r}")
 
 
 def _having(results: pd.DataFrame, column: str, *, or_unanswered: bool = False) -> pd.DataFrame:
     """The scored rows with a value in the column. A question with no answer needs none to count as unanswered."""
     require_scores(results := as_rows(results))
-    results = results[roles.is_scored(results)]
-    if results[column].isna().all():
-        raise InputError(f"These results have no {column} values. Use a model or a predictions file that gives them.")
-    results = _systems_with(results, results[column].notna().to_numpy(), f"{column} values")
-    kept = results[results[column].notna() | (or_unanswered & ~is_answered(results))]
-    if len(kept) < len(results):
-        notice(f"Left out {len(results) - len(kept):,} of {len(results):,} rows, which have no {column} value")
-    return kept
+    rows = results[roles.is_scored(results)]
+    return having(rows, rows[column].notna().to_numpy(), f"{column} values", column, or_unanswered & ~is_answered(rows))
 
 
 def _with_golds(results: pd.DataFrame) -> pd.DataFrame:
@@ -71,15 +69,6 @@ def _with_golds(results: pd.DataFrame) -> pd.DataFrame:
 
 def is_answered(rows: pd.DataFrame) -> Array:
     return (rows["prediction"].str.strip().ne("") & rows["kind"].ne("refusal")).to_numpy(bool)
-
-
-def _systems_with(results: pd.DataFrame, present: Array, what: str) -> pd.DataFrame:
-    """The rows of the systems that have something, in a table that must still say whose it is."""
-    names = results["model"].astype(str)
-    kept = names[present].unique().tolist()
-    if lacking := [name for name in by_system(results) if name not in kept]:
-        notice(f"Left out {', '.join(lacking)}, with no {what}. The table is of {', '.join(kept)}.")
-    return results[names.isin(kept)]
 
 
 def confidence_ranges(rows: pd.DataFrame, bins: int) -> list[tuple[str, Array]]:
@@ -110,26 +99,14 @@ def _coverage(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _runners_up(rows: pd.DataFrame) -> pd.DataFrame:
-    losses = roles.losses(rows)
-    ranks = np.array(
-        [
-            next(
-                (rank for rank, (text, _) in enumerate(row.alternatives, 1) if score(text, row.answers, row.rules)[0]),
-                np.inf,
-            )
-            for row in losses.itertuples()
-        ]
-    )
-    within, groups = pd.RangeIndex(1, max(map(len, rows["alternatives"])) + 1, name="within"), roles.groups(losses)
-    table = [(int((ranks <= rank).sum()), *score_interval(1.0 * (ranks <= rank), groups)) for rank in within]
-    return pd.DataFrame(table, within, ["n", *with_bounds("share")])
+    losses, most = roles.losses(rows), max(map(len, rows["alternatives"]))
+    ranks = np.array(list(map(_first_match, losses.itertuples())))
+    return shares_of(losses, {within: ranks <= within for within in range(1, most + 1)}).rename_axis("within")
 
 
-class Choices(NamedTuple):
-    """What each question scores if the system speaks and if it stays silent, indexed by its no-answer score."""
-
-    speaking: pd.DataFrame
-    silent: pd.DataFrame
+def _first_match(row: Any) -> float:
+    ranks = (rank for rank, (text, _) in enumerate(row.alternatives, 1) if score(text, row.answers, row.rules)[0])
+    return next(ranks, np.inf)
 
 
 def no_answer_curve(results: pd.DataFrame) -> pd.DataFrame:
@@ -138,9 +115,8 @@ def no_answer_curve(results: pd.DataFrame) -> pd.DataFrame:
     Where it did abstain, its best runner-up stands in as the answer that a higher threshold would let through.
     With no runner-up, the question stays unanswered.
     """
-    return per_system(
-        _having(_with_golds(results), "no_answer", or_unanswered=True), lambda rows: _curve(*_choices(rows))
-    )
+    results = _having(_with_golds(results), "no_answer", or_unanswered=True)
+    return per_system(results, lambda rows: _curve(*_choices(rows)))
 
 
 def best_threshold(results: pd.DataFrame, *, metric: str | None = None, folds: int = 5, seed: int = 0) -> pd.DataFrame:
@@ -150,8 +126,7 @@ def best_threshold(results: pd.DataFrame, *, metric: str | None = None, folds: i
     a threshold chosen without it. `default` is the score of the answers as they stand, and `change` the gain on that.
     `metric` is em, f1 or judged: by default the verdict if there is one, or else f1.
     """
-    if not isinstance(folds, int | np.integer) or folds < 2:
-        raise InputError(f"Expected folds to be a whole number, 2 or more. Received: {folds!r}")
+    _require_whole("folds", folds, 2)
     systems = by_system(_having(_with_golds(results), "no_answer", or_unanswered=True))
     table = [_best(rows, chosen_metric(rows, metric, "f1"), folds, seed) for rows in systems.values()]
     return pd.DataFrame(table, pd.Index(systems, name="model"))
@@ -188,8 +163,11 @@ def _best(rows: pd.DataFrame, metric: str, folds: int, seed: int) -> dict[str, A
     }
 
 
-def _choices(rows: pd.DataFrame) -> Choices:
-    """A runner-up or a silence that the system didn't give was never judged, so exact match stands as its verdict."""
+def _choices(rows: pd.DataFrame) -> list[pd.DataFrame]:
+    """What each question scores if the system speaks and if it stays silent, indexed by its no-answer score.
+
+    A runner-up or a silence that the system didn't give was never judged, so exact match stands as its verdict.
+    """
     speaking, silent = [], []
     for row, right, answered in zip(rows.itertuples(), roles.is_right(rows), is_answered(rows), strict=True):
         as_given = (right, row.em, row.f1, answered)
@@ -202,7 +180,7 @@ def _choices(rows: pd.DataFrame) -> Choices:
             silent.append(as_given)
     index = pd.Index(rows["no_answer"].to_numpy(float), name="threshold")
     tables = (pd.DataFrame(table, index, ["judged", "em", "f1", "answered"], float) for table in (speaking, silent))
-    return Choices(*(table[[*metrics_of(rows), "answered"]] for table in tables))
+    return [table[[*metrics_of(rows), "answered"]] for table in tables]
 
 
 def _scored(text: str, row: Any) -> tuple[float, float, float, bool]:

@@ -21,6 +21,7 @@ from qa_lab.stats.slices import (
     Scale,
     chosen_metric,
     metrics_of,
+    name_of,
     per_system,
     question_numbers,
     score_table,
@@ -124,7 +125,7 @@ def fair_features(rows: pd.DataFrame, metric: str, searched: Sequence[Array]) ->
     scores = [*searched, *(values_of(rows, name) for name in metrics_of(rows))]
     if left_out := [column for column in columns if column in own and _restates(rows, column, scores)]:
         notice(
-            f"Left out of the search, for restating the outcome of {rows['model'].iloc[0]}: {some_of(left_out, 20)}. "
+            f"Left out of the search, for restating the outcome of {name_of(rows)}: {some_of(left_out, 20)}. "
             "To choose the columns yourself, use qa.worst_slices(results, features=[...])."
         )
     return [column for column in columns if column not in left_out]

@@ -2,12 +2,11 @@
 
 import json
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from qa_lab.core.messages import InputError, counted
-from qa_lab.stats.comparison import UNSTEADY, Comparison, compare
+from qa_lab.stats.comparison import UNSTEADY, compare
 from qa_lab.stats.printing import markdown_text, to_markdown
 from qa_lab.stats.slices import METRICS
 
@@ -23,10 +22,24 @@ class Gate:
         for name, limit in self.limits.items():
             if limit is not None and not 0 <= limit < float("inf"):
                 raise InputError(f"Expected --{name.replace('_', '-')} to be 0 or more. Received: {limit}")
-        self.comparison = _with_missing_as_broken(compare(before, after))
+        comparison = compare(before, after)
+        rows, missing = comparison.rows, comparison.rows["kind"].eq("missing")
+        # A question that the system no longer answers has broken, even if its old answer was wrong.
+        rows = rows.assign(outcome=rows["outcome"].mask(missing & rows["before_kind"].ne("missing"), "broken"))
+        self.comparison, self.missing = replace(comparison, rows=rows), int(missing.sum())
+        self.broken = [
+            {
+                "id": row.id,
+                "question": row.question,
+                "golds": list(dict.fromkeys(row.answers or ())),
+                "before": None if row.before_kind == "missing" else row.before_prediction,
+                "after": None if row.kind == "missing" else row.prediction,
+            }
+            for row in rows[rows["outcome"] == "broken"].itertuples()
+        ]
         self.failures = []
-        if max_broken is not None and (broken := self.comparison.counts["broken"]) > max_broken:
-            self.failures.append(f"{counted(broken, 'question')} broke, and the limit is {max_broken:,}.")
+        if max_broken is not None and len(self.broken) > max_broken:
+            self.failures.append(f"{counted(len(self.broken), 'question')} broke, and the limit is {max_broken:,}.")
         # A system that starts to answer in sentences loses all its EM, so with a judge only the verdict counts.
         for metric in ["judged"] if self.comparison.judged else ["em", "f1"]:
             drop = round(-100 * self.comparison.difference["change"][metric], 9)
@@ -58,9 +71,9 @@ class Gate:
                 **dict(zip(("before", "after"), comparison.names, strict=True)),
                 "total": len(comparison.rows),
                 **comparison.counts.to_dict(),
-                "missing": self._missing(),
+                "missing": self.missing,
                 **(100 * comparison.difference.loc[:, "before":]).rename(index={"em": "exact_match"}).to_dict("index"),
-                "broken_questions": self._broken(),
+                "broken_questions": self.broken,
             }
         )
 
@@ -73,44 +86,17 @@ class Gate:
 
     def _notes(self) -> list[str]:
         notes = []
-        if missing := self._missing():
-            notes.append(f"Predictions missing: {missing:,}. Each counts as broken, unless it was missing before too.")
+        if self.missing:
+            notes.append(f"Predictions missing: {self.missing:,}. Each counts as broken, unless it was missing before.")
         if UNSTEADY in self.comparison.counts:
             notes.append("An unsteady question's answers vary, with no clear change. Only --max-drop counts them.")
-        if self.comparison.counts["broken"] > MOST_LISTED:
+        if len(self.broken) > MOST_LISTED:
             notes.append(f"The first {MOST_LISTED} broken questions are listed. --json gives them all.")
         return notes
 
-    def _missing(self) -> int:
-        return int(self.comparison.rows["kind"].eq("missing").sum())
-
-    def _broken(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "id": row.id,
-                "question": row.question,
-                "golds": list(dict.fromkeys(row.answers or ())),
-                "before": None if row.before_kind == "missing" else row.before_prediction,
-                "after": None if row.kind == "missing" else row.prediction,
-            }
-            for row in self.comparison.rows.query("outcome == 'broken'").itertuples()
-        ]
-
     def _listed(self) -> pd.DataFrame:
-        rows = [
-            (case["id"], case["question"], " / ".join(case["golds"]), case["before"], case["after"])
-            for case in self._broken()[:MOST_LISTED]
-        ]
-        return pd.DataFrame(
-            [map(_one_line, row) for row in rows], columns=["id", "question", "gold", "before", "after"]
-        )
-
-
-def _with_missing_as_broken(comparison: Comparison) -> Comparison:
-    """A question that the system no longer answers has broken, even if its old answer was wrong."""
-    rows = comparison.rows
-    dropped = rows["kind"].eq("missing") & rows["before_kind"].ne("missing")
-    return replace(comparison, rows=rows.assign(outcome=rows["outcome"].mask(dropped, "broken")))
+        cases = [case | {"gold": " / ".join(case["golds"])} for case in self.broken[:MOST_LISTED]]
+        return pd.DataFrame(cases, columns=["id", "question", "gold", "before", "after"], dtype=object).map(_one_line)
 
 
 def _one_line(text: str | None) -> str:

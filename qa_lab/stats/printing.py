@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import InputError, notice, some_of
-from qa_lab.stats.slices import METRICS, OWN_UNITS
+from qa_lab.stats.slices import METRICS, OWN_UNITS, with_bounds
 
 # Shares that have no interval beside them. A column that has one is known by its bounds.
 SHARES = (*METRICS, "before", "after", "confidence", "coverage", "answered", "default", "promised", "agreement")
@@ -81,23 +82,18 @@ def _columns(table: pd.DataFrame, digits: int) -> list[Column]:
         raise InputError(f"Expected a table, such as qa.scores gives. Received: {type(table).__name__}")
     only_numbers_rows = table.index.names == [None] and pd.api.types.is_integer_dtype(table.index)
     levels = [] if only_numbers_rows else map(table.index.get_level_values, range(table.index.nlevels))
-    bounds = {f"{name}{end}" for name in table.columns if _has_bounds(table, name) for end in ("_low", "_high")}
-    return [
-        *(_column(level.to_series(), table, digits) for level in levels),
-        *(
-            _with_interval(table, name, digits) if _has_bounds(table, name) else _column(values, table, digits)
-            for name, values in table.items()
-            if name not in bounds
-        ),
-    ]
-
-
-def _has_bounds(table: pd.DataFrame, name: Any) -> bool:
-    return f"{name}_low" in table.columns and f"{name}_high" in table.columns
+    bounded = [name for name in table.columns if roles.has(table, with_bounds(str(name)))]
+    columns = [_column(level.to_series(), table, digits) for level in levels]
+    for name, values in table.items():
+        if name in bounded:
+            columns.append(_with_interval(table, name, digits))
+        elif name not in with_bounds(*bounded):
+            columns.append(_column(values, table, digits))
+    return columns
 
 
 def _with_interval(table: pd.DataFrame, name: Any, digits: int) -> Column:
-    figures = table[[name, f"{name}_low", f"{name}_high"]].astype(float)
+    figures = table[with_bounds(name)].astype(float)
     shares = are_shares(figures, table)
     sign = "+z" if name == "change" else "z"
     cells = [

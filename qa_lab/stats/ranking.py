@@ -9,12 +9,11 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.intervals import difference_error, two_sided_p_value
-from qa_lab.core.messages import InputError, counted, named_apart, notice, one_or_many
+from qa_lab.core.messages import InputError, counted, named_apart, notice
 from qa_lab.core.protocol import Array
-from qa_lab.results.rows import by_system
-from qa_lab.stats.comparison import common_metric, has_id_twice, paired, with_ids
+from qa_lab.stats.comparison import common_metric, paired, with_ids
 from qa_lab.stats.repeats import typical
-from qa_lab.stats.slices import METRICS, Scale, chosen_metric, question_means, score_table
+from qa_lab.stats.slices import METRICS, Scale, chosen_metric, each_system, name_of, question_means, score_table
 
 Systems: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
 FAMILY_ERROR_RATE = 0.05
@@ -27,9 +26,9 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
     `rank` is 1 more than the number that beat it, so systems that can't be told apart share a rank. `metric` is em,
     f1, judged or a column in which higher is better: by default the verdict if one judge saw every system, or else f1.
     """
-    tables = side_by_side(results)
+    tables = paired(each_system(results))
     metric = common_metric(tables, metric)
-    systems = dict(zip(named_apart(str(rows["model"].iloc[0]) for rows in tables), tables, strict=True))
+    systems = dict(zip(named_apart(map(name_of, tables)), tables, strict=True))
     every = pd.DataFrame({name: question_means(rows, metric) for name, rows in systems.items()})
     if (means := every.dropna()).empty:
         raise InputError(f"No question has a score for {metric} from every system")
@@ -52,25 +51,13 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
 
 def unsolved(results: Systems) -> pd.DataFrame:
     """The questions that no system gets right in any of its answers, as rows of the best system's results."""
-    tables = sorted(side_by_side(results), key=ability, reverse=True)
+    tables = sorted(paired(each_system(results)), key=ability, reverse=True)
     lost = set.intersection(*(never_right(rows) for rows in tables))
     return typical(with_ids(tables[0], lost))
 
 
 def never_right(rows: pd.DataFrame) -> set[str]:
     return set(rows["id"][roles.is_loss(rows)].tolist()) - set(rows["id"][roles.is_right(rows)].tolist())
-
-
-def side_by_side(results: Systems) -> list[pd.DataFrame]:
-    """Each system's rows for the questions that all of them share."""
-    if not (tables := [rows for table in one_or_many(results) for rows in by_system(table).values()]):
-        raise InputError("Expected results with at least one question. Received: none")
-    for rows in filter(has_id_twice, tables):
-        raise InputError(
-            f"Expected one set of answers from each system. Received: two from {rows['model'].iloc[0]}. If they are "
-            "two systems', name them apart, with qa.evaluate(..., name=) or .assign(model=...)."
-        )
-    return paired(tables)
 
 
 def ability(rows: pd.DataFrame) -> float:

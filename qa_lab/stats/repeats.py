@@ -81,11 +81,10 @@ def _repeated(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def _pass_at_k(rows: pd.DataFrame) -> pd.DataFrame:
-    questions, table = typical(with_steadiness(rows)), []
-    samples, right, groups = questions["samples"].to_numpy(), questions["right"].to_numpy(), roles.groups(questions)
-    index = pd.RangeIndex(1, samples.max() + 1, name="k")
-    for k in index:
-        enough = samples >= k
-        none, every = hypergeom.pmf([[0], [k]], samples[enough], right[enough], k)
-        table.append((enough.sum(), *score_interval(1 - none, groups[enough]), *score_interval(every, groups[enough])))
-    return pd.DataFrame(table, index, ["n", *with_bounds("pass_at_k", "all_of_k")])
+    questions, groups, table = question_numbers(rows), roles.groups(rows), {}
+    samples, right = np.bincount(questions), np.bincount(questions, roles.is_right(rows))
+    for k in range(1, samples.max() + 1):
+        none, every = hypergeom.pmf([[0], [k]], samples, right, k)[:, questions]  # blank with fewer than k samples
+        passes, holds = (score_interval(each, groups, 1 / samples[questions]) for each in (1 - none, every))
+        table[k] = (samples >= k).sum(), *passes, *holds
+    return pd.DataFrame(list(table.values()), pd.Index(table, name="k"), ["n", *with_bounds("pass_at_k", "all_of_k")])

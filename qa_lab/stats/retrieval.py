@@ -18,7 +18,7 @@ from qa_lab.results.running import as_model, run
 from qa_lab.results.stages import STAGES, depths, first_ranks, traceable
 from qa_lab.results.table import results_table
 from qa_lab.scorers.judge.built_in import JUDGE
-from qa_lab.stats.slices import per_system, share_table, with_bounds
+from qa_lab.stats.slices import having, per_system, question_numbers, share_table, weights_of, with_bounds
 
 PERFECT_RETRIEVER = "gain from a perfect retriever"
 
@@ -91,11 +91,8 @@ def blame(
 
 def _retrieving(results: pd.DataFrame) -> pd.DataFrame:
     results = as_rows(results)
-    if not roles.retrieves(results):
-        raise InputError("These results have no retrieved passages. A prediction gives them under the key passages.")
-    if len(others := results["model"][results["stage"].isna()].unique()):
-        notice(f"Left out {', '.join(map(str, others))}, with no retrieved passages")
-    return results[results["stage"].notna()]
+    present = results["stage"].notna().to_numpy() if roles.retrieves(results) else np.zeros(len(results), bool)
+    return having(results, present, "retrieved passages", "passages")
 
 
 def _retrieval_scores(rows: pd.DataFrame) -> pd.DataFrame:
@@ -114,7 +111,8 @@ def _retrieval_scores(rows: pd.DataFrame) -> pd.DataFrame:
         firsts = first_ranks(scored)
         values |= {f"any@{k}": 1.0 * (firsts <= k) for k in ks}
     values["mrr"] = 1 / ranks
-    table = {measure: (len(scored), *score_interval(each, groups)) for measure, each in values.items()}
+    weights = weights_of(ranks, question_numbers(scored))
+    table = {measure: (len(scored), *score_interval(each, groups, weights)) for measure, each in values.items()}
     if gain := _gain(rows):
         table[PERFECT_RETRIEVER] = (int(roles.is_scored(rows).sum()), *gain)
     return pd.DataFrame(list(table.values()), pd.Index(table, name="measure"), ["n", *with_bounds("score")])

@@ -1,6 +1,6 @@
 """The metrics of a results table, and their means on its slices, with intervals that allow for groups."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,6 +83,19 @@ def per_system(results: pd.DataFrame, table_of: Callable[[pd.DataFrame], pd.Data
     return pd.concat({name: table_of(rows) for name, rows in systems.items()}, names=["model"])
 
 
+def having(results: pd.DataFrame, present: Array, what: str, key: str, excused: Array | bool = False) -> pd.DataFrame:
+    """The rows with something that not every system gives. One that gives it also keeps its `excused` rows."""
+    if not len(systems := results["model"][present].unique()):
+        raise InputError(f"These results have no {what}. A prediction gives them under the key {key}.")
+    kept = (results["model"].isin(systems).to_numpy() & excused) | present
+    if len(others := results["model"][~kept]):
+        notice(
+            f"Left out {counted(len(others), 'row')} of {some_of(others.unique())}, with no {what}. "
+            f"The table is of {some_of(systems)}."
+        )
+    return results[kept]
+
+
 def score_table(rows: pd.DataFrame, masks: Sequence[Array], index: pd.Index, metric: str = "em") -> pd.DataFrame:
     """A row for each mask, with all the built-in metrics or else the one column that `metric` names."""
     values = {name: values_of(rows, name) for name in (metrics_of(rows) if metric in METRICS else [metric])}
@@ -105,9 +118,14 @@ def score_table(rows: pd.DataFrame, masks: Sequence[Array], index: pd.Index, met
 
 def share_table(rows: pd.DataFrame, column: str, names: Iterable[str]) -> pd.DataFrame:
     """The count and share of the rows that have each of the names that occur in a column."""
-    masks, groups = {name: rows[column].eq(name).to_numpy(float) for name in names}, roles.groups(rows)
-    shares = {name: (int(mask.sum()), *score_interval(mask, groups)) for name, mask in masks.items() if mask.any()}
-    return pd.DataFrame(list(shares.values()), pd.Index(shares, name=column), ["n", *with_bounds("share")])
+    masks = {name: rows[column].eq(name).to_numpy(bool) for name in names}
+    return shares_of(rows, {name: mask for name, mask in masks.items() if mask.any()}).rename_axis(column)
+
+
+def shares_of(rows: pd.DataFrame, masks: Mapping[Any, Array]) -> pd.DataFrame:
+    groups = roles.groups(rows)
+    shares = [(int(mask.sum()), *score_interval(1.0 * mask, groups)) for mask in masks.values()]
+    return pd.DataFrame(shares, list(masks), ["n", *with_bounds("share")])
 
 
 def with_bounds(*names: str) -> list[str]:

@@ -18,9 +18,11 @@ from qa_lab.formats.datasets import load_dataset
 from qa_lab.formats.golds import gold_spans
 from qa_lab.results.sampling import shuffled
 from qa_lab.results.table import results_table
+from qa_lab.stats.comparison import paired
 from qa_lab.stats.confidence import is_answered
-from qa_lab.stats.ranking import ability, side_by_side
+from qa_lab.stats.ranking import ability
 from qa_lab.stats.repeats import typical
+from qa_lab.stats.slices import each_system
 
 LONGEST_WORD = 40  # how far to look on each side of a gold, for the rest of a word that it cuts
 
@@ -37,7 +39,7 @@ def suspect_golds(results: Any) -> pd.DataFrame:
     that of the best system that agrees. The checks on the golds themselves need only a dataset. A system that
     answered a question several times has one voice, which is its typical answer.
     """
-    tables = side_by_side(results if _are_results(results) else _with_no_answers(results))
+    tables = paired(each_system(_as_results(results)))
     if not (ids := list(dict.fromkeys(tables[0]["id"][roles.has_gold(tables[0])]))):
         raise InputError("Expected questions with golds to check. Received: questions that have none")
     tables.sort(key=ability, reverse=True)
@@ -62,15 +64,13 @@ def suspect_golds(results: Any) -> pd.DataFrame:
     return suspects.sort_values("suspicion", ascending=False, kind="stable").reset_index(drop=True)
 
 
-def _are_results(given: Any) -> bool:
-    if isinstance(given, list | tuple):
-        return all(isinstance(table, pd.DataFrame) for table in given)
-    return isinstance(given, pd.DataFrame) and {"model", "em", "kind"} <= set(given.columns)
-
-
-def _with_no_answers(data: Any) -> pd.DataFrame:
-    """The tagger and the cards take rows of results."""
-    questions = load_dataset(data)
+def _as_results(given: Any) -> Any:
+    """A dataset becomes results with no answers, since the tagger and the cards take those."""
+    if isinstance(given, list | tuple) and all(isinstance(table, pd.DataFrame) for table in given):
+        return given
+    if isinstance(given, pd.DataFrame) and roles.has(given, ("model", "em", "kind")):
+        return given
+    questions = load_dataset(given)
     return results_table(questions, list(map(Unanswered, questions["id"])), "no system")
 
 

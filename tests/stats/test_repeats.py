@@ -27,6 +27,12 @@ def test_an_interval_has_its_true_width():
     assert table[["n", "questions"]].iloc[0].tolist() == [600, 60]
 
 
+def test_an_interval_holds_on_few_questions_that_are_nearly_always_right():
+    random = np.random.default_rng(0)
+    table = qa.scores(pd.concat(repeated(random, 50, accuracy=0.97).assign(model=str(trial)) for trial in range(200)))
+    assert (table["em_low"].le(0.97) & table["em_high"].ge(0.97)).mean() > 0.95
+
+
 @pytest.mark.parametrize("per_passage", [1, 5])
 def test_a_random_column_is_no_slice(per_passage):
     random, found, moved = np.random.default_rng(0), 0, 0

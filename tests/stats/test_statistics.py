@@ -100,5 +100,7 @@ def test_compare(results, starter, capsys):
         "more",
     )
     assert qa.compare(results, results).slices.empty
-    with pytest.raises(qa.InputError, match="twice"):
+    with pytest.raises(qa.InputError, match="two answers"):
         qa.compare(pd.concat([results, other]), other)
+    with pytest.raises(qa.InputError, match="twice"):
+        qa.compare(pd.concat([results, results]), other)

@@ -47,7 +47,7 @@ def test_the_finder_searches_each_system_alone():
 
 def test_a_system_with_no_confidence_is_left_out_by_name(rich, results, capsys):
     assert qa.calibration(pd.concat([rich, flawless(results)]))["n"].sum() == len(rich)
-    assert "Left out flawless" in capsys.readouterr().err
+    assert "320 rows of flawless" in capsys.readouterr().err
 
 
 def test_two_systems_under_one_name_are_an_error(results):
