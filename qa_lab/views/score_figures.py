@@ -1,7 +1,6 @@
 """Figures of scores with their intervals: for any table's rows, and for each no-answer threshold."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -11,10 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
-from qa_lab.core.messages import InputError, require_choice
+from qa_lab.core.messages import InputError, require_choice, some_of
 from qa_lab.results.rows import one_system
 from qa_lab.stats.confidence import best_threshold, no_answer_curve
 from qa_lab.stats.printing import are_shares
+from qa_lab.stats.slices import name_of, with_bounds
 from qa_lab.views.figures import BLUE, GREEN, ORANGE, InlineFigure, literal
 
 # Seven colours and six shapes, so that a pair repeats only after 42 systems.
@@ -24,14 +24,14 @@ VALUE_NAMES = {"em": "exact match", "f1": "F1", "judged": "judged right", "n": "
 _OURS = "qa-intervals"
 
 
-@dataclass(frozen=True)
-class _Series:
+class _Series(NamedTuple):
     """One system's dots. The table's index is each row's label and, as labels may repeat, which repeat it is."""
 
     name: str | None
-    table: pd.DataFrame
     value: str
     reference: str | None
+    in_percent: bool
+    table: pd.DataFrame  # n, value, low, high and reference, which are blank where the user's table lacks them
 
 
 _DRAWN: WeakKeyDictionary[Artist, _Series] = WeakKeyDictionary()
@@ -53,7 +53,7 @@ def plot_intervals(
     value = _value_to_draw(table, value)
     if reference is not None:
         require_choice("reference", reference, map(str, table.columns))
-    series = [_Series(name, _labelled(rows), value, reference) for name, rows in _systems(table, label)]
+    series = [_series(name, rows, value, reference) for name, rows in _systems(table, label)]
     if ax is None:
         rows = len({row for one in series for row in one.table.index})
         height = 0.9 + rows * max(0.3, 0.1 + 0.11 * len(series)) + 0.25 * ((len(series) + 1) // 3)
@@ -70,13 +70,10 @@ def _as_percent(share: float, _position: float) -> str:
 
 
 def _value_to_draw(table: pd.DataFrame, value: str | None) -> str:
-    if not isinstance(table, pd.DataFrame):
-        raise InputError(f"Expected a table with intervals, such as qa.scores gives. Received: {type(table).__name__}")
-    choices = [column for column in table.columns if f"{column}_low" in table.columns or column == "n"]
-    if not choices:
-        raise InputError(
-            f"Expected a table with intervals, such as qa.scores gives. Received: {', '.join(map(str, table.columns))}"
-        )
+    columns = list(table.columns) if isinstance(table, pd.DataFrame) else []
+    if not (choices := [column for column in columns if f"{column}_low" in columns or column == "n"]):
+        received = some_of(columns) or type(table).__name__
+        raise InputError(f"Expected a table with intervals, such as qa.scores gives. Received: {received}")
     if value is None:
         return next((name for name in choices if name != "n" and table[name].notna().any()), choices[0])
     require_choice("value", value, choices)
@@ -90,30 +87,31 @@ def _systems(table: pd.DataFrame, label: str | None) -> list[tuple[str | None, p
     return [(f"{name}, {label}" if label else str(name), rows.droplevel("model")) for name, rows in systems]
 
 
-def _labelled(table: pd.DataFrame) -> pd.DataFrame:
-    labels = pd.Series([", ".join(map(str, row)) if isinstance(row, tuple) else str(row) for row in table.index])
-    return table.set_axis(pd.MultiIndex.from_arrays([labels, labels.groupby(labels).cumcount()]))
+def _series(name: str | None, rows: pd.DataFrame, value: str, reference: str | None) -> _Series:
+    labels = pd.Series([", ".join(map(str, row)) if isinstance(row, tuple) else str(row) for row in rows.index])
+    index = pd.MultiIndex.from_arrays([labels, labels.groupby(labels).cumcount()])
+    figures = rows.reindex(columns=["n", *with_bounds(value), reference]).to_numpy(float, na_value=np.nan)
+    table = pd.DataFrame(figures, index, ["n", "value", "low", "high", "reference"])
+    return _Series(name, value, reference, value != "n" and are_shares(rows[value], rows), table)
 
 
 def _draw(ax: Axes, series: list[_Series]) -> None:
-    rows = list(dict.fromkeys(row for one in series for row in one.table.index))
-    values = list(dict.fromkeys(one.value for one in series))
+    every = pd.concat(one.table for one in series)
+    rows, has_intervals = every.index.unique(), every["low"].notna().any()
+    values = dict.fromkeys(VALUE_NAMES.get(one.value, one.value) for one in series)
     legend: dict[Artist, str] = {}
     references: dict[str, Artist] = {}
     for number, one in enumerate(series):
         table, colour = one.table, COLOURS[number % len(COLOURS)]
-        heights = np.array([rows.index(row) for row in table.index]) + 0.8 * ((number + 1) / (len(series) + 1) - 0.5)
-        bounds = table.reindex(columns=[f"{one.value}_low", f"{one.value}_high"]).to_numpy(float).T
-        ax.hlines(heights, *bounds, color=colour, linewidth=2, alpha=0.6, gid=_OURS)
-        [dots] = ax.plot(table[one.value], heights, SHAPES[number % len(SHAPES)], color=colour, gid=_OURS)
+        heights = rows.get_indexer(table.index) + 0.8 * ((number + 1) / (len(series) + 1) - 0.5)
+        ax.hlines(heights, table["low"], table["high"], color=colour, linewidth=2, alpha=0.6, gid=_OURS)
+        [dots] = ax.plot(table["value"], heights, SHAPES[number % len(SHAPES)], color=colour, gid=_OURS)
         _DRAWN[dots] = one
-        if len(series) == 1:
-            legend[dots] = one.name or "measured" + ", with its 95% interval" * bool(np.isfinite(bounds).any())
-        else:
-            legend[dots] = one.name or (_name(one.value) if len(values) > 1 else f"table {number + 1}")
+        unnamed = VALUE_NAMES.get(one.value, one.value) if len(values) > 1 else f"table {number + 1}"
+        legend[dots] = one.name or (unnamed if len(series) > 1 else "measured")
         if one.reference is not None:
-            style = {"color": ORANGE if len(series) == 1 else "black", "fillstyle": "none", "gid": _OURS}
-            [references[one.reference]] = ax.plot(table[one.reference], heights, "D", **style)  # type: ignore[arg-type]
+            colour = ORANGE if len(series) == 1 else "black"
+            [references[one.reference]] = ax.plot(table["reference"], heights, "D", c=colour, mfc="none", gid=_OURS)
     legend |= {marks: name for name, marks in references.items()}
     if len(legend) > 1 or series[0].name:
         names = list(map(literal, legend.values()))
@@ -122,34 +120,22 @@ def _draw(ax: Axes, series: list[_Series]) -> None:
         ax.axvline(0, color="grey", linewidth=1, gid=_OURS)
     for between in range(1, len(rows) if len(series) > 1 else 0):
         ax.axhline(between - 0.5, color="grey", linewidth=0.5, alpha=0.3, gid=_OURS)
-    ax.set_yticks(range(len(rows)), [literal(row[0]) + _sizes(row, series) for row in rows])
+    sizes = every["n"].groupby(level=[0, 1], sort=False)
+    ax.set_yticks(range(len(rows)), [literal(row[0]) + _in_brackets(n.min(), n.max()) for row, n in sizes])
     ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
-    _label_scale(ax, series, values)
-
-
-def _label_scale(ax: Axes, series: list[_Series], values: list[str]) -> None:
-    has_intervals = any(one.table.get(f"{one.value}_low", pd.Series()).notna().any() for one in series)
-    ax.set_xlabel(literal(", ".join(map(_name, values))) + ("" if has_intervals else " (no intervals)"))
-    if "n" in values:
+    ax.set_xlabel(literal(", ".join(values)) + ("" if has_intervals else " (no intervals)"))
+    if "count" in values:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    in_percent = "n" not in values and all(are_shares(one.table[one.value], one.table) for one in series)
-    ax.xaxis.set_major_formatter(_as_percent if in_percent else ScalarFormatter())
+    ax.xaxis.set_major_formatter(_as_percent if all(one.in_percent for one in series) else ScalarFormatter())
     ax.spines[["top", "right", "left"]].set_visible(False)
     ax.tick_params(left=False)
     ax.grid(axis="x", alpha=0.3)
 
 
-def _name(value: str) -> str:
-    return VALUE_NAMES.get(value, value)
-
-
-def _sizes(row: tuple[str, int], series: list[_Series]) -> str:
-    sizes = [one.table["n"].get(row) for one in series if "n" in one.table]
-    if not (known := [size for size in sizes if pd.notna(size)]):
+def _in_brackets(least: float, most: float) -> str:
+    if np.isnan(least):
         return ""
-    return (
-        f"  (n = {min(known):,.0f})" if min(known) == max(known) else f"  (n = {min(known):,.0f} to {max(known):,.0f})"
-    )
+    return f"  (n = {least:,.0f})" if least == most else f"  (n = {least:,.0f} to {most:,.0f})"
 
 
 def plot_thresholds(
@@ -166,26 +152,13 @@ def plot_thresholds(
     ax.plot(curve["answered"], curve[best.metric], color=BLUE, label="Each threshold, on these questions")
     ax.axhline(best.default, color="grey", linestyle="--", linewidth=1, label=f"As it answers now: {best.default:.1%}")
     choice = f"Abstaining above {best.threshold:.4g}" if np.isfinite(best.threshold) else "Always abstaining"
-    ax.plot(
-        best.answered,
-        best.promised,
-        "D",
-        color=BLUE,
-        fillstyle="none",
-        markersize=9,
-        label=f"{choice}, the best point: {best.promised:.1%}",
-    )
+    label = f"{choice}, the best point: {best.promised:.1%}"
+    ax.plot(best.answered, best.promised, "D", color=BLUE, fillstyle="none", markersize=9, label=label)
+    interval = f"95% interval {best.score_low:.1%} to {best.score_high:.1%}"
+    label = f"The same on new questions, cross-validated: {best.score:.1%} ({interval})"
     ax.vlines(best.answered, best.score_low, best.score_high, color=ORANGE, linewidth=2, alpha=0.6, zorder=3)
-    ax.plot(
-        best.answered,
-        best.score,
-        "o",
-        color=ORANGE,
-        zorder=3,
-        label=f"The same on new questions, cross-validated: {best.score:.1%} "
-        f"(95% interval {best.score_low:.1%} to {best.score_high:.1%})",
-    )
-    ax.set_title(f"{literal(rows['model'].iloc[0])}: {_verdict(best)}", loc="left", fontsize="medium")
+    ax.plot(best.answered, best.score, "o", color=ORANGE, zorder=3, label=label)
+    ax.set_title(f"{literal(name_of(rows))}: {_verdict(best)}", loc="left", fontsize="medium")
     ax.set(xlabel="share of questions answered, as the threshold rises", ylabel=VALUE_NAMES[best.metric])
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_formatter(_as_percent)

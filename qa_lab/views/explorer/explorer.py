@@ -9,7 +9,6 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
-from qa_lab.core.intervals import score_interval
 from qa_lab.core.messages import InputError, one_or_many
 from qa_lab.core.protocol import Explainer
 from qa_lab.results.rows import as_rows, by_system
@@ -23,7 +22,7 @@ from qa_lab.stats.slices import (
     judge_of,
     metrics_of,
     score_table,
-    scores,
+    shares_of,
     size_in_words,
     unit_of,
     with_bounds,
@@ -79,14 +78,8 @@ class Explorer(View):
         return f"<Explorer: {size_in_words(self._rows)}{systems}>"
 
     def _static(self) -> dict[str, Any]:
-        if self._rows.empty:
-            return {"text/plain": repr(self)}
-        column = "gold_rank" if self._column == "stage" and roles.retrieves(self._rows) else self._column
         label = self._system if len(self._systems) > 1 else None
-        if metrics_of(self._rows):
-            return {"image/png": as_png(plot_intervals(scores(self._rows, column), label=label))}
-        sizes = pd.DataFrame(self._bars).set_index("label")[["n"]]
-        return {"image/png": as_png(plot_intervals(sizes, label=label))}
+        return {"image/png": as_png(plot_intervals(self._bars, label=label))}
 
     def _choose_system(self, system: str) -> None:
         self._system, self._rows = system, self._systems[system]
@@ -159,7 +152,7 @@ class Explorer(View):
             "measure": f"Share of {unit_of(rows)}s" if _shows_sizes(rows, self._column) else score,
             "unit": unit_of(rows),
             "scored": bool(metrics_of(rows)),
-            "bars": self._bars,
+            "bars": _as_state(self._bars),
             "worst_measure": judge_of(rows),
             "worst": self._worst(self._system),
             "query": self._query,
@@ -189,33 +182,33 @@ def _shows_sizes(rows: pd.DataFrame, column: Any) -> bool:
     return not metrics_of(rows) or (column in SAY_THE_SCORE and column in roles.outcome_columns(rows))
 
 
-def _bars_by(rows: pd.DataFrame, column: Any) -> list[State]:
+def _bars_by(rows: pd.DataFrame, column: Any) -> pd.DataFrame:
     slices = slices_of(rows, column)
+    masks, labels = [part.mask for part in slices], pd.Index([part.label for part in slices])
     if _shows_sizes(rows, column):
-        groups = roles.groups(rows)
-        figures = [(part.mask.sum(), *score_interval(1.0 * part.mask, groups)) for part in slices]
+        table = shares_of(rows, dict(enumerate(masks))).set_axis(labels)
     else:
-        table = score_table(rows, [part.mask for part in slices], pd.RangeIndex(len(slices)))
-        figures = table[["n", *with_bounds(metrics_of(rows)[0])]].to_numpy().tolist()
-    bars = [_bar(part.label, part.query, *each) for part, each in zip(slices, figures, strict=True)]
-    if column == "gold_rank" and rows[column].hasnans:
-        bars[-1]["label"] = "no rank"  # some of these had no passage to look for
-    return bars
+        table = score_table(rows, masks, labels)
+    table["query"] = [part.query for part in slices]
+    # Some of the rows with no rank had no passage to look for.
+    return table.rename({"not retrieved": "no rank"}) if column == "gold_rank" else table
 
 
 def _worst_bars(rows: pd.DataFrame) -> list[State]:
     if rows.empty or not metrics_of(rows):
         return []
     table, slices = find_worst(rows)
-    figures = ["n", *with_bounds(metrics_of(rows)[0])]
+    return _as_state(table.assign(query=table.index).set_axis([part.words for part in slices]))
+
+
+def _as_state(bars: pd.DataFrame) -> list[State]:
+    """Each bar shows the table's first figure that has an interval."""
+    name = next(name for name in ("share", *METRICS) if name in bars.columns)
+    bars = bars.assign(label=bars.index, stage=bars.get("commonest_stage")).astype(object).replace({np.nan: None})
+    shown = roles.records(bars, ["label", "query", "n", "stage"])
     return [
-        _bar(part.words, part.query, *row[figures]) | {"stage": row.get("commonest_stage")}
-        for part, (_, row) in zip(slices, table.iterrows(), strict=True)
+        bar | {"share": share} for bar, share in zip(shown, bars[with_bounds(name)].to_numpy().tolist(), strict=True)
     ]
-
-
-def _bar(label: str, query: str, n: float, *share: float) -> State:
-    return {"label": label, "query": query, "n": int(n), "share": [None if pd.isna(at) else at for at in share]}
 
 
 def _scores_in_words(rows: pd.DataFrame) -> str:
