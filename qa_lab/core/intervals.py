@@ -52,23 +52,23 @@ def score_interval(scores: Array, groups: Array, weights: Array | None = None) -
     return mean, float(low), float(high)
 
 
-def difference_interval(differences: Array, groups: Array) -> tuple[float, float, float]:
-    """The mean of paired differences between -1 and 1, with its bounds."""
+def difference_interval(differences: Array, groups: Array, span: float = 1.0) -> tuple[float, float, float]:
+    """The mean of paired differences between -span and span, with its bounds."""
     if not (known := ~np.isnan(differences)).any():
         return np.nan, np.nan, np.nan
     mean = float(differences[known].mean())
-    error, count = difference_error(differences[known], groups[known])
+    error, count = difference_error(differences[known], groups[known], span)
     if count < 2:
-        return mean, -1.0, 1.0
+        return mean, -span, span
     margin = float(stdtrit(count - 1, 0.975) * error)
-    return mean, max(mean - margin, -1.0), min(mean + margin, 1.0)
+    return mean, max(mean - margin, -span), min(mean + margin, span)
 
 
-def difference_error(differences: Array, groups: Array) -> tuple[float, int]:
+def difference_error(differences: Array, groups: Array, span: float = 1.0) -> tuple[float, int]:
     """The standard error of the mean of paired differences, and the number of groups."""
     variance, count = clustered_variance(differences, groups)
     # One imagined disagreement keeps the interval open when two models happen to agree on every question.
-    return float(np.sqrt(variance + 1 / len(differences) ** 2)), count
+    return float(np.sqrt(variance + (span / len(differences)) ** 2)), count
 
 
 def two_sided_p_value(gap: float, error: float, group_count: int) -> float:

@@ -69,9 +69,8 @@ class Comparison:
         """Each score before and after, with a paired 95% interval on the change. If some lack it, `n` have it."""
         groups, figures = roles.groups(self.rows), []
         for means in self._means.values():
-            span = Scale.of(means).span
-            change = difference_interval((means[1] - means[0]) / span, groups)
-            figures.append((np.isfinite(means[0]).sum(), *np.nanmean(means, axis=1), *np.multiply(span, change)))
+            change = difference_interval(means[1] - means[0], groups, Scale.of(means).span)
+            figures.append((np.isfinite(means[0]).sum(), *np.nanmean(means, axis=1), *change))
         table = pd.DataFrame(figures, list(self._means), ["n", "before", "after", *with_bounds("change")])
         return self._in_units(table if table["n"].lt(len(self.rows)).any() else table.drop(columns="n"))
 
@@ -95,19 +94,18 @@ class Comparison:
         """
         before, after = means = self._means[self.metric]
         span, known = Scale.of(means).span, np.isfinite(before)
-        change, groups = (after - before)[known] / span, roles.groups(self.rows)[known]
+        change, groups = (after - before)[known], roles.groups(self.rows)[known]
         searched = [values for first, second in self._means.values() for values in (first, second, second - first)]
         rows, tests = {}, []
         for column in fair_features(self.rows, self.metric, searched):
             for part in slices_of(self.rows, column):
                 if not MIN_QUESTIONS <= (mask := part.mask[known]).sum() < len(change):
                     continue
-                mean, low, high = difference_interval(change[mask], groups[mask])
-                error, count = difference_error(change[mask], groups[mask])
+                mean, low, high = difference_interval(change[mask], groups[mask], span)
+                error, count = difference_error(change[mask], groups[mask], span)
                 gap = mean - change[~mask].mean()
                 gap_error = np.sqrt(error**2 + clustered_variance(change[~mask], groups[~mask])[0])
-                against_rest = "more" if gap * mean > 0 else "less"
-                rows[part.query] = mask.sum(), span * mean, span * low, span * high, against_rest
+                rows[part.query] = mask.sum(), mean, low, high, "more" if gap * mean > 0 else "less"
                 tests.append([two_sided_p_value(mean, error, count), two_sided_p_value(gap, gap_error, count)])
         index = pd.Index(rows, name="slice")
         table = pd.DataFrame(list(rows.values()), index, ["n", *with_bounds("change"), "against_rest"])

@@ -37,8 +37,8 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
     groups = roles.groups(tables[0].drop_duplicates("id").set_index("id", drop=False).loc[means.index])
     names, span = sorted(systems, key=lambda name: -means[name].mean()), Scale.of(means.to_numpy()).span
     pairs = list(combinations(names, 2))
-    gaps = [(means[better] - means[worse]).to_numpy() / span for better, worse in pairs]
-    p_values = np.array([two_sided_p_value(gap.mean(), *difference_error(gap, groups)) for gap in gaps])
+    gaps = [(means[better] - means[worse]).to_numpy() for better, worse in pairs]
+    p_values = np.array([two_sided_p_value(gap.mean(), *difference_error(gap, groups, span)) for gap in gaps])
     real = [pair for pair, holds in zip(pairs, _holm(p_values), strict=True) if holds]
     ranked = set(means.index.tolist())
     stack = pd.concat(with_ids(systems[name], ranked).assign(model=name) for name in names)
