@@ -52,11 +52,11 @@ def plot_intervals(
     """
     value = _value_to_draw(table, value)
     if reference is not None:
-        require_choice("reference", reference, map(str, table.columns))
+        require_choice("reference", reference, map(str, table.select_dtypes("number")))
     series = [_series(name, rows, value, reference) for name, rows in _systems(table, label)]
     if ax is None:
         rows = len({row for one in series for row in one.table.index})
-        height = 0.9 + rows * max(0.3, 0.1 + 0.11 * len(series)) + 0.25 * ((len(series) + 1) // 3)
+        height = 0.9 + rows * max(0.3, 0.1 + 0.11 * len(series)) + 0.2 * (len(series) - 1)
         ax = InlineFigure((7.5, height), layout="constrained").subplots()
     earlier = [_DRAWN[line] for line in ax.lines if line in _DRAWN]
     for artist in ax.findobj(lambda artist: artist.get_gid() == _OURS):
@@ -115,7 +115,8 @@ def _draw(ax: Axes, series: list[_Series]) -> None:
     legend |= {marks: name for name, marks in references.items()}
     if len(legend) > 1 or series[0].name:
         names = list(map(literal, legend.values()))
-        ax.legend(legend, names, frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
+        ncols = 3 if max(map(len, names)) < 20 else 1
+        ax.legend(legend, names, frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=ncols, borderaxespad=0)
     if "change" in values:
         ax.axvline(0, color="grey", linewidth=1, gid=_OURS)
     for between in range(1, len(rows) if len(series) > 1 else 0):
