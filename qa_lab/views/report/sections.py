@@ -126,10 +126,9 @@ def _steadiness(rows: pd.DataFrame) -> Figures:
 
 
 def _kinds(losses: pd.DataFrame) -> Figures:
-    if losses["kind"].eq("no_gold").all():
-        return {}
-    shares = _shares(losses, "kind", KINDS)
-    return {"shares": shares, "top": leaders(shares, "n"), "near": losses.index[losses["kind"].isin(BOUNDARY_KINDS)]}
+    shares, near = _shares(losses, "kind", KINDS), losses.index[losses["kind"].isin(BOUNDARY_KINDS)]
+    top = leaders([line for line in shares if line["label"] != "no_gold"], "n")
+    return {"shares": shares, "top": top, "near": near} if top else {}
 
 
 def _slices(rows: pd.DataFrame) -> list[Figures]:
