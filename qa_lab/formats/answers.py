@@ -1,22 +1,53 @@
-"""One system's answer, from a file's fields or from what a function returned."""
+"""A system's answers, from a table's columns or from what a function returned."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Answer, Unanswered
-from qa_lab.formats.columns import as_number, as_text, is_blank
-from qa_lab.formats.layouts import DETAILS, NAMES, PREDICTION_FILE_NAMES
-from qa_lab.formats.passages import read_passages
+from qa_lab.formats.columns import as_number, as_text, is_blank, unprint
+from qa_lab.formats.layouts import DETAILS, LOADED, NAMES, PLAIN, PREDICTION_FILE_NAMES, RESULTS
+from qa_lab.formats.passages import Ranked, read_passages
+from qa_lab.formats.paths import ABSENT
+from qa_lab.formats.tables import Table
 
 _FIELDS = {
     "prediction": ("prediction", "prediction_text", "predicted_answer", "text", "answer", *NAMES["prediction"]),
     **{role: PREDICTION_FILE_NAMES[role] for role in ("passages", *DETAILS)},
 }
 _NOT_EXTRA = {"id", "end", *(name for names in _FIELDS.values() for name in names)}
+
+
+def take_answers(table: Table, ids: list[str], ranked: list[Ranked]) -> list[Answer]:
+    """An answer for each row, of a predictions file or of a dataset that holds its own."""
+    needs_one = "prediction" in table.headers and table.layout is not RESULTS
+    texts = [None if cell is ABSENT else cell for cell in table.take("prediction")]
+    if table.is_sheet and table.layout in (PLAIN, LOADED):
+        # Beside golds a list is the answer's text. But pandas prints a pipeline's dict, and no model writes so.
+        texts = [_unprinted(text) if table.layout is PLAIN or str(text).startswith("{'") else text for text in texts]
+    columns = {"prediction": texts} | {role: table.take(role) for role in (*DETAILS, "extras") if role in table.headers}
+    fields = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+    if table.layout is RESULTS:
+        fields = table.each(_as_first_given, fields, [cells for _, cells in table.rows])
+    answers = list(map(with_passages, table.each(as_answer, ids, fields), ranked))
+    if needs_one and all(isinstance(answer, Unanswered) and not answer.passages for answer in answers):
+        raise InputError(f"{table.name}: every prediction is null, so there is nothing to score")
+    if blank := [id_ for id_, text in zip(ids, texts, strict=True) if isinstance(text, float) and text != text]:
+        notice(
+            f"{table.name}: read NaN, which pandas gives for a blank cell, as an empty answer to "
+            f"{counted(len(blank), 'question')} ({some_of(blank)}). If those are missing, drop their rows."
+        )
+    return answers
+
+
+def with_passages(answer: Answer, passages: Ranked) -> Answer:
+    """An answer that doesn't say what was read was given for the passages that came with its question."""
+    return answer if passages is None or answer.passages is not None else replace(answer, passages=passages)
 
 
 def as_answer(id_: str, cells: Mapping[str, Any]) -> Answer:
@@ -47,6 +78,22 @@ def as_answer(id_: str, cells: Mapping[str, Any]) -> Answer:
         passages,
         extras,
     )
+
+
+def _as_first_given(fields: dict[str, Any], row: Mapping[str, Any]) -> dict[str, Any]:
+    """A results table shows a missing answer as an empty text, and has offsets that the system never gave."""
+    text = as_text(fields["prediction"], "prediction")
+    start = fields.get("start") if str(row.get("position_inferred")) == "False" else None
+    return fields | {"prediction": None if row.get("kind") == "missing" and is_blank(text) else text, "start": start}
+
+
+def _unprinted(prediction: Any) -> Any:
+    """A printed list of answers, or an object with a text. Any other text, however odd, is the system's own."""
+    with suppress(InputError):
+        value = unprint(prediction, "prediction")
+        if isinstance(value, list | dict) and not isinstance(as_answer("", {"prediction": value}), Unanswered):
+            return value
+    return prediction
 
 
 def _candidate(fields: Any) -> dict[str, Any]:

@@ -21,10 +21,12 @@ Row = tuple[str, dict[str, Any]]  # where it is, such as "line 3", and its cells
 LISTS = (list, tuple, np.ndarray)
 
 NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]\d\d)?")
-_WITH_SEPARATORS = re.compile(r"-?\d[\d.\s]*,[\d.,]*\d")
 _NO_VALUE = re.compile(r"n\.?/?a\.?|nan|-?inf|null|none|unknown|missing|tb[adc]|[-–—?.]+|#[A-Z/0]+[!?]?", re.IGNORECASE)
 _MOST_ODD = 0.05  # the share of other cells in a column that is still one of numbers
 _MANY_VALUES = 10  # with fewer, as in grades 1 to 5 and K, an odd cell is one more category
+
+_YES = ("true", "1", "1.0", "yes", "y", "t", "x", "wahr", "vrai", "verdadero")
+_NO = ("false", "0", "0.0", "no", "n", "f", "falsch", "faux", "falso")
 
 _LOOKS_PRINTED = re.compile(
     r"""\s*(
@@ -126,6 +128,11 @@ def as_number(cell: Any, what: str) -> float | None:
     return number
 
 
+def as_flag(cell: Any) -> bool | None:
+    text = str(cell).strip().lower()
+    return True if text in _YES else False if text in _NO else None
+
+
 def looks_printed(cell: Any) -> bool:
     return isinstance(cell, str) and _LOOKS_PRINTED.match(cell) is not None
 
@@ -175,10 +182,6 @@ def typed(column: pd.Series, golds: Sequence[Sequence[str]], source: str) -> pd.
     padded = {text for text in numbers if re.search(r"\.\d*0$", text)}
     changed = padded.union(odd)
     are_answers = any(text in changed and text in row for text, row in zip(texts, golds, strict=True))
-    if len(set(odd)) >= _MANY_VALUES and all(_WITH_SEPARATORS.fullmatch(text) for text in odd):
-        notice(
-            f"{source}: {column.name} stays text. To slice it as numbers, write {odd[0]!r} with only a decimal point."
-        )
     if not numbers or are_answers or _are_versions(numbers, padded) or not _are_gaps(odd, numbers, len(texts)):
         return column
     if odd:

@@ -1,4 +1,4 @@
-"""From a path to bytes, text, JSON or Parquet's rows, within stated limits."""
+"""From a path to rows, within stated limits. A file's format is told from its content, not its name."""
 
 import gzip
 import io
@@ -8,6 +8,7 @@ import struct
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,51 @@ from typing import Any
 import pyarrow
 
 from qa_lab.core.messages import InputError
+from qa_lab.formats.columns import Row, Schema
+from qa_lab.formats.sheets import read_delimited, read_excel
 
 MAX_FILE_BYTES = 2**30
 MAX_NESTING = 100
 _BYTES_A_CELL = 8
 _ZSTANDARD = 93  # a zip file's method, which zipfile reads only from Python 3.14
+_JSON_OPENING = re.compile(r'\s*(\{\s*("|\}|$)|\[\s*([\[{"\]]|$))')  # not just any bracket: a title may have one
 
 
-def require_within_size(path: Path, size: int) -> None:
+def read_rows(path: Path, schema: Schema) -> list[Row]:
+    """`schema` helps to find a sheet's header. A file that is one JSON object is one row."""
+    content = read_bytes(path)
+    if content.startswith(b"PAR1"):
+        return numbered(_read_parquet(content, path), path)
+    if content.startswith(b"PK\x03\x04"):
+        archive = _open_zip(content, path)
+        if samples := [name for name in archive.namelist() if re.fullmatch(r"samples/.+\.json", name)]:  # Inspect's
+            return numbered((_zipped_json(archive, name, content, path) for name in dict.fromkeys(samples)), path)
+        return read_excel(archive, content, path, schema)
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        raise InputError(f"{path} is an old .xls or a password-protected workbook. Save it as a plain .xlsx or CSV.")
+    text = decode(content, path)
+    if not _JSON_OPENING.match(text):
+        if text.strip() and path.suffix.lower() in (".json", ".jsonl"):
+            raise InputError(f"{path}, line 1: expected JSON to begin. Received: {text.lstrip()[:30]!r}")
+        return read_delimited(text, path, schema)
+    lines, values = zip(*_parse_json(text, path), strict=True)
+    if len(values) == 1 and isinstance(values[0], list):
+        return numbered(values[0], path, "item")
+    return numbered(values, path, "line", lines)
+
+
+def numbered(values: Iterable[Any], source: object, noun: str = "row", numbers: Sequence[int] = ()) -> list[Row]:
+    """Each object with its place, such as "row 3"."""
+    rows = [(f"{noun} {numbers[index] if numbers else index + 1}", value) for index, value in enumerate(values)]
+    for place, value in rows:
+        if not isinstance(value, dict):
+            raise InputError(
+                f"{source}, {place}: expected an object with named fields. Received: {type(value).__name__}"
+            )
+    return rows
+
+
+def _require_within_size(path: Path, size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_FILE_BYTES // 2**20:,} MB, unpacked. Split it.")
 
@@ -30,13 +68,13 @@ def require_within_size(path: Path, size: int) -> None:
 def read_bytes(path: Path) -> bytes:
     """A file's content, unpacked if it is gzipped."""
     try:
-        require_within_size(path, path.stat().st_size)
+        _require_within_size(path, path.stat().st_size)
         content = path.read_bytes()
         if not content.startswith(b"\x1f\x8b"):
             return content
         with gzip.open(path) as file:  # measured before it is kept, so that a refusal takes no memory
             while file.read(2**24):
-                require_within_size(path, file.tell())
+                _require_within_size(path, file.tell())
         return gzip.decompress(content)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is a truncated or damaged gzip file ({error})") from error
@@ -44,16 +82,16 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path} can't be read: {error.strerror}") from error
 
 
-def open_zip(content: bytes, path: Path) -> zipfile.ZipFile:
+def _open_zip(content: bytes, path: Path) -> zipfile.ZipFile:
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
     except zipfile.BadZipFile as error:
         raise InputError(f"{path} is not a readable .xlsx or .eval file; it may be truncated ({error})") from error
-    require_within_size(path, sum(member.file_size for member in archive.infolist()))
+    _require_within_size(path, sum(member.file_size for member in archive.infolist()))
     return archive
 
 
-def zipped_json(archive: zipfile.ZipFile, name: str, content: bytes, path: Path) -> Any:
+def _zipped_json(archive: zipfile.ZipFile, name: str, content: bytes, path: Path) -> Any:
     member = archive.getinfo(name)
     try:
         if member.compress_type != _ZSTANDARD:
@@ -77,7 +115,7 @@ def decode(content: bytes, path: Path) -> str:
         ) from error
 
 
-def parse_json(text: str, path: Path) -> list[tuple[int, Any]]:
+def _parse_json(text: str, path: Path) -> list[tuple[int, Any]]:
     """Each top-level value with its line: one for JSON, many for JSON Lines."""
 
     def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -118,7 +156,7 @@ def _too_deep(value: Any) -> bool:
     return True
 
 
-def read_parquet(content: bytes, path: Path) -> list[dict[str, Any]]:
+def _read_parquet(content: bytes, path: Path) -> list[dict[str, Any]]:
     import pyarrow.parquet  # slow to import
 
     try:
@@ -135,14 +173,14 @@ def _require_small_enough(content: bytes, path: Path) -> None:
     metadata = pyarrow.parquet.read_metadata(io.BytesIO(content))
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
-    require_within_size(path, sum(group.total_byte_size for group in groups))
-    require_within_size(path, sum(chunk.num_values for chunk in chunks) * _BYTES_A_CELL)
+    _require_within_size(path, sum(group.total_byte_size for group in groups))
+    _require_within_size(path, sum(chunk.num_values for chunk in chunks) * _BYTES_A_CELL)
 
     coded = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
     file, size = pyarrow.parquet.ParquetFile(io.BytesIO(content), read_dictionary=list(coded)), 0
     for group in range(len(groups)):
         for batch in file.iter_batches(1024, row_groups=[group]):
-            require_within_size(path, size := size + sum(map(_unpacked_size, batch.columns)))
+            _require_within_size(path, size := size + sum(map(_unpacked_size, batch.columns)))
 
 
 def _unpacked_size(array: Any) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from qa_lab.core.messages import InputError
+from qa_lab.core.roles import INPUTS
 from qa_lab.core.saved_answers import SAVED_ANSWERS_FORMAT
 from qa_lab.formats.columns import LISTS, as_list, as_text, is_blank, looks_printed, plain_name, unprint
 from qa_lab.formats.paths import ABSENT, at
@@ -238,15 +239,10 @@ def _last_saved(rows: list[Any]) -> list[Any]:
 
 
 PLAIN = Layout()
-LOADED = Layout(has=("id", "title", "question", "answers", "answer_starts", "rules"))  # by qa_lab, so taken as it is
-RESULTS = Layout(  # where a results table stands for the system
-    has=("prediction", "em", "kind"),
-    columns={
-        "prediction": ("", lambda row: None if row["kind"] == "missing" else as_text(row["prediction"], "prediction")),
-        "start": ("", lambda row: row["prediction_start"] if str(row.get("position_inferred")) == "False" else None),
-        "model": "model",
-    },
+LOADED = Layout(  # a table from load_dataset or evaluate, or a file that was written from one
+    has=("id", "title", "question", "answers", "answer_starts", "rules"), columns={name: name for name in INPUTS}
 )
+RESULTS = Layout(has=("prediction", "em", "kind"), columns={"prediction": "prediction", "model": "model"})
 SAVED_ANSWERS = Layout(
     has=("model", "content", "prediction"),
     columns={name: name for name in ("id", "content", "prediction", "passages", "extras", *DETAILS)},

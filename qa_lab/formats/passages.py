@@ -10,11 +10,10 @@ import pandas as pd
 
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Retrieved
-from qa_lab.formats.columns import LISTS, as_list, as_number, as_text, is_blank, looks_printed, named, unprint
-from qa_lab.formats.golds import as_flag
+from qa_lab.formats.columns import LISTS, as_flag, as_list, as_number, as_text, is_blank, looks_printed, named, unprint
 from qa_lab.formats.layouts import NAMES
-from qa_lab.formats.mapping import Table
 from qa_lab.formats.paths import ABSENT
+from qa_lab.formats.tables import Table
 
 Ranked = list[Retrieved] | None  # None says that nothing is known, which is not the same as none found
 _FIELDS = {

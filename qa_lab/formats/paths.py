@@ -34,15 +34,15 @@ def at(value: Any, path: str) -> Any:
     return found if found or not (items or rest) else ABSENT
 
 
-def paths_in(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Each path with what is there, through the first item of each list of objects."""
+def paths_in(value: Any, path: str = "") -> Iterator[str]:
+    """Each path, through the first item of each list of objects."""
     if isinstance(value, LISTS) and len(value) and isinstance(value[0], dict):
         value = {"0": value[0]}
     if isinstance(value, dict) and path.count(".") < _SHOWN_DEPTH:
         for key, inner in value.items():
             yield from paths_in(inner, f"{path}.{key}" if path else str(key))
     else:
-        yield path, value
+        yield path
 
 
 class Columns:

@@ -1,11 +1,9 @@
 """Predictions that were made elsewhere, or that the dataset itself holds, matched to their questions."""
 
 import json
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,9 +15,9 @@ from qa_lab.core.folders import PathLike, system_name, to_read
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Answer, Unanswered, content_hash
 from qa_lab.core.writing import write_file
-from qa_lab.formats.answers import as_answer
-from qa_lab.formats.columns import Schema, as_number, as_text, is_blank, named, unprint
-from qa_lab.formats.datasets import HINTS, SWAPPED, DataSource, checked, prediction_header, read_dataset
+from qa_lab.formats.answers import take_answers, with_passages
+from qa_lab.formats.columns import Schema, as_number, as_text, is_blank, named
+from qa_lab.formats.datasets import SWAPPED, DataSource, checked, read_dataset
 from qa_lab.formats.files import read_bytes
 from qa_lab.formats.layouts import (
     ANSWER_NAMES,
@@ -32,10 +30,9 @@ from qa_lab.formats.layouts import (
     RESULTS,
     SAVED_ANSWERS,
 )
-from qa_lab.formats.mapping import Table, Told, read_table
 from qa_lab.formats.passages import Ranked, joined, passages_in, take_passages
-from qa_lab.formats.paths import ABSENT
-from qa_lab.formats.repeats import varies, with_samples
+from qa_lab.formats.repeats import take_systems, varies, with_samples
+from qa_lab.formats.tables import Expected, Table, Told, read_table
 
 _ANSWERED = ("prediction", "model", *DETAILS)
 _HASH = re.compile("[0-9a-f]{16}")
@@ -49,7 +46,11 @@ _HINTS = Schema(
     },
     expected=("id", "prediction"),
 )
-_SCORES = Schema({"id": _IDS, "no_answer": (*_SCORE_NAMES, "score")}, expected=("id", "no_answer"))
+_PREDICTIONS = Expected(
+    "the predictions", PREDICTION_FILE_NAMES | {"answers": ()}, _HINTS, [SAVED_ANSWERS, RESULTS], by_id="prediction"
+)
+_SCORE_HINTS = Schema({"id": _IDS, "no_answer": (*_SCORE_NAMES, "score")}, expected=("id", "no_answer"))
+_SCORES = Expected("the no-answer scores", _SCORE_HINTS.names, _SCORE_HINTS, by_id="no_answer")
 _COMPUTED = (*roles.INPUTS, *roles.GOLD_PASSAGES, *roles.FEATURES, *roles.PAIRED, roles.ORIGINAL_CONTEXT)
 
 
@@ -63,13 +64,14 @@ class Predictions:
     systems: Sequence[str] | None = None  # where the predictions say whose they are
     outcomes: pd.DataFrame = field(default_factory=pd.DataFrame)  # their own columns, such as a tool's scores
     results: pd.DataFrame | None = None  # where they come from a results table
+    are_saved: bool = False  # that table was read from a file just now, so nobody has edited it
 
 
 def load_predictions(data: DataSource, source: Any, told: Told, rules: str | None = None) -> Predictions:
     """With no source, the data holds its own. Otherwise each of the user's paths applies to the file that has it."""
     if source is None:
         told.require_found(dataset := read_dataset(data, told))
-        return _own_predictions(checked(dataset, rules))
+        return _own_predictions(dataset, checked(dataset, rules))
     if isinstance(source, str) and not to_read(source).exists():
         raise InputError(f"There is no predictions file {source}. For a model, pass qa.load_system({source!r}).")
     # A dataset can't be without its questions, nor can predictions always be without their ids.
@@ -77,21 +79,12 @@ def load_predictions(data: DataSource, source: Any, told: Told, rules: str | Non
         role: path for role, path in told.columns.items() if role not in _ANSWERED and (path or role != "question")
     }
     of_source = {role: path for role, path in told.columns.items() if path or role != "id"}
-    table = read_table(
-        source,
-        "the predictions",
-        replace(told, columns=of_source, if_it_fits=True),
-        hints=_HINTS,
-        ours=[SAVED_ANSWERS, RESULTS],
-        names=PREDICTION_FILE_NAMES | {"answers": ()},
-        by_id="prediction",
-    )
+    table = read_table(source, _PREDICTIONS, replace(told, columns=of_source, if_it_fits=True))
     dataset = read_dataset(data, replace(told, columns=of_data, if_it_fits=table.layout is told.layout))
     told.require_found(dataset, table)
     if told.columns.get("id") == "" and "question" in table.headers:
         table.take("id")
-    name = system_name(source) if isinstance(source, str | os.PathLike) else "predictions"
-    return _matched(name, table, checked(dataset, rules))
+    return _matched(table, checked(dataset, rules))
 
 
 def questions_in(data: pd.DataFrame) -> tuple[pd.DataFrame, list[Ranked]]:
@@ -109,14 +102,9 @@ def questions_in(data: pd.DataFrame) -> tuple[pd.DataFrame, list[Ranked]]:
     return _unanswered(data)
 
 
-def with_passages(answer: Answer, passages: Ranked) -> Answer:
-    """An answer that doesn't say what was read was given for the passages that came with its question."""
-    return answer if passages is None or answer.passages is not None else replace(answer, passages=passages)
-
-
 def load_no_answer_scores(source: Any) -> dict[str, float]:
     """From the official `na_prob.json`, transformers' `null_odds.json`, a dict or a table."""
-    table = read_table(source, "the no-answer scores", Told(), hints=_SCORES, names=_SCORES.names, by_id="no_answer")
+    table = read_table(source, _SCORES, Told())
     if not table.headers.keys() >= {"id", "no_answer"}:
         raise InputError(f"{table.name}: expected the columns id and no_answer_probability. {table.advice()}")
     scores = table.each(
@@ -148,25 +136,28 @@ def _unanswered(data: pd.DataFrame, answered: Sequence[Any] = ()) -> tuple[pd.Da
     return data.drop(columns=[*answered, *_outcomes(data), *ranked, roles.EXTRA_OUTCOMES], errors="ignore"), fetched
 
 
-def _own_predictions(data: pd.DataFrame) -> Predictions:
-    """Those that a loaded dataset holds, one for each of its rows."""
-    file, results = data.attrs.get("dataset", {}).get("name"), data if roles.is_results(data) else None
-    table = read_table(data, file or "the dataset", Told(), hints=HINTS, ours=[LOADED if results is None else RESULTS])
-    if (header := prediction_header(table)) is not None:
-        table.headers["prediction"] = header
-    if header == "answer":
-        notice(f"{table.name}: the column answer is scored as the predictions")
-    systems, ranked = table.take_systems(ids := data["id"].tolist()), passages_in(data)
-    answers = _answers(table, ids, ranked, may_rank=False)
-    if header is None and all(answer.passages is None for answer in answers):
+def _own_predictions(table: Table, data: pd.DataFrame) -> Predictions:
+    """Those that a dataset holds, one for each of its rows. `data` is what `checked` made of the table."""
+    headers, ranked = {role: table.headers[role] for role in _ANSWERED if role in table.headers}, passages_in(data)
+    if "prediction" not in headers and all(passages is None for passages in ranked):
         advice = table.advice("prediction")
         raise InputError(f"Expected a system to score, or data with predictions. {table.name} has none. {advice}")
-    questions, _ = _unanswered(data, [name for name in data if name not in table.cells])
+    if headers.get("prediction") == "answer":
+        notice(f"{table.name}: the column answer is scored as the predictions")
+    questions, _ = _unanswered(data, list(headers.values()))
     outcomes = data[[name for name in roles.extra_outcomes(data) if name != "model"]]
-    return Predictions(system_name(file) if file else "predictions", questions, answers, systems, outcomes, results)
+    results = data if roles.is_results(data) else None
+
+    # The cells are the dataset's, so that it makes no difference whether a file was loaded first.
+    cells = {header: data[header].tolist() for header in headers.values()}
+    table = replace(table, layout=LOADED if results is None else RESULTS, is_sheet=True, cells=cells, headers=headers)
+    answers = take_answers(table, data["id"].tolist(), ranked)
+    name = _default_name(data.attrs.get("dataset", {}).get("name"))
+    return Predictions(name, questions, answers, cells.get("model"), outcomes, results, are_saved=bool(table.file))
 
 
-def _matched(name: str, table: Table, data: pd.DataFrame) -> Predictions:
+def _matched(table: Table, data: pd.DataFrame) -> Predictions:
+    """Those of another file, by their ids or else their questions."""
     questions, fetched = questions_in(data)
     _choose_prediction(table)
     _refuse_scores(table, questions)
@@ -177,31 +168,37 @@ def _matched(name: str, table: Table, data: pd.DataFrame) -> Predictions:
     ranked, _ = take_passages(table)
     if not ranked and table.layout is PLAIN and (unread := named(table.cells, NAMES["passages"])):
         notice(f"{table.name}: {unread[0]} is not read as passages. Expected lists of texts, or of objects with one.")
-    answers = _answers(table, ids, ranked or [None] * len(ids), may_rank=table.is_sheet and table.layout is PLAIN)
+    answers = take_answers(table, ids, ranked or [None] * len(ids))
 
-    # One system after another, each in the dataset's order. A question that it didn't answer has no row, -1.
-    asked, rows_of = questions["id"].tolist(), defaultdict[str, dict[str, list[int]]](dict)
-    for row, (system, id_) in enumerate(zip(systems, ids, strict=True)):
-        rows_of[system].setdefault(id_, []).append(row)
-    pairs = [
-        (system, place, row)
-        for system, rows_by_id in rows_of.items()
-        for place, id_ in enumerate(asked)
-        for row in rows_by_id.get(id_, [-1])
+    pairs = _pairs(questions["id"].tolist(), ids, systems)
+    given = [
+        with_passages(Unanswered(id_) if row < 0 else answers[row], fetched[place])
+        for id_, place, row in pairs[["id", "place", "row"]].to_numpy().tolist()
     ]
-    given = [with_passages(Unanswered(asked[at]) if row < 0 else answers[row], fetched[at]) for _, at, row in pairs]
-    systems, places, rows = map(list, zip(*pairs, strict=True))
-    questions = questions.iloc[places].reset_index(drop=True)
-    own = _own_columns(table).reindex(rows).reset_index(drop=True)
-    if len(pairs) > len(asked) * len(rows_of):
-        keys = own.filter([roles.SAMPLE]).fillna(0).assign(model=systems, id=questions["id"])
+    questions = questions.iloc[pairs["place"]].reset_index(drop=True)
+    own = _own_columns(table).reindex(pairs["row"]).reset_index(drop=True)
+    if pairs.duplicated(["model", "id"]).any():
+        keys = pairs.join(own.filter([roles.SAMPLE]).fillna(0))
         samples = with_samples(keys, table, has_systems=True)[roles.SAMPLE].astype(int)
         questions = roles.making_room(questions, [roles.SAMPLE]).assign(**{roles.SAMPLE: samples})
     outcomes = own[[header for header in own if header not in questions or _differ(own[header], questions[header])]]
+    predictions = Predictions(_default_name(table.file), questions, given, pairs["model"].tolist(), outcomes)
     if table.frame is None or not roles.is_results(table.frame):
-        return Predictions(name, questions, given, systems, outcomes)
-    results = table.frame.reset_index(drop=True).reindex(rows).reset_index(drop=True)
-    return Predictions(name, questions, given, systems, outcomes, results)
+        return predictions
+    results = table.frame.reset_index(drop=True).reindex(pairs["row"]).reset_index(drop=True)
+    return replace(predictions, results=results, are_saved=bool(table.file))
+
+
+def _pairs(asked: list[str], ids: list[str], systems: list[str]) -> pd.DataFrame:
+    """Each question's place and its answer's row, which is -1 if it has none. One system comes after another."""
+    wanted = pd.DataFrame({"id": asked, "place": range(len(asked))})
+    given = pd.DataFrame({"model": systems, "id": ids, "row": range(len(ids))})
+    pairs = given[["model"]].drop_duplicates().merge(wanted, how="cross").merge(given, how="left")
+    return pairs.fillna({"row": -1}).astype({"row": int})
+
+
+def _default_name(file: str | None) -> str:
+    return system_name(file) if file else "predictions"
 
 
 def _choose_prediction(table: Table) -> None:
@@ -223,7 +220,8 @@ def _choose_prediction(table: Table) -> None:
 def _refuse_scores(table: Table, questions: pd.DataFrame) -> None:
     """Nothing but fractions, none of which is a gold, are no-answer scores in the place of the answers."""
     ids, cells = table.get("id"), table.get("prediction")
-    if table.is_by_id and all(isinstance(cell, int | float) for cell in cells) and any(cell % 1 > 0 for cell in cells):
+    is_by_id = bool(table.rows) and table.rows[0][0].startswith("id ")
+    if is_by_id and all(isinstance(cell, int | float) for cell in cells) and any(cell % 1 > 0 for cell in cells):
         golds = dict(zip(questions["id"], questions["answers"], strict=True))
         if not any(as_text(cell, "") in (golds.get(str(id_)) or ()) for id_, cell in zip(ids, cells, strict=True)):
             raise InputError(
@@ -238,7 +236,7 @@ def _identified(table: Table, questions: pd.DataFrame) -> tuple[list[str], list[
         raise InputError(f"{table.name}: expected a column for id. {table.advice('id')}")
     asked = zip(table.get("question"), table.get("context"), strict=True)
     ids = table.each(_id, table.get("id")) if "id" in table.headers else list(map(str, asked))
-    systems = table.take_systems(ids) or [""] * len(ids)
+    systems = take_systems(table, ids) or [""] * len(ids)
     if "id" not in table.headers:
         ids = _ids_by_question(table, questions, systems)
     known = dict.fromkeys(questions["id"].tolist())
@@ -306,35 +304,6 @@ def _require_same_questions(table: Table, ids: list[str], questions: pd.DataFram
 
 def _squeezed(text: Any) -> str:
     return "".join(str(text).casefold().split())
-
-
-def _answers(table: Table, ids: list[str], ranked: list[Ranked], *, may_rank: bool) -> list[Answer]:
-    """With `may_rank`, a prediction may be a list of answers that was printed into its cell."""
-    has_column = "prediction" in table.headers and table.layout is not RESULTS
-    texts = [None if cell is ABSENT else cell for cell in table.take("prediction")]
-    if table.is_sheet and table.layout in (PLAIN, LOADED):  # pandas prints a pipeline's dict, and no model writes so
-        texts = [_unprinted(text) if may_rank or str(text).startswith("{'") else text for text in texts]
-    columns = {role: table.take(role) for role in (*DETAILS, "extras") if role in table.headers}
-    columns["prediction"] = texts
-    fields = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
-    answers = list(map(with_passages, table.each(as_answer, ids, fields), ranked))
-    if has_column and all(isinstance(answer, Unanswered) and not answer.passages for answer in answers):
-        raise InputError(f"{table.name}: every prediction is null, so there is nothing to score")
-    if blank := [id_ for id_, text in zip(ids, texts, strict=True) if isinstance(text, float) and text != text]:
-        notice(
-            f"{table.name}: read NaN, which pandas gives for a blank cell, as an empty answer to "
-            f"{counted(len(blank), 'question')} ({some_of(blank)}). If those are missing, drop their rows."
-        )
-    return answers
-
-
-def _unprinted(prediction: Any) -> Any:
-    """A printed list of answers, or an object with a text. Any other text, however odd, is the system's own."""
-    with suppress(InputError):
-        value = unprint(prediction, "prediction")
-        if isinstance(value, list | dict) and not isinstance(as_answer("", {"prediction": value}), Unanswered):
-            return value
-    return prediction
 
 
 def _own_columns(table: Table) -> pd.DataFrame:

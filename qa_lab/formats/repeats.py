@@ -1,4 +1,4 @@
-"""Ids for rows that have none, and what a repeated id means: several answers to a question, or its several golds."""
+"""Ids for rows that have none, and what a repeated id means: several systems, several answers, or several golds."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,8 +9,9 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import content_hash
+from qa_lab.formats.columns import named
 from qa_lab.formats.layouts import LOADED
-from qa_lab.formats.mapping import Table
+from qa_lab.formats.tables import Table, system_of
 
 
 def made_ids(data: pd.DataFrame, *, share_id: bool) -> list[str]:
@@ -22,6 +23,18 @@ def made_ids(data: pd.DataFrame, *, share_id: bool) -> list[str]:
         number = asked.setdefault(str(row["answers"]) if share_id else at, len(asked) + 1)
         ids[at] = f"{made}-{number}" if number > 1 else made
     return ids
+
+
+def take_systems(table: Table, questions: Sequence[Any]) -> list[str] | None:
+    """Whose answer each row is, if that was declared, or if a question comes under several values of a column."""
+    if "model" in table.headers:
+        return table.each(system_of, table.take("model"))
+    splitting = [
+        header
+        for header in named(table.spare(), ("model", "system"))
+        if len(set(zip(questions, map(str, table.cells[header]), strict=True))) > len(set(questions))
+    ]
+    return table.each(system_of, *map(table.cells.pop, splitting)) if splitting else None
 
 
 def varies(data: pd.DataFrame, name: Any) -> bool:
@@ -56,7 +69,9 @@ def with_golds_joined(data: pd.DataFrame, table: Table, answered: Sequence[Any])
     if joined:
         listed = f"{counted(len(joined), 'question')} on several rows ({some_of(joined)})"
         notice(f"{table.name}: joined the golds of {listed}")
-    return data.drop(index=[at for later in joined.values() for at in later]).reset_index(drop=True)
+    data = data.drop(index=[at for later in joined.values() for at in later])
+    table.rows = [table.rows[at] for at in data.index]  # so that later messages name the right place
+    return data.reset_index(drop=True)
 
 
 def with_samples(data: pd.DataFrame, table: Table, *, has_systems: bool) -> pd.DataFrame:

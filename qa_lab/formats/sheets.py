@@ -16,7 +16,6 @@ from xml.etree.ElementTree import iterparse
 
 from qa_lab.core.messages import InputError, notice
 from qa_lab.formats.columns import Doubtful, Row, Schema, is_blank, plain_name
-from qa_lab.formats.files import MAX_FILE_BYTES
 
 HEADER_WITHIN_ROWS = 20
 _WIDTH_FROM_ROWS = 200  # a workbook's column that is empty this far down has no header
@@ -33,7 +32,7 @@ class Sheet(list[Row]):
 @contextmanager
 def _long_cells_allowed() -> Iterator[None]:
     """The csv module's limit is the whole process's, so it is put back."""
-    usual = csv.field_size_limit(MAX_FILE_BYTES)
+    usual = csv.field_size_limit(2**31 - 1)  # the most that Windows allows
     try:
         yield
     finally:

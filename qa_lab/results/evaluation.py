@@ -12,18 +12,12 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, counted, notice, one_or_many, some_of
-from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Answer, Unanswered
+from qa_lab.formats.answers import with_passages
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
-from qa_lab.formats.mapping import Told
 from qa_lab.formats.passages import joined
-from qa_lab.formats.predictions import (
-    Predictions,
-    load_no_answer_scores,
-    load_predictions,
-    questions_in,
-    with_passages,
-)
+from qa_lab.formats.predictions import Predictions, load_no_answer_scores, load_predictions, questions_in
+from qa_lab.formats.tables import Told
 from qa_lab.results.cautions import say_cautions
 from qa_lab.results.rows import as_rows
 from qa_lab.results.running import as_model, is_runnable, run
@@ -141,7 +135,7 @@ def _names(given: Predictions, name: str | None) -> list[str]:
 
 def _table(given: Predictions, names: list[str], phrases: list[str]) -> pd.DataFrame:
     """With the predictions' own columns, and all that still holds of the results table that they came from."""
-    earlier = _still_true(given)
+    earlier = pd.DataFrame(index=given.questions.index) if given.results is None else as_rows(given.results)
     recorded = earlier.get(roles.REFUSALS, pd.Series("[]", earlier.index)).fillna("[]")
     parts = [
         results_table(
@@ -155,28 +149,25 @@ def _table(given: Predictions, names: list[str], phrases: list[str]) -> pd.DataF
     results = (pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]).reset_index(drop=True)
     own = given.outcomes.rename(columns=lambda name: f"returned_{name}" if name in results else name)
     results = roles.with_outcomes(pd.concat([results, own], axis=1), own.columns) if len(own.columns) else results
-    if roles.has(earlier, roles.VERDICT):
-        results = staged(results.assign(**earlier[list(roles.VERDICT)]))
-    if roles.has(earlier, roles.BLAME):
-        results = results.assign(**earlier[["stage", *roles.BLAME]])
+    if roles.has(earlier, roles.VERDICT) or roles.has(earlier, roles.BLAME):
+        results = _with_verdicts(results, earlier, given.are_saved)
     return results[earlier.columns] if set(earlier) == set(results) else results
 
 
-def _still_true(given: Predictions) -> pd.DataFrame:
-    """Verdicts, blame and refusal phrases hold for as long as the golds and the predictions are the same."""
-    if given.results is not None:
-        earlier, now = as_rows(given.results), given.questions.assign(prediction=[each.text for each in given.answers])
-        is_same = all(earlier[name].tolist() == now[name].tolist() for name in ("context", "answers", "prediction"))
-        if is_same and all(map(_scores_alike, roles.records(earlier, (*roles.INPUTS, *roles.OUTCOMES)))):
-            return earlier
-        if roles.is_judged(earlier) or roles.has(earlier, roles.BLAME) or roles.recorded(earlier, roles.REFUSALS):
-            notice("The saved verdicts and refusal phrases were left out: they don't cover these golds and answers.")
-    return pd.DataFrame(index=given.questions.index)
+def _with_verdicts(results: pd.DataFrame, earlier: pd.DataFrame, are_saved: bool) -> pd.DataFrame:
+    """A saved file's verdicts and blame hold for the same golds and answers. A DataFrame's edits may leave no trace."""
+    if not (are_saved and _is_same(results, earlier)):
+        cause = "they don't cover these golds and answers" if are_saved else "only a saved file's are kept"
+        notice(f"The earlier verdicts were left out, since {cause}. Run qa.judge or qa.blame again.")
+        return results
+    if roles.has(earlier, roles.VERDICT):
+        results = staged(results.assign(**earlier[list(roles.VERDICT)]))
+    return results.assign(**earlier[["stage", *roles.BLAME]]) if roles.has(earlier, roles.BLAME) else results
 
 
-def _scores_alike(row: Mapping[str, Any]) -> bool:
-    """A table that was edited and then given as the data has only its old scores to show it."""
-    if row["answers"] is None:
-        return math.isnan(row["f1"])
-    text = None if row["kind"] == "missing" else row["prediction"]
-    return math.isclose(score(text, row["answers"], row["rules"])[1], row["f1"], abs_tol=1e-6)
+def _is_same(results: pd.DataFrame, earlier: pd.DataFrame) -> bool:
+    """A table that was edited before it was saved has only its old scores to show it."""
+    has_moved = (earlier["f1"].fillna(-1) - results["f1"].fillna(-1)).abs() > 1e-6
+    if (has_moved & earlier["rules"].eq(results["rules"])).any():
+        return False
+    return all(earlier[name].tolist() == results[name].tolist() for name in ("context", "answers", "prediction"))

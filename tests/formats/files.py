@@ -8,8 +8,8 @@ import openpyxl
 
 import qa_lab as qa
 from qa_lab.core.protocol import Unanswered
-from qa_lab.formats.mapping import Told
 from qa_lab.formats.predictions import load_predictions
+from qa_lab.formats.tables import Told
 
 FERRY = "The ferry leaves Bergen at noon. It returns to Bergen at six."
 

@@ -119,7 +119,7 @@ BROKEN = {
     "truncated or damaged gzip": gzip.compress(CLEAN)[:-12],
     "not a readable .xlsx": SAME_CONTENT["excel"][:900],
     "damaged Parquet": SAME_CONTENT["parquet"][:200],
-    'It has id, context, ask.*columns={"question": "ask"}': CLEAN.replace(b"question", b"ask"),
+    'It has id, context, ask.*columns={"question": ': CLEAN.replace(b"question", b"ask"),
     "two columns are called question": CLEAN.replace(b"year", b"Question"),
     "arguments are swapped": b'{"q1": "Oslo"}',
     "is empty": b"",

@@ -162,6 +162,11 @@ def test_a_blank_gold_is_unanswerable_beside_a_passage_and_otherwise_not_given(r
     assert data["answer_starts"][0] == [] and set(data["rules"]) == {"1.1" if answers is None else "2.0"}
 
 
+def test_a_loaded_table_keeps_its_golds_through_csv(home):
+    data = qa.load_dataset([{"question": f"{at}?", "answers": golds} for at, golds in enumerate([["a"], [], None])])
+    assert load(home, data.to_csv(index=False).encode())["answers"].tolist() == [["a"], [], None]
+
+
 def test_a_log_with_no_golds_gets_no_score_and_its_other_columns_are_pointed_out(home, capsys):
     content = sheet([["question", "context", "response", "Solution"], ["When?", FERRY, "noon", "noon"]])
     results = qa.evaluate(load(home, content))

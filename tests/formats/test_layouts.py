@@ -120,7 +120,7 @@ def test_a_tools_file_is_scored_and_its_own_scores_are_outcomes(home, layout):
 def test_a_new_layout_is_one_entry(home, monkeypatch):
     columns = {"question": "turn.asked", "answers": "turn.wanted", "prediction": ("said.0", str.title)}
     layouts = {"mine": Layout(has=("turn.asked",), rows="log", columns=columns)} | LAYOUTS
-    monkeypatch.setattr("qa_lab.formats.mapping.LAYOUTS", layouts)
+    monkeypatch.setattr("qa_lab.formats.tables.LAYOUTS", layouts)
     log = [{"turn": {"asked": asked, "wanted": gold}, "said": [reply.lower()]} for asked, gold, reply in ASKED]
     assert scored(home, {"log": log})["prediction"].tolist() == ["Aud Moen", "Sund"]
 

@@ -150,20 +150,30 @@ def test_numbers_that_are_answers_still_score():
 
 
 @pytest.mark.parametrize(
-    ("content", "swapped"),
+    "content",
     [
-        ({"q": "Oslo"}, True),
-        ({"q": [{"text": "Oslo", "probability": 1}]}, True),
-        (b"id,prediction\nq,Oslo\n", True),
-        ([{"id": "q", "answer": "Oslo", "score": 0.9}], True),
-        (b"id,context,ask,answer\nq,a,Where?,a\n", False),
-        ({"frage": "Wo?", "antwort": "Oslo"}, False),
+        {"q": "Oslo"},
+        {"q": [{"text": "Oslo", "probability": 1}]},
+        b"id,prediction\nq,Oslo\n",
+        [{"id": "q", "answer": "Oslo", "score": 0.9}],
     ],
 )
-def test_swapped_arguments_are_named_only_for_predictions(home, content, swapped):
-    with pytest.raises(qa.InputError) as error:
+def test_predictions_are_refused_as_the_dataset(home, content):
+    with pytest.raises(qa.InputError, match="arguments are swapped"):
         load(home, content)
-    assert ("arguments are swapped" in str(error.value)) == swapped
+
+
+def test_data_with_no_predictions_is_refused_with_its_own_columns(home):
+    file = saved(home, b"query,gold,said\nWhen?,noon,noon\n")
+    with pytest.raises(qa.InputError, match=r"It has query, gold, said\."):
+        qa.evaluate(file)
+    assert qa.evaluate(file, columns={"prediction": "said"})["em"][0] == 1
+
+
+def test_a_bad_cell_beside_the_golds_is_named_by_its_line_in_the_file(home):
+    content = b"id,question,gold,prediction,confidence\na,A?,x,x,1\na,A?,y,x,1\nb,B?,x,x,high\n"
+    with pytest.raises(qa.InputError, match=r"line 4 \(id b\).*confidence"):
+        qa.evaluate(saved(home, content))
 
 
 def test_files_are_found_under_the_home_folder(home):

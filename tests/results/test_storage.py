@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
+from qa_lab.core import roles
 from qa_lab.results.rows import as_rows
 from tests.helpers import MARKUP, question
 
@@ -52,10 +53,30 @@ def test_saved_results_serve_as_the_system_or_as_everything(rich, starter, exten
 
 
 def test_saved_verdicts_are_not_applied_to_other_golds_or_questions(rich, starter):
-    assert "judge_correct" not in qa.evaluate(starter.head(4).assign(answers=[["x"]] * 4), rich)
-    assert "judge_correct" not in qa.evaluate(rich.assign(answers=[[text or "x"] for text in rich["prediction"]]))
+    path = qa.save_results(rich, "r.parquet")
+    assert "judge_correct" not in qa.evaluate(starter.head(4).assign(answers=[["x"]] * 4), path)
+    assert qa.evaluate(path, rules="characters")["judge_reason"].equals(rich["judge_reason"])
     with pytest.raises(qa.InputError, match="on other data"):
-        qa.evaluate(starter.head(4).assign(question="Why?"), rich)
+        qa.evaluate(starter.head(4).assign(question="Why?"), path)
+    edited = rich.assign(answers=[[text or "x"] for text in rich["prediction"]])
+    assert "judge_correct" not in qa.evaluate(qa.save_results(edited, "r.parquet"))
+
+
+@pytest.mark.parametrize("edit", [{"prediction": "a hen"}, {"answers": [["wolf"]]}])
+def test_an_edit_that_changes_no_score_leaves_no_verdict(edit, capsys):
+    data = [question("A fox.", "fox")]
+    results = qa.judge(qa.evaluate(data, {"q": "a vixen"}, refusals=["pass"]), using=lambda *_: True)
+    edited = results.assign(**edit)
+    for again in (qa.evaluate(edited), qa.evaluate(edited, edited)):
+        assert again["f1"].equals(results["f1"]) and not roles.is_judged(again) and roles.is_loss(again).all()
+        assert roles.recorded(again, roles.REFUSALS) == ["pass"]
+    assert "verdicts were left out" in capsys.readouterr().err
+
+
+def test_an_answer_that_is_typed_in_for_a_missing_one_is_scored():
+    results = qa.evaluate([question("A fox.", "fox", id=id_) for id_ in "abc"], {"a": "fox"})
+    results.loc[1, "prediction"] = "fox"
+    assert qa.evaluate(results)["kind"].tolist() == ["correct", "correct", "missing"]
 
 
 @EXTENSIONS
@@ -113,7 +134,7 @@ def test_a_table_is_scored_alike_again(extension):
         path = qa.save_results(table, f"r.{extension}")
         pd.testing.assert_frame_equal(qa.evaluate(path), table)
         pd.testing.assert_frame_equal(qa.evaluate(data, path), table)
-    assert "judged_by" not in qa.evaluate(data, results, no_answer={"b": 1}, threshold=0)
+    assert "judged_by" not in qa.evaluate(data, qa.save_results(results, path), no_answer={"b": 1}, threshold=0)
 
 
 @EXTENSIONS
