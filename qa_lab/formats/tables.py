@@ -163,7 +163,8 @@ def read_table(source: Any, expected: Expected, told: Told) -> Table:
     rows = [row for row in layout.tidy(rows) if not all(map(is_blank, row[1].values()))]
 
     table = Table(name, layout, rows, frame, file, is_sheet, layout.rules(top))
-    table.declared["rows"] = told.rows if told_path else ""
+    if told_path:
+        table.declared["rows"] = told.rows
     _lay_out(table, told.columns)
     usual = Schema({role: names for role, names in expected.names.items() if role not in table.declared})
     table.headers |= usual.match(table.spare())
