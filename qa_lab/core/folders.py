@@ -32,11 +32,12 @@ def to_read(path: PathLike) -> Path:
 
 
 def system_name(file: PathLike) -> str:
-    """The name of the system whose answers a file holds: its path from home, or else its folder and its name."""
+    """The name of the system whose answers a file holds: its path from the nearest familiar folder."""
     path = Path(os.path.normpath(to_read(file)))
-    roots = (root for root in (bundled("data") / "answers", in_home(".")) if path.is_relative_to(root))
-    name = path.relative_to(next(roots, path.parent.parent)).as_posix()
-    return os.path.splitext(name.removesuffix(".gz"))[0]
+    climbed = Path.cwd().joinpath(*(part for part in Path(file).parts if part == "..")).resolve()
+    roots = (bundled("data") / "answers", in_home("."), climbed, Path.home())
+    name = path.relative_to(next((root for root in roots if path.is_relative_to(root)), path.parent.parent))
+    return os.path.splitext(name.as_posix().removesuffix(".gz"))[0]
 
 
 def cache_folder() -> Path:

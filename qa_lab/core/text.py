@@ -96,6 +96,11 @@ def is_whole(text: str, span: Span) -> bool:
     return not (_JOINED.match(text, span[0]) or _JOINED.match(text, span[1]))
 
 
+def is_label(text: str) -> bool:
+    """Whether a text reads as an id or a title, and not as a passage: it is short, and no sentence."""
+    return 0 < len(text) <= 100 and not re.search(r"[.!?。]\W*$|\n", text)
+
+
 def is_unspaced(text: str) -> bool:
     """Whether some of the text is in a script that puts no space between words."""
     return not text.isascii() and _HAS_UNSPACED.search(text) is not None

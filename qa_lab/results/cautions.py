@@ -7,12 +7,13 @@ import unicodedata
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import counted, notice, some_of
 from qa_lab.core.metrics import score
-from qa_lab.results.stages import traceable
+from qa_lab.results.stages import first_ranks, traceable
 from qa_lab.scorers.judge.built_in import OUT_OF_DEPTH
 
 WORDY_SHARE = 0.2  # of the losses
@@ -84,14 +85,23 @@ def _on_verdicts(rows: pd.DataFrame) -> Iterator[str]:
 def _on_retrieval(rows: pd.DataFrame) -> Iterator[str]:
     if not roles.retrieves(rows):
         return
-    unknown = rows[rows["stage"].eq("unknown") & rows["gold_rank"].isna() & rows["answers"].map(bool)]
-    if untraced := int((~traceable(unknown)).sum()):
-        yield (
-            f"For {counted(untraced, 'answer')}, the stage is unknown, as the gold can't be looked for in the "
-            "passages: it may be a written sentence, a yes or a no. A column with the right passage settles it."
+    if untraced := int((rows["stage"].eq("unknown") & _is_untraced(rows)).sum()):
+        why = (
+            "the gold passages and the retrieved ones have no text, id or title to be compared by."
+            if roles.has(rows, roles.GOLD_PASSAGES)
+            else "the gold can't be looked for in the passages: it may be a written sentence, a yes or a no. "
+            "A column with the right passage settles it."
         )
+        yield f"For {counted(untraced, 'answer')}, the stage is unknown, as {why}"
+    if roles.has(rows, [roles.GOLD_RANKS]) and traceable(rows).any() and np.isinf(first_ranks(rows)).all():
+        yield "No gold passage was ever retrieved. Check that the dataset and the retriever name passages alike."
     if unsupported := int(rows["unsupported"].sum()):
         yield f"{counted(unsupported, 'right answer')} came without the right passage: see the column unsupported."
+
+
+def _is_untraced(rows: pd.DataFrame) -> pd.Series:
+    has_target = rows["answers"].map(bool) | (rows["answers"].isna() & roles.has(rows, roles.GOLD_PASSAGES))
+    return has_target & rows["gold_rank"].isna() & ~traceable(rows)
 
 
 def _listed(rows: pd.DataFrame, noun: str) -> str:

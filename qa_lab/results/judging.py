@@ -9,6 +9,8 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError
+from qa_lab.formats.columns import named
+from qa_lab.formats.layouts import NAMES
 from qa_lab.results.cautions import say_cautions
 from qa_lab.results.reading import retrieved
 from qa_lab.results.rows import NEEDED, as_rows
@@ -54,6 +56,7 @@ def _scorer(using: Using, rows: pd.DataFrame) -> Scorer:
     if isinstance(using, Scorer):
         return using
     if isinstance(using, str):
+        _require_about_these_answers(rows, using)
         return column_scorer(rows, using)
     if callable(using):
         return function_scorer(using, has_golds=has_golds)
@@ -62,6 +65,17 @@ def _scorer(using: Using, rows: pd.DataFrame) -> Scorer:
     if not has_golds:
         raise InputError("The built-in judge needs golds, and these rows have none. Give a column or a function.")
     return JUDGE
+
+
+def _require_about_these_answers(rows: pd.DataFrame, column: str) -> None:
+    """The dataset's columns come first. If one holds other predictions, the labels beside it are about those."""
+    given = rows.columns[: rows.columns.get_loc("model")].intersection(roles.own_columns(rows))
+    for other in named(given, ("data_prediction", *NAMES["prediction"])) if column in given else ():
+        if rows[other].astype(str).ne(rows["prediction"]).any():
+            raise InputError(
+                f"{column} came with the dataset, beside other answers ({other}), so it can't judge these. "
+                "Put the labels in the file of predictions, or in a new column."
+            )
 
 
 def _case(row: Mapping[str, Any]) -> Case:

@@ -45,7 +45,7 @@ def results_table(
     if added["answerable"].hasnans:
         added["answerable"] = added["answerable"].astype("boolean")
     if traces:
-        added = added.assign(**_retrieval(data, given, traces))
+        added = added.assign(**_retrieval(data, given, names, traces))
     if refusals:
         added[roles.REFUSALS] = json.dumps(list(refusals))
     returned = _returned(given, taken={*data.columns, *added.columns, *roles.PAIRED})
@@ -70,13 +70,18 @@ def _outcome(answer: Answer, row: Mapping[str, Any], reading: Reading, refusals:
     return answer.text, em, f1, kind, *span, inferred, *gold, confidence, no_answer, list(answer.alternatives)
 
 
-def _retrieval(data: pd.DataFrame, given: Sequence[Answer], traces: Mapping[int, Trace]) -> dict[str, Any]:
-    """`staged` fills in the last two of roles.RETRIEVAL."""
+def _retrieval(
+    data: pd.DataFrame, given: Sequence[Answer], names: Sequence[str], traces: Mapping[int, Trace]
+) -> dict[str, Any]:
+    """`staged` fills in the last two of roles.RETRIEVAL. A system that never lists passages gets blanks."""
     found = [traces.get(at) or Trace(None, not context, []) for at, context in enumerate(data["context"].tolist())]
+    retrievers = {names[at] for at in traces}
     columns = {
         "passages": [None if answer.passages is None else list(answer.passages) for answer in given],
         "gold_rank": np.array([each.rank for each in found], float),
-        "rank_inferred": [each.inferred for each in found],
+        "rank_inferred": [
+            each.inferred if name in retrievers else np.nan for each, name in zip(found, names, strict=True)
+        ],
         "stage": "",
         "unsupported": False,
     }

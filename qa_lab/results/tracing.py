@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from rapidfuzz.distance import Postfix, Prefix
 
 from qa_lab.core.protocol import Retrieved, Span
-from qa_lab.core.text import covering, is_whole, occurrences, sentences, words
+from qa_lab.core.text import covering, is_label, is_whole, occurrences, sentences, words
 from qa_lab.formats.golds import gold_spans
 from qa_lab.results.features import STOP_WORDS, content_stems
 from qa_lab.results.reading import passage_spans
@@ -27,6 +27,7 @@ PLAIN_SHARE = 0.5  # with more of the question's words than this, a gold's sente
 NAME_WORDS, SENTENCE_WORDS = 5, 10
 _VERBS = {"is", "are", "was", "were", "has", "have", "had", "can", "will"}
 _ASCII_MARKS = bytes(code for code in range(128) if chr(code) not in string.ascii_letters + string.digits)
+_TAG = re.compile(r"</?[A-Za-z][^<>]{0,100}>")
 _NOT_ASCII = re.compile(r"[^\0-\x7f]+")
 
 
@@ -44,12 +45,13 @@ def trace(passages: Sequence[Retrieved], row: Row) -> Trace:
     chunks = [_squeezed(passage["text"]) for passage in passages]
     if not wanted:
         hits = list(_by_text(passages, chunks, row["answers"] or ()))
-        return Trace(_rank_by_answer(passages, chunks, row, hits), True, _joined(hits, passages))
+        rank = _rank_by_answer(passages, chunks, row, hits) if _answer_will_do(passages, row) else None
+        return Trace(rank, True, _joined(hits, passages))
 
     arrivals = [_arrival(right, passages, chunks, row) for right in wanted]
     ranks, hits = [rank for rank, _ in arrivals], [hit for _, found in arrivals for hit in found]
     came, inferred = [rank for rank in ranks if rank], False
-    if len(wanted) > 1 and row["passages_needed"] == "all":
+    if _needs_several(row):
         rank = max(came) if len(came) == len(wanted) else None
     else:
         rank = min(came, default=None)
@@ -67,9 +69,9 @@ def is_traceable(row: Row) -> bool:
     passages, golds = row["passages"] if isinstance(row["passages"], list) else [], row["answers"]
     if golds == []:
         return False
-    if _wanted(passages, row) or _are_flagged(passages):
+    if _wanted(passages, row):
         return True
-    return all(map(_is_readable, passages[:1])) and not all(map(_is_written, golds or ()))
+    return _answer_will_do(passages, row) and (_are_flagged(passages) or not all(map(_is_written, golds or ())))
 
 
 def is_mentioned(row: Row) -> bool:
@@ -87,13 +89,28 @@ def _mentions(passages: Sequence[Retrieved], chunks: Sequence[str], row: Row) ->
         yield (at, span), len(asked & content_stems(beside)) / max(len(asked), 2)  # one word could be chance
 
 
+def _listed(row: Row) -> list[Retrieved]:
+    return row.get("gold_passages") or [] if "passages_needed" in row else []
+
+
 def _wanted(passages: Sequence[Retrieved], row: Row) -> list[Retrieved]:
     """The right passages, if they and the retrieved ones can be compared: both by text, or both by name."""
     by_text, by_name = not passages or any(map(_is_readable, passages)), not passages or any(map(_names, passages))
-    listed = row.get("gold_passages") if "passages_needed" in row else None
+    listed = _listed(row)
     if listed and all((by_text and right["text"]) or (by_name and _names(right)) for right in listed):
         return listed
-    return [Retrieved(text=row["context"], title="", id="", score=None)] if by_text and row["context"] else []
+    if by_text and row["context"] and not _needs_several(row):
+        return [Retrieved(text=row["context"], title="", id="", score=None)]
+    return []
+
+
+def _needs_several(row: Row) -> bool:
+    return len(_listed(row)) > 1 and row["passages_needed"] == "all"
+
+
+def _answer_will_do(passages: Sequence[Retrieved], row: Row) -> bool:
+    """Whether a passage that has the answer can stand for the right one. One of several that are needed can't."""
+    return not _needs_several(row) and (_are_flagged(passages) or all(map(_is_readable, passages[:1])))
 
 
 def _arrival(
@@ -122,7 +139,8 @@ def _is_named_alike(right: Retrieved, passage: Retrieved) -> bool:
 
 
 def _names(passage: Retrieved) -> set[str]:
-    return {passage["id"], passage["title"]} - {""}
+    """A system may list ids or titles in the place of texts."""
+    return {passage["id"], passage["title"]} - {""} or set(filter(is_label, [passage["text"]]))
 
 
 def _is_readable(passage: Retrieved) -> bool:
@@ -245,8 +263,13 @@ def _joined(hits: list[Hit], passages: Sequence[Retrieved]) -> list[Span]:
 
 def _squeezed(text: str) -> str:
     """Only the letters and digits, with no case or accents, so that no markup or cleaning hides a passage."""
-    text = text.encode(errors="ignore").translate(None, _ASCII_MARKS).lower().decode()
+    text = _untagged(text).encode(errors="ignore").translate(None, _ASCII_MARKS).lower().decode()
     return text if text.isascii() else _NOT_ASCII.sub(lambda run: _plain_letters(run[0]), text)
+
+
+def _untagged(text: str) -> str:
+    """With spaces over HTML's tags, such as those with which a search engine highlights words."""
+    return _TAG.sub(lambda tag: " " * len(tag[0]), text) if "<" in text else text
 
 
 @lru_cache(maxsize=4096)
@@ -256,6 +279,7 @@ def _plain_letters(text: str) -> str:
 
 def _unsqueezed(text: str, start: int, gold: str) -> Span:
     """Where the gold is in a text, given where its letters start in the squeezed one."""
+    text = _untagged(text)
 
     def end_of(count: int) -> int:
         return bisect_left(range(len(text)), count, key=lambda end: len(_squeezed(text[:end])))

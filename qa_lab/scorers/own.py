@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import InputError, some_of
 from qa_lab.scorers.scorer import ACCEPT_FROM, UNSCORED, Case, Scorer, Verdict, by_golds
 
 _WORDS = {
     **dict.fromkeys(("true", "yes", "y", "right", "correct", "pass"), 1.0),
     **dict.fromkeys(("false", "no", "n", "wrong", "incorrect", "fail"), 0.0),
+    **dict.fromkeys(("", "n/a", "na", "-", "?"), nan),
 }
 
 
@@ -42,7 +44,8 @@ def function_scorer(function: Callable[..., Any], *, has_golds: bool) -> Scorer:
 def column_scorer(rows: pd.DataFrame, column: str) -> Scorer:
     """The user's word outranks an exact match. Where the cell is blank, only an exact match decides."""
     if column not in rows.columns:
-        raise InputError(f"Expected using to name a column of the table. Received: {column!r}")
+        own = some_of([*roles.own_columns(rows), *roles.extra_outcomes(rows)], 20) or "none"
+        raise InputError(f"Expected using to name a column of yours ({own}). Received: {column!r}")
     if odd := dict.fromkeys(repr(cell) for cell in rows[column].tolist() if _cell_score(cell) is None):
         raise InputError(f"Expected the column {column} to be true or false, or from 0 to 1. Received: {some_of(odd)}")
 
@@ -60,8 +63,8 @@ def column_scorer(rows: pd.DataFrame, column: str) -> Scorer:
 def _cell_score(cell: Any) -> float | None:
     """NaN for a blank cell, and None for one that is no verdict."""
     text = "" if pd.isna(cell) is True else str(cell).strip().casefold()
-    if text in _WORDS or not text:
-        return _WORDS.get(text, nan)
+    if text in _WORDS:
+        return _WORDS[text]
     try:
         return score if 0 <= (score := float(text)) <= 1 else None
     except ValueError:

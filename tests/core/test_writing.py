@@ -1,7 +1,7 @@
 import pytest
 
 import qa_lab as qa
-from qa_lab.core.folders import to_read
+from qa_lab.core.folders import system_name, to_read
 from qa_lab.core.writing import require_writable, write_file
 
 
@@ -52,3 +52,12 @@ def test_a_path_can_be_checked_before_a_run_and_is_left_alone(home):
         require_writable(home / "theirs", **options)
     require_writable(home / "new", **options)
     assert [path.name for path in home.iterdir()] == ["theirs"]
+
+
+def test_a_files_system_keeps_its_name_wherever_home_is(tmp_path_factory, monkeypatch):
+    project = tmp_path_factory.mktemp("project")
+    for name in ("run1/out/answers.csv", "notebooks/mine.csv"):
+        (project / name).parent.mkdir(parents=True)
+        (project / name).touch()
+    monkeypatch.chdir(project / "notebooks")
+    assert [system_name(file) for file in ("../run1/out/answers.csv", "mine.csv")] == ["run1/out/answers", "mine"]

@@ -71,6 +71,45 @@ def test_every_needed_passage_must_come():
     )
 
 
+@pytest.mark.parametrize(
+    ("passages", "stage"),
+    [
+        ([{"title": "Tower", "text": TOWER}], "partly_retrieved"),
+        (["Ferry", "Tower"], "misread"),
+        (["Bikes"], "not_retrieved"),
+        ([TOWER], "unknown"),
+    ],
+)
+def test_gold_titles_are_compared_only_with_names(passages, stage):
+    asked = {"question": "Who built it?", "answer": "Ilsa Brandt", "prediction": "Otto Lind"}
+    results = qa.evaluate([asked | {"gold_titles": ["Ferry", "Tower"], "passages": passages}])
+    assert results["stage"].item() == stage and len(cautions(results)) == (stage in ("unknown", "not_retrieved"))
+
+
+def test_a_search_engines_highlighting_hides_no_passage():
+    marked = TOWER.replace("Ilsa Brandt", '<em class="hit">Ilsa</em> <b>Brandt</b>').replace("built", "<b>built</b>")
+    [row] = qa.evaluate([question(TOWER, "Ilsa Brandt", passages=[BIKES, marked])], {"q": "Otto"}).itertuples()
+    assert (row.gold_rank, row.rank_inferred, row.gold_start) == (2, False, len(BIKES) + 2 + marked.index("Ilsa"))
+
+
+def test_a_stack_of_unlike_systems_keeps_each_ones_recall():
+    data = [question(TOWER, "Ilsa Brandt")]
+    rag = qa.evaluate(data, {"q": {"answer": "Otto", "passages": [TOWER]}}, name="rag")
+    pair = pd.concat([rag, qa.evaluate(data, {"q": "Otto"}, name="plain")])
+    assert qa.retrieval_scores(qa.evaluate(qa.save_results(pair, "pair.parquet"))).equals(qa.retrieval_scores(rag))
+    mixed = qa.judge(pd.concat([rag, qa.evaluate(two_steps([TOWER]), {"0": "Otto"}, name="steps")]))
+    assert mixed["stage"].tolist() == ["misread", "partly_retrieved"]
+
+
+def test_labels_beside_a_datasets_own_predictions_judge_no_others():
+    data = [{"question": "Who?", "answers": ["Ann"], "response": "Annie", "human": "yes"}]
+    assert qa.judge(qa.evaluate(data), using="human")["judge_correct"].item()
+    other = qa.evaluate(data, lambda question: "Bob")
+    assert not qa.judge(other.assign(mine=False), using="mine")["judge_correct"].item()
+    with pytest.raises(qa.InputError, match="beside other answers"):
+        qa.judge(other, using="human")
+
+
 def test_a_table_that_a_column_judged_cannot_be_blamed():
     def reader(question, context):
         return "Otto Lind"
