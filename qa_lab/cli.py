@@ -204,9 +204,9 @@ def report(
     from qa_lab.core.protocol import Explainer
     from qa_lab.core.roles import retrieves
     from qa_lab.tags.store import as_store
-    from qa_lab.views.report.report import _is_report
+    from qa_lab.views.report.report import is_report
 
-    require_writable(in_home(output), kind="a qa_lab report", may_replace=_is_report)
+    require_writable(in_home(output), kind="a qa_lab report", may_replace=is_report)
     store, loaded = as_store(tags) if tags else None, qa.load_model(model) if model else None
     evaluate = partial(_told(qa.evaluate, columns, rows, layout), data, rules=rules)
     first, *others = predictions or (loaded,)
@@ -214,8 +214,6 @@ def report(
     if predictions and loaded and loaded.name not in [table["model"].iloc[0] for table in tables]:
         # Some options may fit only the predictions, so reuse their questions, unless those come with passages.
         tables.append(evaluate(loaded) if retrieves(tables[0]) else qa.evaluate(tables[0], loaded))
-    if store:
-        store.state_for(tables[0])
     explainer = loaded if isinstance(loaded, Explainer) else None
     notice(f"Wrote {qa.report(_judged(tables, judge, verdicts), output, tags=store, model=explainer)}")
 
@@ -241,15 +239,16 @@ def _scores_to_print(results: Any) -> dict[str, Any]:
     """One system's, from 0 to 100. A score with nothing behind it is left out."""
     from qa_lab.core import roles
     from qa_lab.stats.repeats import pass_at_k
+    from qa_lab.stats.slices import question_means
 
     missing, golded = results["kind"].eq("missing"), results[roles.has_gold(results)]
-    only_retrieves = roles.retrieves(results) and missing.all()
+    only_retrieves = roles.only_retrieves(results)
     parts = {"": golded} if len(golded) and not only_retrieves else {}
     if parts and golded["rules"].eq("2.0").any():
         parts |= {"answerable_": golded.query("answerable"), "unanswerable_": golded.query("not answerable")}
     scores: dict[str, Any] = {}
     for prefix, rows in parts.items():
-        em, f1 = (100 * rows[metric].mean() if len(rows) else None for metric in ("em", "f1"))
+        em, f1 = (100 * question_means(rows, metric).mean() if len(rows) else None for metric in ("em", "f1"))
         scores |= {f"{prefix}exact_match": em, f"{prefix}f1": f1, f"{prefix}total": len(rows)}
     scores |= {"total": len(results), "missing": int(missing.sum())}
     if len(golded) < len(results):

@@ -63,6 +63,7 @@ EXTRA_OUTCOMES = "extra_outcomes"  # a JSON list of further outcomes: a system's
 PAIRED = ("context", "question", "answers", *OUTCOMES, *VERDICT, *RETRIEVAL, GOLD_RANKS)
 
 RIGHT, WRONG, UNDECIDED = "right", "wrong", "undecided"
+UNNAMED_JUDGE = "a judge"  # in results that were saved before `judged_by` was recorded
 
 
 def is_results(table: Any) -> bool:
@@ -75,6 +76,10 @@ def is_judged(rows: pd.DataFrame) -> bool:
 
 def retrieves(rows: pd.DataFrame) -> bool:
     return has(rows, RETRIEVAL) and bool(rows["stage"].notna().any())
+
+
+def only_retrieves(rows: pd.DataFrame) -> bool:
+    return retrieves(rows) and bool(rows["kind"].eq("missing").all())
 
 
 def has_repeats(rows: pd.DataFrame) -> bool:

@@ -23,10 +23,10 @@ from qa_lab.probes.distractors import Distractors, names_in
 from qa_lab.probes.edits import edited, follow, gold_destroyed, insert_sentence
 from qa_lab.results.evaluation import evaluate
 from qa_lab.results.features import STOP_WORDS
-from qa_lab.results.reading import as_read, text_read
 from qa_lab.results.running import as_model, is_runnable, run
 from qa_lab.results.sampling import draw
 from qa_lab.results.table import results_table
+from qa_lab.results.text_read import as_read, text_read
 
 Row = Mapping[str, Any]
 Fields = dict[str, Any] | None  # what a probe changes, or None to skip the row

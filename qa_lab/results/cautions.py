@@ -41,7 +41,7 @@ def _on_coverage(rows: pd.DataFrame) -> Iterator[str]:
             f"It failed on {_listed(rows[failed], 'question')}, and the column error says why. "
             "With save=, the same call asks only those again."
         )
-    if (missing & ~failed).all() and roles.retrieves(rows):
+    if roles.only_retrieves(rows) and not failed.any():
         yield "It has passages but no answers. Use qa.retrieval_scores, or qa.evaluate(results, a_reader)."
     elif (missing & ~failed).any():
         yield f"There is no prediction for {_listed(rows[missing & ~failed], 'question')}, which scores as wrong."

@@ -12,9 +12,9 @@ from qa_lab.core.messages import InputError
 from qa_lab.formats.columns import named
 from qa_lab.formats.layouts import NAMES
 from qa_lab.results.cautions import say_cautions
-from qa_lab.results.reading import retrieved
 from qa_lab.results.rows import NEEDED, as_rows
 from qa_lab.results.stages import staged
+from qa_lab.results.text_read import retrieved
 from qa_lab.scorers.judge.built_in import JUDGE
 from qa_lab.scorers.own import column_scorer, function_scorer
 from qa_lab.scorers.scorer import ACCEPT_FROM, UNSCORED, Case, Scorer, Verdict, verdicts_of

@@ -83,11 +83,8 @@ def _restored(column: pd.Series, name: str) -> pd.Series | None:
             return column.astype(object).map(as_pairs)
         if name == roles.GOLD_RANKS and np.ndarray in types:
             return column.map(lambda ranks: [None if pd.isna(at) else int(at) for at in ranks], na_action="ignore")
-        if (
-            np.ndarray in types
-            or column.dtype != object
-            or (name in ("answers", "gold_passages") and types - {list, type(None)})
-        ):
+        has_nan = name in ("answers", "gold_passages") and not types <= {list, type(None)}
+        if np.ndarray in types or column.dtype != object or has_nan:
             return pd.Series(list(map(_as_list, column.tolist())), column.index, object)
         return None
     if name == "answerable" and column.hasnans:

@@ -14,8 +14,8 @@ from qa_lab.core.protocol import Answer, Unanswered
 from qa_lab.formats.golds import gold_spans
 from qa_lab.results.features import Passage, describe
 from qa_lab.results.kinds import Reading, classify
-from qa_lab.results.reading import joined, passage_spans
 from qa_lab.results.stages import staged
+from qa_lab.results.text_read import joined, passage_spans
 from qa_lab.results.tracing import Trace, trace
 
 

@@ -14,7 +14,7 @@ from qa_lab.core.protocol import Retrieved, Span
 from qa_lab.core.text import covering, is_label, is_whole, occurrences, sentences, words
 from qa_lab.formats.golds import gold_spans
 from qa_lab.results.features import STOP_WORDS, content_stems
-from qa_lab.results.reading import passage_spans
+from qa_lab.results.text_read import passage_spans
 
 Row = Mapping[str, Any]
 Hit = tuple[int, Span]  # which retrieved passage, from 0, and where in it
@@ -51,7 +51,7 @@ def trace(passages: Sequence[Retrieved], row: Row) -> Trace:
     arrivals = [_arrival(right, passages, chunks, row) for right in wanted]
     ranks, hits = [rank for rank, _ in arrivals], [hit for _, found in arrivals for hit in found]
     came, inferred = [rank for rank in ranks if rank], False
-    if _needs_several(row):
+    if needs_several(row):
         rank = max(came) if len(came) == len(wanted) else None
     else:
         rank = min(came, default=None)
@@ -99,18 +99,18 @@ def _wanted(passages: Sequence[Retrieved], row: Row) -> list[Retrieved]:
     listed = _listed(row)
     if listed and all((by_text and right["text"]) or (by_name and _names(right)) for right in listed):
         return listed
-    if by_text and row["context"] and not _needs_several(row):
+    if by_text and row["context"] and not needs_several(row):
         return [Retrieved(text=row["context"], title="", id="", score=None)]
     return []
 
 
-def _needs_several(row: Row) -> bool:
+def needs_several(row: Row) -> bool:
     return len(_listed(row)) > 1 and row["passages_needed"] == "all"
 
 
 def _answer_will_do(passages: Sequence[Retrieved], row: Row) -> bool:
     """Whether a passage that has the answer can stand for the right one. One of several that are needed can't."""
-    return not _needs_several(row) and (_are_flagged(passages) or all(map(_is_readable, passages[:1])))
+    return not needs_several(row) and (_are_flagged(passages) or all(map(_is_readable, passages[:1])))
 
 
 def _arrival(

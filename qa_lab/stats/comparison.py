@@ -197,7 +197,8 @@ def paired(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
         same_passage = other["context"].eq(first["context"]) & other["context"].ne("")
         if (unrelated := ~same_passage & other["question"].ne(first["question"])).any() and "probe" not in other:
             notice(f"{unrelated.sum():,} of the shared ids have another passage and question. Is it the same dataset?")
-    if len(judges := dict.fromkeys(map(judge_of, tables))) == 1:
+    judges = dict.fromkeys(map(judge_of, tables))
+    if len(judges) == 1 or (all(map(roles.is_judged, tables)) and len(judges.keys() - {roles.UNNAMED_JUDGE}) == 1):
         return tables
     # A kinder judge on one side would look like a gain.
     notice(

@@ -12,9 +12,9 @@ from qa_lab.core.messages import InputError, counted, notice, require_choice
 from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Array, Explainer, as_explainer
 from qa_lab.formats.datasets import examples_of
-from qa_lab.results.reading import as_read
 from qa_lab.results.rows import as_rows, by_system
 from qa_lab.results.sampling import draw
+from qa_lab.results.text_read import as_read
 from qa_lab.stats.slices import (
     chosen_metric,
     having,

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted
 from qa_lab.stats.comparison import UNSTEADY, compare
 from qa_lab.stats.printing import markdown_text, to_markdown
-from qa_lab.stats.slices import METRICS
+from qa_lab.stats.slices import METRICS, require_answers
 
 MOST_LISTED = 100
 LONGEST_CELL = 200
@@ -23,6 +24,10 @@ class Gate:
             if limit is not None and not 0 <= limit < float("inf"):
                 raise InputError(f"Expected --{name.replace('_', '-')} to be 0 or more. Received: {limit}")
         comparison = compare(before, after)
+        if max_broken is not None or max_drop is not None:  # a build reads only the exit status
+            require_answers(before)
+            if roles.is_judged(before) and roles.is_judged(after) and not comparison.judged:
+                raise InputError("The two systems have different judges, so no limit can be checked. Add --judge.")
         rows, missing = comparison.rows, comparison.rows["kind"].eq("missing")
         # A question that the system no longer answers has broken, even if its old answer was wrong.
         rows = rows.assign(outcome=rows["outcome"].mask(missing & rows["before_kind"].ne("missing"), "broken"))

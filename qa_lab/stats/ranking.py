@@ -13,7 +13,16 @@ from qa_lab.core.messages import InputError, counted, named_apart, notice
 from qa_lab.core.protocol import Array
 from qa_lab.stats.comparison import common_metric, paired, with_ids
 from qa_lab.stats.repeats import typical
-from qa_lab.stats.slices import METRICS, Scale, chosen_metric, each_system, name_of, question_means, score_table
+from qa_lab.stats.slices import (
+    METRICS,
+    Scale,
+    chosen_metric,
+    each_system,
+    name_of,
+    question_means,
+    require_answers,
+    score_table,
+)
 
 Systems: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
 FAMILY_ERROR_RATE = 0.05
@@ -27,7 +36,8 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
     f1, judged or a column in which higher is better: by default the verdict if one judge saw every system, or else f1.
     """
     tables = paired(each_system(results))
-    metric = common_metric(tables, metric)
+    if (metric := common_metric(tables, metric)) in METRICS:
+        require_answers(tables[0])
     systems = dict(zip(named_apart(map(name_of, tables)), tables, strict=True))
     every = pd.DataFrame({name: question_means(rows, metric) for name, rows in systems.items()})
     if (means := every.dropna()).empty:

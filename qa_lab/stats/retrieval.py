@@ -12,11 +12,12 @@ from qa_lab.core.intervals import difference_interval, score_interval
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.formats.datasets import examples_of
 from qa_lab.results.judging import judge
-from qa_lab.results.reading import joined, text_read
 from qa_lab.results.rows import as_rows, one_system
 from qa_lab.results.running import as_model, run
 from qa_lab.results.stages import STAGES, depths, first_ranks, traceable
 from qa_lab.results.table import results_table
+from qa_lab.results.text_read import joined, text_read
+from qa_lab.results.tracing import needs_several
 from qa_lab.scorers.judge.built_in import JUDGE
 from qa_lab.stats.slices import having, per_system, question_numbers, share_table, weights_of, with_bounds
 
@@ -56,7 +57,7 @@ def blame(
     if not roles.is_scored(results).any():
         raise InputError("These results have no golds and no verdicts, so there is no loss to blame.")
     judges = set(results["judged_by"].dropna()) if roles.is_judged(results) else set()
-    if using is None and judges - {JUDGE.name, "a judge"}:
+    if using is None and judges - {JUDGE.name, roles.UNNAMED_JUDGE}:
         raise InputError(
             f"These results were judged by {some_of(judges)}, and the new answers must be judged alike. "
             "Give a function as using=, or blame the table before it is judged."
@@ -107,7 +108,7 @@ def _retrieval_scores(rows: pd.DataFrame) -> pd.DataFrame:
     ranks, groups = scored["gold_rank"].fillna(np.inf).to_numpy(float), roles.groups(scored)
     ks = range(1, max(depths(rows).max(), 1) + 1)
     values = {f"recall@{k}": 1.0 * (ranks <= k) for k in ks}
-    if _needs_several(scored):
+    if any(map(needs_several, roles.records(scored, roles.GOLD_PASSAGES))):
         firsts = first_ranks(scored)
         values |= {f"any@{k}": 1.0 * (firsts <= k) for k in ks}
     values["mrr"] = 1 / ranks
@@ -116,11 +117,6 @@ def _retrieval_scores(rows: pd.DataFrame) -> pd.DataFrame:
     if gain := _gain(rows):
         table[PERFECT_RETRIEVER] = (int(roles.is_scored(rows).sum()), *gain)
     return pd.DataFrame(list(table.values()), pd.Index(table, name="measure"), ["n", *with_bounds("score")])
-
-
-def _needs_several(rows: pd.DataFrame) -> bool:
-    listed = roles.records(rows, roles.GOLD_PASSAGES) if roles.has(rows, roles.GOLD_PASSAGES) else []
-    return any(row["passages_needed"] == "all" and len(row["gold_passages"] or ()) > 1 for row in listed)
 
 
 def _gain(rows: pd.DataFrame) -> tuple[float, float, float] | None:

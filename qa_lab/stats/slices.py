@@ -145,6 +145,15 @@ def require_scores(rows: pd.DataFrame) -> None:
         )
 
 
+def require_answers(rows: pd.DataFrame) -> None:
+    """Retrievers alone would all tie at nothing."""
+    if roles.only_retrieves(rows):
+        raise InputError(
+            f"{name_of(rows)} has passages but no answers, so it has no score to compare. "
+            "For its recall, use qa.retrieval_scores, or qa-lab score."
+        )
+
+
 def chosen_metric(rows: pd.DataFrame, metric: str | None, unless_judged: str) -> str:
     """The metric that was asked for, if these rows have it. By default it is the verdict, if they were judged."""
     if metric is None:

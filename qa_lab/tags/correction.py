@@ -14,10 +14,8 @@ from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.results.sampling import check_order
-from qa_lab.tags.events import JUDGEMENTS, RIGHT, Event, Loss, losses_of
-from qa_lab.tags.samples import Sample, current_tags, random_sample
-from qa_lab.tags.shares import Agreement, agreement_between, person_to_count
-from qa_lab.tags.state import State
+from qa_lab.tags.events import JUDGEMENTS, RIGHT, Event, Loss, State, losses_of
+from qa_lab.tags.shares import Agreement, Sample, agreement_between, current_tags, person_to_count, random_sample
 from qa_lab.tags.store import TagStore, as_store
 
 ACCEPTABLE = "acceptable"

@@ -14,8 +14,7 @@ from qa_lab.core.messages import InputError, counted, require_choice, some_of
 from qa_lab.core.writing import write_file
 from qa_lab.formats.columns import Schema, as_number, as_text
 from qa_lab.formats.tables import read_rows, with_roles
-from qa_lab.tags.events import ACTIONS, FIRST_FIELDS, FORMAT_VERSION, JUDGEMENTS, Event, Loss
-from qa_lab.tags.state import State
+from qa_lab.tags.events import ACTIONS, FIRST_FIELDS, FORMAT_VERSION, JUDGEMENTS, Event, Loss, State
 
 SCHEMA = Schema(
     {name: (name,) for name in (*Event._fields, "format")},

@@ -27,10 +27,10 @@ from qa_lab.tags.events import (
     WRONG,
     Event,
     Loss,
+    State,
     losses_of,
 )
 from qa_lab.tags.exports import plan_import, write_events
-from qa_lab.tags.state import State
 
 APPLICATION_ID = int.from_bytes(b"qalb")
 _COLUMNS = ", ".join(f'"{name}"' for name in FIRST_FIELDS)

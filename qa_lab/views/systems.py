@@ -8,8 +8,8 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, one_or_many
-from qa_lab.results.reading import as_read
 from qa_lab.results.rows import as_rows
+from qa_lab.results.text_read import as_read
 from qa_lab.views.cards.cards import verdict_on
 
 

@@ -8,6 +8,7 @@ import qa_lab as qa
 from benchmarks.retrieval import search
 from qa_lab.core import roles
 from qa_lab.results.cautions import cautions
+from qa_lab.stats.gate import Gate
 from tests.helpers import question
 
 FERRY = "The morning ferry sails to Tarn Island, and the crossing takes forty minutes."
@@ -108,6 +109,20 @@ def test_labels_beside_a_datasets_own_predictions_judge_no_others():
     assert not qa.judge(other.assign(mine=False), using="mine")["judge_correct"].item()
     with pytest.raises(qa.InputError, match="beside other answers"):
         qa.judge(other, using="human")
+
+
+def test_retrievers_with_no_answers_are_neither_ranked_nor_passed():
+    good, bad = (qa.evaluate(two_steps(found), name=found[0][:9]) for found in ([FERRY, TOWER], [BIKES]))
+    for refused in (lambda: qa.leaderboard([good, bad]), lambda: Gate(good, bad, 0, 0)):
+        with pytest.raises(qa.InputError, match="no answers"):
+            refused()
+
+
+def test_a_gate_keeps_an_earlier_releases_verdicts_and_refuses_two_judges():
+    old, new = (qa.judge(qa.evaluate([question(TOWER, "Brandt")], {"q": text})) for text in ("It is Brandt.", "Otto"))
+    assert len(Gate(old.assign(judged_by=roles.UNNAMED_JUDGE), new, 0, None).broken) == 1
+    with pytest.raises(qa.InputError, match="different judges"):
+        Gate(old.assign(judged_by="the column ok"), new, 0, None)
 
 
 def test_a_table_that_a_column_judged_cannot_be_blamed():

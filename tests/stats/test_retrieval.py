@@ -4,7 +4,7 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.core import roles
-from qa_lab.results.reading import as_read, text_read
+from qa_lab.results.text_read import as_read, text_read
 from tests.helpers import question
 
 FIRST, SECOND = "The treaty was signed in Oslo after a long winter of talks.", "Both sides went home content at last."

@@ -4,7 +4,7 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.tags.correction import estimate, more_tags
-from qa_lab.tags.samples import random_sample
+from qa_lab.tags.shares import random_sample
 from tests.tags.tagging import repeated, tag_all, without_golds
 
 

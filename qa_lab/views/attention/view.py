@@ -11,8 +11,8 @@ import pandas as pd
 from qa_lab.core.messages import InputError, counted, named_apart
 from qa_lab.core.protocol import Explainer, Explanation, as_explainer
 from qa_lab.formats.datasets import COLUMNS
-from qa_lab.results.reading import text_read
 from qa_lab.results.rows import as_rows
+from qa_lab.results.text_read import text_read
 from qa_lab.views.attention.data import Choice, attention_state, example_of, map_names, settled
 from qa_lab.views.attention.figure import attention_figure
 from qa_lab.views.figures import as_png

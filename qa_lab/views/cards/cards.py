@@ -12,9 +12,9 @@ from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Retrieved
 from qa_lab.formats.golds import gold_spans, locate
 from qa_lab.results.kinds import KINDS
-from qa_lab.results.reading import passage_spans, retrieved, text_read
 from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
+from qa_lab.results.text_read import passage_spans, retrieved, text_read
 from qa_lab.views.assets import render, styles
 from qa_lab.views.cards.marking import Marks, Stretch, golds_in, stretches, within
 

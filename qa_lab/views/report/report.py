@@ -46,8 +46,11 @@ def report(
             f"Expected dataset to be a name to print, such as 'SQuAD dev'. Received: {type(dataset).__name__}"
         )
     store, explainer = None if tags is None else as_store(tags), None if model is None else as_explainer(model)
-    page = _page(list(map(_keyed, each_system(results))), store, explainer, dataset, seed)
-    write_file(in_home(path), page.encode(errors="replace"), kind="a qa_lab report", may_replace=_is_report)
+    given = each_system(results)
+    if store:
+        store.state_for(given[0])  # which points out tags that were filed under another name
+    page = _page(list(map(_keyed, given)), store, explainer, dataset, seed)
+    write_file(in_home(path), page.encode(errors="replace"), kind="a qa_lab report", may_replace=is_report)
     if hasattr(get_ipython(), "kernel"):
         _show_link(path)
     return in_home(path)
@@ -123,7 +126,7 @@ def _scope(tables: Sequence[pd.DataFrame], dataset: str | None) -> Figures:
     }
 
 
-def _is_report(path: Path) -> bool:
+def is_report(path: Path) -> bool:
     with path.open(encoding="utf-8") as file:
         if "<!doctype html>" not in (opening := file.read(100)):
             return False

@@ -9,10 +9,8 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.tags.correction import corrected_score, judge_agreement
-from qa_lab.tags.events import JUDGEMENTS, Event, losses_of
-from qa_lab.tags.samples import current_tags, people_on
-from qa_lab.tags.shares import tag_shares
-from qa_lab.tags.state import State
+from qa_lab.tags.events import JUDGEMENTS, Event, State, losses_of
+from qa_lab.tags.shares import current_tags, people_on, tag_shares
 from qa_lab.tags.store import TagStore
 from qa_lab.views.report.sections import Figures, leaders
 
@@ -24,7 +22,7 @@ def every_tag(systems: Mapping[str, pd.DataFrame], state: State) -> Iterator[tup
         for key, question, loss in zip(rows.index, rows["question"], losses_of(rows), strict=True):
             if loss not in seen:
                 seen.add(loss)
-                tags = state.tags.get(loss, {}).values()
+                tags = state.on(loss).values()
                 yield from ((key, question, tag._replace(model=name)) for tag in tags if tag.category or tag.note)
 
 

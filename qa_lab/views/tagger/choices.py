@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 from qa_lab.core.messages import counted
 from qa_lab.results.kinds import BOUNDARY_KINDS
-from qa_lab.tags.events import RIGHT, WRONG
+from qa_lab.tags.events import RIGHT, WRONG, State
 from qa_lab.tags.shares import tag_shares, tags_needed
-from qa_lab.tags.state import State
 from qa_lab.views.cards.cards import verdict_on
 from qa_lab.views.tagger.worklist import Worklist
 

@@ -13,10 +13,10 @@ from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.probes.challenge_set import add_to_challenge_set
-from qa_lab.results.reading import text_read
 from qa_lab.results.rows import as_rows
+from qa_lab.results.text_read import text_read
 from qa_lab.tags.events import Loss
-from qa_lab.tags.samples import current_tags
+from qa_lab.tags.shares import current_tags
 from qa_lab.tags.store import TagStore, as_store, person
 from qa_lab.views.assets import render, styles
 from qa_lab.views.attention.view import AttentionView

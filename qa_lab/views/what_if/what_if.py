@@ -17,10 +17,10 @@ from qa_lab.formats.golds import gold_spans, locate
 from qa_lab.probes.challenge_set import save_case
 from qa_lab.probes.distractors import Distractors
 from qa_lab.probes.edits import changes, insert_sentence
-from qa_lab.results.reading import retrieved
 from qa_lab.results.rows import as_rows
 from qa_lab.results.running import as_model, run
 from qa_lab.results.table import results_table
+from qa_lab.results.text_read import retrieved
 from qa_lab.views.assets import styles
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html
