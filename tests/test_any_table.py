@@ -120,7 +120,7 @@ REFUSALS = {
     "no passages": NO_PASSAGE,
     "judged": NO_PASSAGE,
     "retrieval": {},
-    "retriever alone": {},
+    "retriever alone": {leaderboard: "no answers"},
     "through pandas": {},
     "stack": {compare: "model|system"},
     "repeats": NO_RETRIEVAL,

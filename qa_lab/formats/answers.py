@@ -12,13 +12,13 @@ from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Answer, Unanswered
 from qa_lab.formats.columns import as_number, as_text, is_blank, unprint
 from qa_lab.formats.layouts import DETAILS, LOADED, NAMES, PLAIN, PREDICTION_FILE_NAMES, RESULTS
-from qa_lab.formats.passages import Ranked, read_passages
+from qa_lab.formats.passages import Ranked, with_names
 from qa_lab.formats.paths import ABSENT
 from qa_lab.formats.tables import Table
 
 _FIELDS = {
     "prediction": ("prediction", "prediction_text", "predicted_answer", "text", "answer", *NAMES["prediction"]),
-    **{role: PREDICTION_FILE_NAMES[role] for role in ("passages", *DETAILS)},
+    **{role: PREDICTION_FILE_NAMES[role] for role in ("passages", "retrieved_ids", *DETAILS)},
 }
 _NOT_EXTRA = {"id", "end", *(name for names in _FIELDS.values() for name in names)}
 
@@ -34,7 +34,7 @@ def take_answers(table: Table, ids: list[str], ranked: list[Ranked]) -> list[Ans
     fields = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     if table.layout is RESULTS:
         fields = table.each(_as_first_given, fields, [cells for _, cells in table.rows])
-    answers = list(map(with_passages, table.each(as_answer, ids, fields), ranked))
+    answers = with_passages(table.each(as_answer, ids, fields), ranked)
     if needs_one and all(isinstance(answer, Unanswered) and not answer.passages for answer in answers):
         raise InputError(f"{table.name}: every prediction is null, so there is nothing to score")
     if blank := [id_ for id_, text in zip(ids, texts, strict=True) if isinstance(text, float) and text != text]:
@@ -45,9 +45,12 @@ def take_answers(table: Table, ids: list[str], ranked: list[Ranked]) -> list[Ans
     return answers
 
 
-def with_passages(answer: Answer, passages: Ranked) -> Answer:
-    """An answer that doesn't say what was read was given for the passages that came with its question."""
-    return answer if passages is None or answer.passages is not None else replace(answer, passages=passages)
+def with_passages(answers: list[Answer], given: list[Ranked]) -> list[Answer]:
+    """A system that never says what it read has read the passages that came with its questions."""
+    if any(answer.passages is not None for answer in answers):
+        return answers
+    pairs = zip(answers, given, strict=True)
+    return [answer if passages is None else replace(answer, passages=passages) for answer, passages in pairs]
 
 
 def as_answer(id_: str, cells: Mapping[str, Any]) -> Answer:
@@ -63,7 +66,7 @@ def as_answer(id_: str, cells: Mapping[str, Any]) -> Answer:
         cells = {**cells, **_candidate(prediction), "extras": extras}
     if isinstance(cells["prediction"], list | np.ndarray):
         cells = {**cells, **_best_of([_candidate(item) for item in cells["prediction"]])}
-    passages = read_passages(cells.get("passages"))
+    passages = with_names(cells.get("passages"), cells.get("retrieved_ids"))
     extras = dict(cells["extras"]) if isinstance(cells.get("extras"), Mapping) else {}
     if cells["prediction"] is None or cells["prediction"] is pd.NA:
         return Unanswered(id_, passages=passages, extras=extras)
@@ -100,7 +103,7 @@ def _candidate(fields: Any) -> dict[str, Any]:
     if not isinstance(fields, Mapping):
         return {"prediction": as_text(fields, "prediction")}
     found = {role: fields[name] for role, names in _FIELDS.items() for name in reversed(names) if name in fields}
-    if "prediction" not in found and "passages" not in found:
+    if not found.keys() & {"prediction", "passages", "retrieved_ids"}:
         raise InputError(f"expected a prediction with a text or answer field. Received: {str(fields)[:80]}")
     return {"prediction": None} | found
 

@@ -20,10 +20,10 @@ from qa_lab.core.text import is_unspaced
 from qa_lab.formats.columns import NUMBER, Doubtful, Schema, as_text, is_blank, named
 from qa_lab.formats.downloads import dataset_path
 from qa_lab.formats.golds import choose_gold, golds_as_loaded, golds_as_meant, located
+from qa_lab.formats.ids import made_ids, take_systems, varies, with_golds_joined, with_samples
 from qa_lab.formats.layouts import DETAILS, LOADED, NAMES
 from qa_lab.formats.passages import joined, take_gold_passages, take_passages
 from qa_lab.formats.paths import ABSENT
-from qa_lab.formats.repeats import made_ids, take_systems, varies, with_golds_joined, with_samples
 from qa_lab.formats.tables import Expected, Table, Told, read_table
 
 DataSource: TypeAlias = PathLike | pd.DataFrame | Iterable[Mapping[str, Any]]

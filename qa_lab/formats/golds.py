@@ -60,6 +60,7 @@ def golds_as_meant(table: Table, contexts: list[str], rules: str) -> list[Golds]
         raise InputError(f"{table.place(contexts.index(''))}: the passage is empty")
     _find_misnamed(table)
     cells = table.get("answers") if "answers" in table.headers else [None] * len(contexts)
+    blank_is_unanswerable = rules == "2.0" or (has_passages and not all(map(is_blank, cells)))
     meant, overruled, markers = list[Golds](), 0, list[str]()
     for golds, cell, answerable, context in zip(_golds(table, contexts), cells, _flags(table), contexts, strict=True):
         if answerable is False:
@@ -70,7 +71,7 @@ def golds_as_meant(table: Table, contexts: list[str], rules: str) -> list[Golds]
             markers += found
             meant.append([gold for gold in golds if gold[0] not in found])
         else:  # a null never means unanswerable, and a blank does beside a passage, as in SQuAD 2.0
-            meant.append([] if cell is not None and not answerable and (has_passages or rules == "2.0") else None)
+            meant.append([] if cell is not None and not answerable and blank_is_unanswerable else None)
     if markers:
         notice(f"{table.name}: read {some_of(dict.fromkeys(markers))} as no answer, {counted(len(markers), 'time')}")
     if overruled:

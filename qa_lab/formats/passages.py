@@ -10,12 +10,14 @@ import pandas as pd
 
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Retrieved
+from qa_lab.core.text import is_label
 from qa_lab.formats.columns import LISTS, as_flag, as_list, as_number, as_text, is_blank, looks_printed, named, unprint
-from qa_lab.formats.layouts import NAMES
+from qa_lab.formats.layouts import LOADED, NAMES, PLAIN
 from qa_lab.formats.paths import ABSENT
 from qa_lab.formats.tables import Table
 
 Ranked = list[Retrieved] | None  # None says that nothing is known, which is not the same as none found
+SEPARATOR = "\n\n"
 _FIELDS = {
     "text": ("text", "content", "contents", "page_content", "passage", "context", "paragraph_text"),
     "title": ("title",),
@@ -31,13 +33,8 @@ def take_passages(table: Table) -> tuple[list[Ranked] | None, list[list[Retrieve
     if all(cell is ABSENT for cell in cells) and "retrieved_ids" not in table.headers:
         return None, [[] for _ in cells]
     cells = table.each(lambda cell: unprint(cell, "list of passages"), cells)
-    ranked = table.each(_with_names, cells, table.take("retrieved_ids"))
-    marked = [
-        [passage for passage, item in zip(passages, cell, strict=True) if _is_marked(item)]
-        if isinstance(cell, LISTS) and len(cell)
-        else []
-        for passages, cell in zip(ranked, cells, strict=True)
-    ]
+    ranked = table.each(with_names, cells, table.take("retrieved_ids"))
+    marked = table.each(lambda cell: [_passage(item) for item in as_list(cell) if _is_marked(item)], cells)
     listed = [passage for passages in ranked for passage in passages or ()]
     if any("has_answer" in passage for passage in listed):
         ranked = [passages and [{"has_answer": None} | passage for passage in passages] for passages in ranked]
@@ -48,14 +45,13 @@ def take_passages(table: Table) -> tuple[list[Ranked] | None, list[list[Retrieve
 
 def take_gold_passages(table: Table, marked: list[list[Retrieved]]) -> tuple[list[list[Retrieved]], list[str]]:
     """The passages that each row should have been given, and whether it needs all of them or any."""
-    columns = (_take_lists(table, "gold_passages"), table.take("gold_passage_ids"), table.take("gold_passage_titles"))
-    listed = table.each(_with_names, *columns)
-    texts = [passage["text"] for passages in listed for passage in passages or ()]
-    if texts and all(re.fullmatch(r"[!-~]*[\d_][!-~]*", text) for text in texts):
-        raise InputError(
-            f"{table.name}: the gold passages, such as {texts[0]}, look like ids and not texts. "
-            'Name their column as in columns={"gold_passage_ids": "gold_passages"}.'
-        )
+    cells = table.each(lambda cell: unprint(cell, "list of passages"), _take_lists(table, "gold_passages"))
+    items = [item for cell in cells for item in as_list(cell)]
+    labels = sum(isinstance(item, str) and is_label(item) for item in items)
+    if table.layout in (PLAIN, LOADED) and labels > len(items) / 2:  # ids or titles, in the place of texts
+        listed = table.each(lambda names: with_names(None, names, names), cells)
+    else:
+        listed = table.each(with_names, cells, table.take("gold_passage_ids"), table.take("gold_passage_titles"))
     usual = table.layout.passages_needed or ("all" if any(listed) else "any")
     golds = [passages or found for passages, found in zip(listed, marked, strict=True)]
     if not any(golds):
@@ -74,7 +70,7 @@ def passages_in(data: pd.DataFrame) -> list[Ranked]:
 
 def joined(passages: Iterable[Retrieved]) -> str:
     """The text that a reader is given."""
-    return "\n\n".join(passage["text"] for passage in passages)
+    return SEPARATOR.join(passage["text"] for passage in passages)
 
 
 def read_passages(cell: Any) -> Ranked:
@@ -106,15 +102,20 @@ def _may_be_passages(cell: Any) -> bool:
     return not len(cell) or isinstance(cell[0], str) or _is_passage(_fields_of(cell[0]))
 
 
-def _with_names(cell: Any, ids: Any, titles: Any = None) -> Ranked:
+def with_names(cell: Any, ids: Any, titles: Any = None) -> Ranked:
     """Passages from parallel lists. Beside texts, a list of another length names something else, such as documents."""
     passages = read_passages(cell)
-    for key, names in (("id", ids), ("title", titles)):
-        if not is_blank(names):
-            names = [as_text(name, f"passage's {key}") for name in as_list(unprint(names, f"list of {key}s"))]
-            passages = passages or [_passage("") for _ in names]
-            if len(names) == len(passages):
-                passages = [_passage({**passage, key: name}) for passage, name in zip(passages, names, strict=True)]
+    for key, given, separators in (("id", ids, r"[;|,]"), ("title", titles, r"[;|]")):
+        if is_blank(given):
+            continue
+        given = unprint(given, f"list of {key}s")
+        items = re.split(separators, given) if isinstance(given, str) else as_list(given)
+        names = [as_text(item, f"passage's {key}").strip() for item in items]
+        known = {str(passage.get(key)): passage for passage in passages or ()}
+        if "" not in known:  # there are no passages yet, or the names choose among them
+            passages = [known.get(name) or _passage({key: name}) for name in names]
+        elif passages and len(names) == len(passages):
+            passages = [_passage({**passage, key: name}) for passage, name in zip(passages, names, strict=True)]
     return passages
 
 

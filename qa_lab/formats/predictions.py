@@ -19,6 +19,7 @@ from qa_lab.formats.answers import take_answers, with_passages
 from qa_lab.formats.columns import Schema, as_number, as_text, is_blank, named
 from qa_lab.formats.datasets import SWAPPED, DataSource, checked, read_dataset
 from qa_lab.formats.files import read_bytes
+from qa_lab.formats.ids import take_systems, varies, with_samples
 from qa_lab.formats.layouts import (
     ANSWER_NAMES,
     DETAILS,
@@ -31,7 +32,6 @@ from qa_lab.formats.layouts import (
     SAVED_ANSWERS,
 )
 from qa_lab.formats.passages import Ranked, joined, passages_in, take_passages
-from qa_lab.formats.repeats import take_systems, varies, with_samples
 from qa_lab.formats.tables import Expected, Table, Told, read_table
 
 _ANSWERED = ("prediction", "model", *DETAILS)
@@ -64,7 +64,6 @@ class Predictions:
     systems: Sequence[str] | None = None  # where the predictions say whose they are
     outcomes: pd.DataFrame = field(default_factory=pd.DataFrame)  # their own columns, such as a tool's scores
     results: pd.DataFrame | None = None  # where they come from a results table
-    are_saved: bool = False  # that table was read from a file just now, so nobody has edited it
 
 
 def load_predictions(data: DataSource, source: Any, told: Told, rules: str | None = None) -> Predictions:
@@ -153,7 +152,7 @@ def _own_predictions(table: Table, data: pd.DataFrame) -> Predictions:
     table = replace(table, layout=LOADED if results is None else RESULTS, is_sheet=True, cells=cells, headers=headers)
     answers = take_answers(table, data["id"].tolist(), ranked)
     name = _default_name(data.attrs.get("dataset", {}).get("name"))
-    return Predictions(name, questions, answers, cells.get("model"), outcomes, results, are_saved=bool(table.file))
+    return Predictions(name, questions, answers, cells.get("model"), outcomes, results)
 
 
 def _matched(table: Table, data: pd.DataFrame) -> Predictions:
@@ -171,10 +170,8 @@ def _matched(table: Table, data: pd.DataFrame) -> Predictions:
     answers = take_answers(table, ids, ranked or [None] * len(ids))
 
     pairs = _pairs(questions["id"].tolist(), ids, systems)
-    given = [
-        with_passages(Unanswered(id_) if row < 0 else answers[row], fetched[place])
-        for id_, place, row in pairs[["id", "place", "row"]].to_numpy().tolist()
-    ]
+    given = [Unanswered(id_) if row < 0 else answers[row] for id_, row in pairs[["id", "row"]].to_numpy().tolist()]
+    given = with_passages(given, [fetched[place] for place in pairs["place"]])
     questions = questions.iloc[pairs["place"]].reset_index(drop=True)
     own = _own_columns(table).reindex(pairs["row"]).reset_index(drop=True)
     if pairs.duplicated(["model", "id"]).any():
@@ -186,7 +183,7 @@ def _matched(table: Table, data: pd.DataFrame) -> Predictions:
     if table.frame is None or not roles.is_results(table.frame):
         return predictions
     results = table.frame.reset_index(drop=True).reindex(pairs["row"]).reset_index(drop=True)
-    return replace(predictions, results=results, are_saved=bool(table.file))
+    return replace(predictions, results=results)
 
 
 def _pairs(asked: list[str], ids: list[str], systems: list[str]) -> pd.DataFrame:
@@ -243,7 +240,8 @@ def _identified(table: Table, questions: pd.DataFrame) -> tuple[list[str], list[
     if (ignored := [id_ for id_ in ids if id_ not in known]) == ids:
         raise InputError(
             f"{table.name} and the dataset have no id in common. "
-            f"The dataset has {some_of(known, 3)}; the predictions have {some_of(ids, 3) or 'none'}."
+            f"The dataset has {some_of(known, 3)}; the predictions have {some_of(ids, 3) or 'none'}. "
+            'If their rows are further in, give the path to them as rows="a.b".'
         )
     if ignored:
         notice(f"{table.name}: ignored {counted(len(ignored), 'prediction')} whose id isn't in the dataset")
@@ -283,8 +281,10 @@ def _require_same_questions(table: Table, ids: list[str], questions: pd.DataFram
         row["id"]: (row, passages)
         for row, passages in zip(roles.records(questions, roles.INPUTS), fetched, strict=True)
     }
+    asked = {(row["context"], row["question"]) for row, _ in known.values()}
     other, were_read = list[str](), False
-    for id_, question, content in zip(ids, table.get("question"), table.take("content"), strict=True):
+    columns = table.get("question"), table.get("context"), table.take("content")
+    for id_, question, context, content in zip(ids, *columns, strict=True):
         if id_ not in known:
             continue
         row, passages = known[id_]
@@ -292,9 +292,10 @@ def _require_same_questions(table: Table, ids: list[str], questions: pd.DataFram
             is_same = were_read = passages is not None and content == content_hash(joined(passages), row["question"])
         else:  # the file may have a whole prompt, with the question in it
             is_same = is_blank(question) or _squeezed(row["question"]) in _squeezed(question)
-        other += [] if is_same else [id_]
+        is_anothers = isinstance(context, str) and context != row["context"] and (context, row["question"]) in asked
+        other += [] if is_same and not is_anothers else [id_]
     if other:
-        how = 'If that column holds something else, pass columns={"question": ""}.'
+        how = 'To match by the questions, pass columns={"id": ""}, or to ignore them, columns={"question": ""}.'
         raise InputError(
             f"{table.name} is on other data: under the same ids, it has {counted(len(set(other)), 'other question')} "
             f"({some_of(other)}). {how if 'question' in table.headers else 'The passages that were read may differ.'}"

@@ -78,7 +78,9 @@ def _with_judge_named(table: pd.DataFrame) -> pd.DataFrame:
         *verdict, judged_by = (prefix + name for name in roles.VERDICT)
         if roles.has(table, verdict):
             table = roles.making_room(table, [judged_by])
-            judges = pd.array(["a judge" if decided else None for decided in table[verdict[1]].notna()], dtype="str")
+            judges = pd.array(
+                [roles.UNNAMED_JUDGE if decided else None for decided in table[verdict[1]].notna()], dtype="str"
+            )
             table.insert(list(table.columns).index(verdict[-1]) + 1, judged_by, judges)
     return table
 

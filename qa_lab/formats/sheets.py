@@ -20,7 +20,11 @@ from qa_lab.formats.columns import Doubtful, Row, Schema, is_blank, plain_name
 HEADER_WITHIN_ROWS = 20
 _WIDTH_FROM_ROWS = 200  # a workbook's column that is empty this far down has no header
 _PLAIN_FORMAT = re.compile(r"([$£€¥₹] ?)?(#,##)?(0+)(?:\.(0+))?( ?[%$£€¥₹])?")
-_TOTAL = re.compile(r"\s*((grand )?totals?|sum|average|mean|overall)\b[\s\d:.,%()]*", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"((grand )?totals?|sum|average|mean|overall)( (correct|score|count|questions|accuracy|confidence))?(:[\W\d]*)?",
+    re.IGNORECASE,
+)
+_FIGURE = re.compile(r"[\W\d]*|n/?a|\d+ \w+", re.IGNORECASE)
 Line = tuple[str, list[Any]]
 Place = tuple[int, int]  # a row and a column, from 1
 
@@ -106,7 +110,10 @@ def _under_header(lines: list[Line], path: Path, schema: Schema, *, ragged: bool
 
 def _is_total(cells: list[Any]) -> bool:
     """A word such as Total, and then only figures."""
-    return bool(_TOTAL.fullmatch(" ".join(str(cell) for cell in cells if not isinstance(cell, Doubtful))))
+    label, *figures = [str(cell).strip() for cell in cells if not (is_blank(cell) or isinstance(cell, Doubtful))] or [
+        ""
+    ]
+    return bool(_TOTAL.fullmatch(label)) and all(map(_FIGURE.fullmatch, figures))
 
 
 def read_excel(archive: zipfile.ZipFile, content: bytes, path: Path, schema: Schema) -> Sheet:

@@ -12,10 +12,10 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, counted, notice, one_or_many, some_of
-from qa_lab.core.protocol import Answer, Unanswered
+from qa_lab.core.protocol import Answer, Example, Unanswered
 from qa_lab.formats.answers import with_passages
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
-from qa_lab.formats.passages import joined
+from qa_lab.formats.passages import Ranked, joined
 from qa_lab.formats.predictions import Predictions, load_no_answer_scores, load_predictions, questions_in
 from qa_lab.formats.tables import Told
 from qa_lab.results.cautions import say_cautions
@@ -57,12 +57,11 @@ def evaluate(
         model = as_model(model)
         questions, fetched = questions_in(load_dataset(data, columns=columns, rows=rows, layout=layout, rules=rules))
         _require_scores_for(questions, scores)
-        shown = [
-            example if passages is None else example._replace(context=joined(passages))
-            for example, passages in zip(examples_of(questions), fetched, strict=True)
-        ]
+        if not getattr(model, "reads_context", True):
+            fetched = [None] * len(fetched)
+        shown = list(map(_as_shown, examples_of(questions), fetched))
         answers = run(model, shown, name or model.name, save, workers=workers, keep_going=keep_going)
-        given = Predictions(model.name, questions, list(map(with_passages, answers, fetched)))
+        given = Predictions(model.name, questions, with_passages(answers, fetched))
         _say_training_overlap(questions, model)
     elif save is not None:
         raise InputError("save= keeps the answers of a model that runs; these predictions are already made")
@@ -93,6 +92,12 @@ def _require_usable(name: Any, phrases: list[Any], threshold: Any) -> None:
         raise InputError(f"Expected refusals to be a list of phrases. Received: {phrases!r}")
     if threshold is not None and (not isinstance(threshold, Real) or math.isnan(threshold)):
         raise InputError(f"Expected the threshold to be a number. Received: {threshold!r}")
+
+
+def _as_shown(example: Example, passages: Ranked) -> Example:
+    if passages and not any(passage["text"] for passage in passages):
+        raise InputError(f"The passages for question {example.id} have no text, so a reader has nothing to read")
+    return example if passages is None else example._replace(context=joined(passages))
 
 
 def _require_scores_for(questions: pd.DataFrame, scores: Mapping[str, float] | None) -> None:
@@ -150,23 +155,25 @@ def _table(given: Predictions, names: list[str], phrases: list[str]) -> pd.DataF
     own = given.outcomes.rename(columns=lambda name: f"returned_{name}" if name in results else name)
     results = roles.with_outcomes(pd.concat([results, own], axis=1), own.columns) if len(own.columns) else results
     if roles.has(earlier, roles.VERDICT) or roles.has(earlier, roles.BLAME):
-        results = _with_verdicts(results, earlier, given.are_saved)
+        results = _with_verdicts(results, earlier)
     return results[earlier.columns] if set(earlier) == set(results) else results
 
 
-def _with_verdicts(results: pd.DataFrame, earlier: pd.DataFrame, are_saved: bool) -> pd.DataFrame:
-    """A saved file's verdicts and blame hold for the same golds and answers. A DataFrame's edits may leave no trace."""
-    if not (are_saved and _is_same(results, earlier)):
-        cause = "they don't cover these golds and answers" if are_saved else "only a saved file's are kept"
-        notice(f"The earlier verdicts were left out, since {cause}. Run qa.judge or qa.blame again.")
+def _with_verdicts(results: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
+    """Verdicts and blame hold for the same golds and answers. A question that is new has no answer to judge."""
+    answered = earlier["id"].notna()
+    if not _is_same(results[answered], earlier[answered]):
+        notice("The earlier verdicts were left out, since they don't cover these golds and answers. Judge them again.")
         return results
     if roles.has(earlier, roles.VERDICT):
         results = staged(results.assign(**earlier[list(roles.VERDICT)]))
-    return results.assign(**earlier[["stage", *roles.BLAME]]) if roles.has(earlier, roles.BLAME) else results
+    if roles.has(earlier, roles.BLAME):
+        results = results.assign(stage=earlier["stage"].fillna(results["stage"]), **earlier[list(roles.BLAME)])
+    return results
 
 
 def _is_same(results: pd.DataFrame, earlier: pd.DataFrame) -> bool:
-    """A table that was edited before it was saved has only its old scores to show it."""
+    """A table that was edited has only its old scores to show it."""
     has_moved = (earlier["f1"].fillna(-1) - results["f1"].fillna(-1)).abs() > 1e-6
     if (has_moved & earlier["rules"].eq(results["rules"])).any():
         return False

@@ -70,6 +70,8 @@ def _scorer(using: Using, rows: pd.DataFrame) -> Scorer:
 def _require_about_these_answers(rows: pd.DataFrame, column: str) -> None:
     """The dataset's columns come first. If one holds other predictions, the labels beside it are about those."""
     given = rows.columns[: rows.columns.get_loc("model")].intersection(roles.own_columns(rows))
+    if column in given and f"returned_{column}" in rows.columns:
+        raise InputError(f"{column} is the dataset's. The predictions' own column of that name is returned_{column}.")
     for other in named(given, ("data_prediction", *NAMES["prediction"])) if column in given else ():
         if rows[other].astype(str).ne(rows["prediction"]).any():
             raise InputError(

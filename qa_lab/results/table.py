@@ -12,10 +12,11 @@ from qa_lab.core import roles
 from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Answer, Unanswered
 from qa_lab.formats.golds import gold_spans
+from qa_lab.formats.passages import joined
 from qa_lab.results.features import Passage, describe
 from qa_lab.results.kinds import Reading, classify
 from qa_lab.results.stages import staged
-from qa_lab.results.text_read import joined, passage_spans
+from qa_lab.results.text_read import passage_spans
 from qa_lab.results.tracing import Trace, trace
 
 

@@ -9,12 +9,7 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.protocol import Retrieved, Span
 from qa_lab.formats.golds import NOT_FOUND, locate
-
-SEPARATOR = "\n\n"
-
-
-def joined(passages: Sequence[Retrieved]) -> str:
-    return SEPARATOR.join(passage["text"] for passage in passages)
+from qa_lab.formats.passages import SEPARATOR, joined
 
 
 def passage_spans(passages: Sequence[Retrieved]) -> list[Span]:

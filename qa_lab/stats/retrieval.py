@@ -11,12 +11,13 @@ from qa_lab.core.folders import PathLike
 from qa_lab.core.intervals import difference_interval, score_interval
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.formats.datasets import examples_of
+from qa_lab.formats.passages import joined
 from qa_lab.results.judging import judge
 from qa_lab.results.rows import as_rows, one_system
 from qa_lab.results.running import as_model, run
 from qa_lab.results.stages import STAGES, depths, first_ranks, traceable
 from qa_lab.results.table import results_table
-from qa_lab.results.text_read import joined, text_read
+from qa_lab.results.text_read import text_read
 from qa_lab.results.tracing import needs_several
 from qa_lab.scorers.judge.built_in import JUDGE
 from qa_lab.stats.slices import having, per_system, question_numbers, share_table, weights_of, with_bounds

@@ -13,7 +13,8 @@ from typing import NamedTuple
 from qa_lab.core.messages import InputError, counted, require_choice, some_of
 from qa_lab.core.writing import write_file
 from qa_lab.formats.columns import Schema, as_number, as_text
-from qa_lab.formats.tables import read_rows, with_roles
+from qa_lab.formats.files import read_rows
+from qa_lab.formats.tables import with_roles
 from qa_lab.tags.events import ACTIONS, FIRST_FIELDS, FORMAT_VERSION, JUDGEMENTS, Event, Loss, State
 
 SCHEMA = Schema(

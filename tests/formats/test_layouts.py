@@ -410,5 +410,5 @@ def test_gold_titles_meet_a_pipelines_passages_and_ids_are_not_taken_for_texts()
     found = [{"title": "Dogs", "text": DOGS}, {"title": "Mill", "text": MILL}]
     data = [{"id": "q", "question": WHO, "answer": "Aud Moen", "gold_titles": ["Mill", "Road"]}]
     assert qa.evaluate(data, {"q": {"answer": "Per", "passages": found}})["gold_ranks"][0] == [2, None]
-    with pytest.raises(qa.InputError, match="look like ids"):
-        qa.load_dataset([{"question": WHO, "gold_passages": ["doc_7"]}])
+    [named] = qa.load_dataset([{"question": WHO, "gold_passages": ["doc_7"]}]).itertuples()
+    assert (named.context, named.gold_passages[0]["id"]) == ("", "doc_7")

@@ -240,7 +240,9 @@ def test_files_of_one_name_are_different_systems(home):
         assert qa.evaluate([question("a", "a")], f"{run}/predictions.json")["model"][0] == f"{run}/predictions"
 
 
-@pytest.mark.parametrize("total", ["Total,,,1.25,", ",TOTAL:,,,", "Average,62%"])
+@pytest.mark.parametrize(
+    "total", ["Total,,,1.25,", ",TOTAL:,,,", "Average,62%", "TOTAL,2 questions,-,n/a,1/2", ",Total correct,,$-2,"]
+)
 def test_a_row_of_totals_and_a_missing_confidence_are_ordinary(home, total):
     file = saved(
         home, f"id,question,prediction,confidence,gold\n7,When?,noon,0.5,noon\n8,Who?,Total,n/a,Ada\n{total}\n".encode()

@@ -62,13 +62,13 @@ def test_saved_verdicts_are_not_applied_to_other_golds_or_questions(rich, starte
     assert "judge_correct" not in qa.evaluate(qa.save_results(edited, "r.parquet"))
 
 
-@pytest.mark.parametrize("edit", [{"prediction": "a hen"}, {"answers": [["wolf"]]}])
-def test_an_edit_that_changes_no_score_leaves_no_verdict(edit, capsys):
+@pytest.mark.parametrize("edit", [{"prediction": "a red fox"}, {"answers": [["red vixen"]]}])
+def test_an_edited_table_is_evaluated_without_its_verdicts(edit, capsys):
     data = [question("A fox.", "fox")]
     results = qa.judge(qa.evaluate(data, {"q": "a vixen"}, refusals=["pass"]), using=lambda *_: True)
     edited = results.assign(**edit)
     for again in (qa.evaluate(edited), qa.evaluate(edited, edited)):
-        assert again["f1"].equals(results["f1"]) and not roles.is_judged(again) and roles.is_loss(again).all()
+        assert not roles.is_judged(again) and roles.is_loss(again).all()
         assert roles.recorded(again, roles.REFUSALS) == ["pass"]
     assert "verdicts were left out" in capsys.readouterr().err
 

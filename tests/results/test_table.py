@@ -125,6 +125,55 @@ def test_a_gate_keeps_an_earlier_releases_verdicts_and_refuses_two_judges():
         Gate(old.assign(judged_by="the column ok"), new, 0, None)
 
 
+@pytest.mark.parametrize(
+    "golds", [{"gold_passages": ["d1", "d2"]}, {"gold_ids": "d1; d2"}, {"gold_titles": '["d1", "d2"]'}]
+)
+@pytest.mark.parametrize("found", [{"passages": ["d3", "d2"]}, {"retrieved_ids": "d3,d2"}])
+def test_a_retriever_is_scored_by_names_alone(golds, found):
+    results = qa.evaluate([{"question": "Who?"} | golds | found])
+    assert (results["gold_ranks"].item(), results["stage"].item()) == ([None, 2], "partly_retrieved")
+
+
+@pytest.fixture
+def hotpot():
+    paragraphs = [["Bikes", [BIKES]], ["Ferry", [FERRY]], ["Tower", [TOWER]]]
+    case = {"answer": "Ilsa Brandt", "context": paragraphs, "supporting_facts": [["Ferry", 0], ["Tower", 0]]}
+    return qa.load_dataset([case | {"_id": id_, "question": f"Who built {id_}?"} for id_ in "ab"])
+
+
+def test_a_datasets_paragraphs_are_credited_only_to_a_system_that_read_them(hotpot):
+    def fetching(question, context):
+        return {"answer": "Otto", "retrieved_ids": ["Tower"]} if "a?" in question else None
+
+    assert qa.evaluate(hotpot, fetching)["gold_ranks"].tolist() == [[None, 1], None]
+    assert not roles.retrieves(qa.evaluate(hotpot, lambda question: "Otto"))
+    chosen = qa.evaluate(hotpot.assign(retrieved_ids=[["Tower"], ["Tower", "Ferry", "Bikes"]]), lambda _, text: text)
+    assert chosen["gold_ranks"].tolist() == [[None, 1], [2, 1]] and chosen["prediction"][0] == TOWER
+
+
+def test_a_reader_is_never_run_on_passages_that_have_no_text():
+    with pytest.raises(qa.InputError, match="nothing to read"):
+        qa.evaluate([{"question": "Who?", "retrieved_ids": ["d1"]}], lambda question, context: pytest.fail())
+
+
+def test_a_log_whose_gold_column_is_all_blank_has_no_golds():
+    log = [{"question": "Who?", "context": TOWER, "response": "Ilsa", "reference": ""}]
+    assert qa.evaluate(log)["kind"].item() == "no_gold"
+
+
+def test_renumbering_is_seen_where_only_the_passages_differ():
+    data = [question(text, "Tarn", id=id_) for id_, text in (("1", FERRY), ("2", TOWER))]
+    with pytest.raises(qa.InputError, match="2 other questions"):
+        qa.evaluate([data[0] | {"id": "2"}, data[1] | {"id": "1"}], qa.evaluate(data, {"1": "x", "2": "y"}))
+
+
+def test_verdicts_and_refusal_phrases_outlast_a_new_question():
+    data = [question(TOWER, [], id="1"), question(TOWER, "Brandt", id="2")]
+    judged = qa.judge(qa.evaluate(data[:1], {"1": "Beats me"}, refusals=["beats me"]))
+    for earlier in (judged, qa.save_results(judged, "judged.parquet")):
+        assert roles.verdicts(qa.evaluate(data, earlier)).tolist() == ["right", "wrong"]
+
+
 def test_a_table_that_a_column_judged_cannot_be_blamed():
     def reader(question, context):
         return "Otto Lind"

@@ -56,7 +56,7 @@ def unlabelled(answers, name="mine"):
 
 def with_verdicts(rows, accepted):
     right = accepted | rows["em"].eq(1)
-    return rows.assign(judge_score=1.0 * right, judge_correct=right, judge_reason="", judged_by="a judge")
+    return rows.assign(judge_score=1.0 * right, judge_correct=right, judge_reason="", judged_by="the judge mine")
 
 
 def with_stages(rows, missed):

@@ -85,7 +85,7 @@ def test_tables_follow_the_verdict(rich, capsys):
     assert "too_long" not in qa.kind_shares(judged).index and not capsys.readouterr().err
     both = qa.scores(pd.concat([judged, rich.assign(model="unjudged")]))
     assert both["judged"].isna().to_dict() == {"guess": False, "unjudged": True} and both["n"].tolist() == [320, 320]
-    assert "guess by a judge, unjudged by exact match" in capsys.readouterr().err
+    assert "guess by the judge mine, unjudged by exact match" in capsys.readouterr().err
 
 
 def test_the_finder_follows_the_verdict():
@@ -98,7 +98,7 @@ def test_the_finder_follows_the_verdict():
 def test_a_comparison_follows_the_verdict_only_if_one_judge_saw_both_sides(results, capsys):
     kind, strict = with_verdicts(results, results["kind"] == "too_long"), with_verdicts(results, False)
     both = qa.compare(strict, kind)
-    assert both.counts["fixed"] == results["kind"].eq("too_long").sum() and "verdict of a judge" in repr(both)
+    assert both.counts["fixed"] == results["kind"].eq("too_long").sum() and "verdict of the judge mine" in repr(both)
     assert both.difference["change"].tolist() == [both.counts["fixed"] / 320, 0, 0]
     for pair in ((results, kind), (kind, results), (strict.assign(judged_by="the column label"), kind)):
         mixed = qa.compare(*pair)
