@@ -143,6 +143,8 @@ def _flags(table: Table) -> list[bool | None]:
     yes, no = (
         table.take(role) if role in table.declared else table.get(role) for role in ("answerable", "unanswerable")
     )
+    if all(cell is ABSENT for cell in (*yes, *no)):
+        return [None] * len(yes)
     return [False if as_flag(negative) else as_flag(positive) for positive, negative in zip(yes, no, strict=True)]
 
 

@@ -146,15 +146,17 @@ def _passage(item: Any) -> Retrieved:
         return Retrieved(text=as_text(item, "passage"), title="", id="", score=None)
     if _is_ours(item):
         return item
-    if not _is_passage(fields := _fields_of(item)):
+    fields = _fields_of(item)
+    text, title, id_ = _field(fields, "text"), _field(fields, "title"), _field(fields, "id")
+    if text is title is id_ is None:
         raise InputError(f"expected a passage to be a text, or to have a text, id or title. Received: {str(item)[:80]}")
-    text, title, id_ = (as_text(_field(fields, role), f"passage's {role}") for role in ("text", "title", "id"))
+    text, title, id_ = as_text(text, "passage"), as_text(title, "passage's title"), as_text(id_, "passage's id")
     if "docid" in fields and not title and text.count("\n") == 1:  # Pyserini puts the title on the first line
         title, text = text.split("\n")
         title = title.strip('"')
     passage = Retrieved(text=text, title=title, id=id_, score=as_number(_field(fields, "score"), "passage's score"))
-    if flags := [fields[name] for name in ("has_answer", "hasanswer") if name in fields]:
-        passage["has_answer"] = as_flag(flags[0])
+    if "has_answer" in fields or "hasanswer" in fields:
+        passage["has_answer"] = as_flag(fields.get("has_answer", fields.get("hasanswer")))
     return passage
 
 
@@ -162,9 +164,9 @@ def _fields_of(item: Any) -> Mapping[str, Any]:
     """From a dict, a (passage, score) pair, or a library's document object with its metadata."""
     if isinstance(item, list | tuple) and len(item) == 2 and isinstance(item[1], float | np.floating):
         return {**({"text": item[0]} if isinstance(item[0], str) else _fields_of(item[0])), "score": item[1]}
-    fields = item if isinstance(item, Mapping) else getattr(item, "__dict__", {})
+    fields = item if isinstance(item, dict | Mapping) else getattr(item, "__dict__", {})
     metadata = fields.get("metadata") or fields.get("meta")
-    return {**metadata, **fields} if isinstance(metadata, Mapping) else fields
+    return {**metadata, **fields} if metadata and isinstance(metadata, Mapping) else fields
 
 
 def _field(fields: Mapping[str, Any], role: str) -> Any:

@@ -85,7 +85,7 @@ def _on_verdicts(rows: pd.DataFrame) -> Iterator[str]:
 def _on_retrieval(rows: pd.DataFrame) -> Iterator[str]:
     if not roles.retrieves(rows):
         return
-    if untraced := int((rows["stage"].eq("unknown") & _is_untraced(rows)).sum()):
+    if untraced := int(_is_untraced(rows[rows["stage"].eq("unknown")]).sum()):
         why = (
             "the gold passages and the retrieved ones have no text, id or title to be compared by."
             if roles.has(rows, roles.GOLD_PASSAGES)
@@ -93,14 +93,16 @@ def _on_retrieval(rows: pd.DataFrame) -> Iterator[str]:
             "A column with the right passage settles it."
         )
         yield f"For {counted(untraced, 'answer')}, the stage is unknown, as {why}"
-    if roles.has(rows, [roles.GOLD_RANKS]) and traceable(rows).any() and np.isinf(first_ranks(rows)).all():
+    if roles.has(rows, [roles.GOLD_RANKS]) and np.isinf(first_ranks(rows)).all() and traceable(rows).any():
         yield "No gold passage was ever retrieved. Check that the dataset and the retriever name passages alike."
     if unsupported := int(rows["unsupported"].sum()):
         yield f"{counted(unsupported, 'right answer')} came without the right passage: see the column unsupported."
 
 
 def _is_untraced(rows: pd.DataFrame) -> pd.Series:
-    has_target = rows["answers"].map(bool) | (rows["answers"].isna() & roles.has(rows, roles.GOLD_PASSAGES))
+    has_target = rows["answers"].map(bool).astype(bool) | (
+        rows["answers"].isna() & roles.has(rows, roles.GOLD_PASSAGES)
+    )
     return has_target & rows["gold_rank"].isna() & ~traceable(rows)
 
 

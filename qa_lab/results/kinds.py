@@ -157,6 +157,8 @@ def _place(answer: Answer, reading: Reading) -> Placement:
 def _framed(span: Span, prediction: str, text: str) -> Span:
     """The span with as much of the prediction's outer punctuation as the text has there too."""
     before, _, after = prediction.strip().partition(prediction.strip(_FRAME))
+    if not (before or after):
+        return span
     left = Postfix.similarity(before, text[max(span[0] - len(before), 0) : span[0]])
     return span[0] - left, span[1] + Prefix.similarity(after, text[span[1] : span[1] + len(after)])
 

@@ -167,7 +167,7 @@ def _anchors(text: str, row: Row) -> list[Anchor]:
 def _by_surroundings(passages: Sequence[Retrieved], chunks: Sequence[str], anchors: list[Anchor]) -> Iterator[Hit]:
     for at, chunk in enumerate(chunks):
         for anchor in anchors:
-            for start in occurrences(chunk, anchor.gold):
+            for start in occurrences(chunk, anchor.gold) if anchor.gold in chunk else ():
                 if _is_same_place(anchor, chunk[:start], chunk[start + len(anchor.gold) :]):
                     yield at, _unsqueezed(passages[at]["text"], start, anchor.written)
 
@@ -219,7 +219,7 @@ def _by_text(passages: Sequence[Retrieved], chunks: Sequence[str], golds: Sequen
     wanted = [(gold, _squeezed(gold)) for gold in bare]
     for at, chunk in enumerate(chunks):
         for gold, letters in wanted:
-            for start in occurrences(chunk, letters):
+            for start in occurrences(chunk, letters) if letters in chunk else ():
                 span = _unsqueezed(text := passages[at]["text"], start, gold)
                 if is_whole(text, span) and _means_the_same(text[slice(*span)], gold):
                     yield at, span
@@ -227,6 +227,8 @@ def _by_text(passages: Sequence[Retrieved], chunks: Sequence[str], golds: Sequen
 
 def _means_the_same(found: str, gold: str) -> bool:
     """The letters are the same, yet `15` is not `1.5`, `C` is not `C++`, and `us` is not `U.S.`."""
+    if found == gold:
+        return True
     numbers = [re.findall(r"\d+(?:\.\d+)?|\+\+|(?<=\w)#", text.replace(",", "")) for text in (found, gold)]
     is_other_word = len(_squeezed(gold)) <= 3 and found.islower() and gold != gold.lower()
     return numbers[0] == numbers[1] and not is_other_word
@@ -257,7 +259,7 @@ def _is_yes_or_no(gold: str) -> bool:
 
 
 def _joined(hits: list[Hit], passages: Sequence[Retrieved]) -> list[Span]:
-    offsets = passage_spans(passages)
+    offsets = passage_spans(passages) if hits else []
     return list(dict.fromkeys((offsets[at][0] + start, offsets[at][0] + end) for at, (start, end) in hits))
 
 
@@ -280,11 +282,11 @@ def _plain_letters(text: str) -> str:
 def _unsqueezed(text: str, start: int, gold: str) -> Span:
     """Where the gold is in a text, given where its letters start in the squeezed one."""
     text = _untagged(text)
+    for at in occurrences(text.lower(), gold.lower()):  # nearly always, and far quicker than the search below
+        if len(_squeezed(text[:at])) == start and text[at : at + len(gold)].lower() == gold.lower():
+            return at, at + len(gold)
 
     def end_of(count: int) -> int:
         return bisect_left(range(len(text)), count, key=lambda end: len(_squeezed(text[:end])))
 
-    first, last = end_of(start + 1) - 1, end_of(start + len(_squeezed(gold)))
-    marks = max(len(gold) - (last - first), 0)  # such as the `$` of `$5`
-    exact = text.find(gold, max(first - marks, 0), last + marks)
-    return (first, last) if exact < 0 else (exact, exact + len(gold))
+    return end_of(start + 1) - 1, end_of(start + len(_squeezed(gold)))
