@@ -1,7 +1,7 @@
 """A dataset is a DataFrame with a row for each question, or for each answer. This is the one validator of those.
 
 files.py turns a file into rows, and tables.py gives their columns roles, by layouts.py. `checked` then takes the
-passages, the golds and the repeats in turn, and each of those has its own file.
+passages, the golds and the ids in turn, and each of those has its own file.
 """
 
 import os
