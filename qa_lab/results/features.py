@@ -9,8 +9,8 @@ import numpy as np
 import snowballstemmer
 
 from qa_lab.core.metrics import normalize
+from qa_lab.core.protocol import Span
 from qa_lab.core.text import covering, sentences, words
-from qa_lab.formats.golds import gold_spans
 
 _FUNCTION_WORDS = """a an the of in on at to for from by with as into about and or but not no is are was were be been
 being do does did has have had can could will would may might should it its this that these those there their they
@@ -58,10 +58,9 @@ def _content_stem(word: str) -> str:
     return "" if word.casefold() in STOP_WORDS else _STEMMER.stemWord(word.casefold())
 
 
-def describe(passage: Passage, question: str, golds: Sequence[str] | None, starts: Sequence[int]) -> Features:
+def describe(passage: Passage, question: str, golds: Sequence[str] | None, located: Sequence[Span]) -> Features:
     if golds is None:
         return Features(question_type(question), None, None, np.nan, passage.word_count, np.nan, np.nan, False, False)
-    located = gold_spans(golds, starts)
     position, overlap, rival = np.nan, np.nan, False
     if located:
         asked = content_stems(question)

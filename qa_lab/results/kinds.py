@@ -3,7 +3,7 @@
 import re
 import string
 import unicodedata
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -137,7 +137,8 @@ def _place(answer: Answer, reading: Reading) -> Placement:
         return Placement("", gold=next(iter(reading.golds), NOWHERE))
     if not reading.golds:
         return Placement("gold_absent", _framed(spans[0], answer.text, reading.text), inferred)
-    pairs = _neighbours(spans, reading.golds)
+    exact = next((gold for gold in reading.golds if gold in spans), None)  # the usual case, with nothing to weigh
+    pairs = [(exact, exact)] if exact else _neighbours(spans, reading.golds)
     if closest := [pair for pair in pairs if overlaps(*pair)]:
         kind = None
     elif not (near := [pair for pair in pairs if set.intersection(*(set(reading.passages_of(one)) for one in pair))]):
@@ -170,7 +171,7 @@ def _neighbours(spans: Sequence[Span], golds: Sequence[Span]) -> list[tuple[Span
 
 
 def _touched(units: Sequence[Span], span: Span) -> range:
-    first, last = (bisect_right(units, edge, key=lambda unit: unit[0]) - 1 for edge in (span[0], span[1] - 1))
+    first, last = bisect_left(units, (span[0] + 1, 0)) - 1, bisect_left(units, (span[1], 0)) - 1
     return range(first, max(first, last) + 1)
 
 
@@ -179,8 +180,6 @@ _sentences = lru_cache(maxsize=8)(sentences)
 
 def _likeness(text: str, span: Span, gold: Span) -> tuple[float, int]:
     """F1, then closeness in characters, which also settles scripts whose F1 is all or nothing."""
-    if span == gold:
-        return 1.0, 0
     f1 = word_f1(normalize(text[slice(*span)]), normalize(text[slice(*gold)]))
     return f1, -abs(span[0] - gold[0]) - abs(span[1] - gold[1])
 

@@ -33,13 +33,14 @@ def results_table(
     # In passage order, each is read once and dropped, so the garbage collector's work doesn't grow with the table.
     for at in sorted(range(len(data)), key=lambda at: questions[at]["context"]):
         answer, row = given[at], questions[at]
-        context, golds, starts = row["context"], row["answers"], row["answer_starts"]
+        context, golds = row["context"], row["answers"]
+        located = gold_spans(golds or (), row["answer_starts"])
         if answer.passages is None:
-            reading = Reading(context, [(0, len(context))], gold_spans(golds or (), starts))
+            reading = Reading(context, [(0, len(context))], located)
         else:
             traces[at] = trace(answer.passages, row)
             reading = Reading(joined(answer.passages), passage_spans(answer.passages), traces[at].golds)
-        features = describe(read_passage(context), row["question"], golds, starts)
+        features = describe(read_passage(context), row["question"], golds, located)
         rows[at] = (names[at], *_outcome(answer, row, reading, refusals), *features)
 
     added = pd.DataFrame(rows, columns=[*roles.OUTCOMES, *roles.FEATURES])
