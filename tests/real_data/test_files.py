@@ -29,7 +29,7 @@ def test_questions_with_one_span_each_load(real_data, name, rows):
 def test_morehopqa_needs_both_of_its_passages(real_data):
     data = qa.load_dataset(real_data / "retrieval/morehopqa.json.gz")
     assert data["gold_passages"].map(len).tolist() == [2] * 150 and "passages" not in data
-    only_first = qa.evaluate(data.assign(passages=data["gold_passages"].str[:1]), lambda question: "wrong")
+    only_first = qa.evaluate(data.assign(passages=data["gold_passages"].str[:1]), lambda question, context: "wrong")
     assert set(only_first["stage"]) == {"partly_retrieved"}
 
 
