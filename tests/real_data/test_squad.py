@@ -76,6 +76,7 @@ def test_bert_against_match_lstm(evaluate):
     assert (counts.fixed, counts.broken) == (2313, 350)
 
 
+@pytest.mark.slow
 def test_a_report_on_all_of_dev_is_under_5_mb(evaluate, s_bidaf, home):
     tables = [evaluate(f"v1.1-{name}") for name in ("match-lstm", "bert-ensemble", "logistic-regression")]
     assert qa.report(tables, home / "report.html", model=s_bidaf).stat().st_size < 5e6

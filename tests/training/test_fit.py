@@ -65,6 +65,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(unbroken, data, monkeypa
     assert numbers == [0, 1, 2, 3, 4, 4, 5]
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_weights(unbroken, data, home):
     code = f"""
 import qa_lab as qa, qa_lab.training.epochs as epochs
