@@ -38,6 +38,10 @@ class Retrieved(TypedDict):
     has_answer: NotRequired[bool | None]  # whether it holds a gold, where the retriever's own file says
 
 
+def plain_passage(text: str) -> Retrieved:
+    return Retrieved(text=text, title="", id="", score=None)
+
+
 @dataclass(frozen=True)
 class Answer:
     """A model's answer to the example `id`. An empty text abstains."""

@@ -59,6 +59,7 @@ PROBED = ("probe", "flipped")
 REFUSALS = "refusal_phrases"  # a JSON list of the phrases that the user added, so that the table is scored alike again
 EXTRA_OUTCOMES = "extra_outcomes"  # a JSON list of further outcomes: a system's latency, a tool's scores, a label
 
+LIST_COLUMNS = ("answers", "answer_starts", "alternatives", "passages", "gold_passages", GOLD_RANKS)
 # `compare` keeps these as `before_*`.
 PAIRED = ("context", "question", "answers", *OUTCOMES, *VERDICT, *RETRIEVAL, GOLD_RANKS)
 
@@ -89,6 +90,10 @@ def has_repeats(rows: pd.DataFrame) -> bool:
 
 def has_gold(rows: pd.DataFrame) -> Array:
     return rows["answers"].notna().to_numpy()
+
+
+def is_answered(rows: pd.DataFrame) -> Array:
+    return (rows["prediction"].str.strip().ne("") & rows["kind"].ne("refusal")).to_numpy(bool)
 
 
 def verdicts(rows: pd.DataFrame) -> Array:

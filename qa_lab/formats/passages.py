@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qa_lab.core.messages import InputError
-from qa_lab.core.protocol import Retrieved
+from qa_lab.core.protocol import Retrieved, plain_passage
 from qa_lab.core.text import is_label
 from qa_lab.formats.columns import LISTS, as_flag, as_list, as_number, as_text, is_blank, looks_printed, named, unprint
 from qa_lab.formats.layouts import LOADED, NAMES, PLAIN
@@ -143,7 +143,7 @@ def _is_passage(fields: Mapping[str, Any]) -> bool:
 
 def _passage(item: Any) -> Retrieved:
     if isinstance(item, str):
-        return Retrieved(text=as_text(item, "passage"), title="", id="", score=None)
+        return plain_passage(as_text(item, "passage"))
     if _is_ours(item):
         return item
     fields = _fields_of(item)

@@ -23,7 +23,6 @@ FORMAT_VERSION = 2
 KEY = "qa_lab_results"  # of the header: in Parquet's metadata, or first in the first line of JSON Lines
 Header = dict[str, Any]
 Description = dict[str, Any]
-_LISTS = ("answers", "answer_starts", "passages", "gold_passages", roles.GOLD_RANKS)
 
 
 def write_results(table: pd.DataFrame, path: Path) -> None:
@@ -143,7 +142,7 @@ def _stored(column: pd.Series, *, ours: str | None = None) -> tuple[pd.Series, D
         return column.map(_as_objects, na_action="ignore"), {"form": "alternatives"} | blanks
     if holds == "date":
         return column, {"form": "date"} | blanks
-    if (ours in _LISTS and _have_same_fields(column)) or holds in ("string", "boolean", "empty"):
+    if (ours in roles.LIST_COLUMNS and _have_same_fields(column)) or holds in ("string", "boolean", "empty"):
         return column, {"form": "object"} | blanks
     try:
         return column.map(lambda cell: json.dumps(cell, default=_from_numpy)), {"form": "json"}

@@ -110,9 +110,8 @@ def _under_header(lines: list[Line], path: Path, schema: Schema, *, ragged: bool
 
 def _is_total(cells: list[Any]) -> bool:
     """A word such as Total, and then only figures."""
-    label, *figures = [str(cell).strip() for cell in cells if not (is_blank(cell) or isinstance(cell, Doubtful))] or [
-        ""
-    ]
+    texts = [str(cell).strip() for cell in cells if not (is_blank(cell) or isinstance(cell, Doubtful))]
+    label, *figures = texts or [""]
     return bool(_TOTAL.fullmatch(label)) and all(map(_FIGURE.fullmatch, figures))
 
 

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any
 
-from qa_lab.core.protocol import Retrieved, Span
+from qa_lab.core.protocol import Span, plain_passage
 from qa_lab.core.roles import GOLD_PASSAGES
 from qa_lab.core.text import covering, occurrences, sentences, tokenize
 from qa_lab.formats.golds import NOT_FOUND, locate
@@ -90,7 +90,7 @@ def edited(row: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
             for text, span in zip(golds, spans, strict=True)
         ]
     if new != old and all(name in row for name in GOLD_PASSAGES):  # the new text is none of the old passages
-        result["gold_passages"] = [Retrieved(text=new, title="", id="", score=None)] if new else []
+        result["gold_passages"] = [plain_passage(new)] if new else []
     return result
 
 

@@ -65,7 +65,7 @@ def _on_scoring(rows: pd.DataFrame) -> Iterator[str]:
     if any(alike):
         yield f"Wrong only in how accents are encoded (NFC or NFD): {_listed(near[alike], 'answer')}."
     unanswerable = losses["kind"].eq("should_abstain")
-    if unanswerable.any() and not (rows["prediction"].str.strip().eq("") | rows["kind"].eq("refusal")).any():
+    if unanswerable.any() and roles.is_answered(rows).all():
         yield f"It never abstains, so it loses the {counted(int(unanswerable.sum()), 'question')} with no answer."
 
 

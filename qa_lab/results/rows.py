@@ -13,7 +13,6 @@ from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.formats.saved_results import as_pairs, write_results
 
 NEEDED = ("id", "context", "question", "model", "em", "kind")
-_LISTS = ("answers", "answer_starts", "alternatives", "passages", "gold_passages", roles.GOLD_RANKS)
 _TEXTS = ("title", "context", "prediction")
 
 
@@ -72,7 +71,7 @@ def _require_one_answer_each(rows: pd.DataFrame) -> None:
 def _restored(column: pd.Series, name: str) -> pd.Series | None:
     """The column as it was before Parquet or `convert_dtypes` changed it, or None if it is unchanged."""
     name = str(name).removeprefix("before_")
-    if name in _LISTS:
+    if name in roles.LIST_COLUMNS:
         types = set(map(type, column.tolist()))
         if str in types:
             raise InputError(

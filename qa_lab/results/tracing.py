@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from qa_lab.core.protocol import Retrieved, Span
+from qa_lab.core.protocol import Retrieved, Span, plain_passage
 from qa_lab.core.text import covering, is_label, is_whole, occurrences, sentences, words
 from qa_lab.formats.golds import gold_spans
 from qa_lab.results.features import STOP_WORDS, content_stems
@@ -100,7 +100,7 @@ def _wanted(passages: Sequence[Retrieved], row: Row) -> list[Retrieved]:
     if listed and all((by_text and right["text"]) or (by_name and _names(right)) for right in listed):
         return listed
     if by_text and row["context"] and not needs_several(row):
-        return [Retrieved(text=row["context"], title="", id="", score=None)]
+        return [plain_passage(row["context"])]
     return []
 
 

@@ -58,17 +58,14 @@ def _having(results: pd.DataFrame, column: str, *, or_unanswered: bool = False) 
     """The scored rows with a value in the column. A question with no answer needs none to count as unanswered."""
     require_scores(results := as_rows(results))
     rows = results[roles.is_scored(results)]
-    return having(rows, rows[column].notna().to_numpy(), f"{column} values", column, or_unanswered & ~is_answered(rows))
+    excused = or_unanswered & ~roles.is_answered(rows)
+    return having(rows, rows[column].notna().to_numpy(), f"{column} values", column, excused)
 
 
 def _with_golds(results: pd.DataFrame) -> pd.DataFrame:
     if not (has_gold := roles.has_gold(results := as_rows(results))).any():
         raise InputError("Expected golds, to score the answers that the system didn't give. Received: none")
     return results[has_gold]
-
-
-def is_answered(rows: pd.DataFrame) -> Array:
-    return (rows["prediction"].str.strip().ne("") & rows["kind"].ne("refusal")).to_numpy(bool)
 
 
 def confidence_ranges(rows: pd.DataFrame, bins: int) -> list[tuple[str, Array]]:
@@ -91,7 +88,7 @@ def _calibration(rows: pd.DataFrame, bins: int) -> pd.DataFrame:
 def _coverage(rows: pd.DataFrame) -> pd.DataFrame:
     metrics = metrics_of(rows)
     answers = pd.DataFrame({"confidence": rows["confidence"].to_numpy(float), "n": 1})
-    answers = answers.assign(**{metric: values_of(rows, metric) for metric in metrics})[is_answered(rows)]
+    answers = answers.assign(**{metric: values_of(rows, metric) for metric in metrics})[roles.is_answered(rows)]
     levels = answers.groupby("confidence")
     totals = levels.sum().iloc[::-1].cumsum()
     totals[metrics] /= levels.count().iloc[::-1].cumsum()[metrics]
@@ -169,7 +166,7 @@ def _choices(rows: pd.DataFrame) -> list[pd.DataFrame]:
     A runner-up or a silence that the system didn't give was never judged, so exact match stands as its verdict.
     """
     speaking, silent = [], []
-    for row, right, answered in zip(rows.itertuples(), roles.is_right(rows), is_answered(rows), strict=True):
+    for row, right, answered in zip(rows.itertuples(), roles.is_right(rows), roles.is_answered(rows), strict=True):
         as_given = (right, row.em, row.f1, answered)
         if row.prediction.strip():
             speaking.append(as_given)

@@ -66,7 +66,8 @@ def in_turns(rows: pd.DataFrame) -> pd.DataFrame:
     """For reading: a right and a wrong answer to every question, before a second of either to any."""
     if not roles.has_repeats(rows):
         return rows
-    turns = pd.Series(roles.verdicts(rows)).groupby([question_numbers(rows), roles.verdicts(rows)]).cumcount()
+    verdicts = roles.verdicts(rows)
+    turns = pd.Series(verdicts).groupby([question_numbers(rows), verdicts]).cumcount()
     return rows.iloc[np.argsort(turns, kind="stable")]
 
 

@@ -19,7 +19,6 @@ from qa_lab.formats.golds import gold_spans
 from qa_lab.results.sampling import shuffled
 from qa_lab.results.table import results_table
 from qa_lab.stats.comparison import paired
-from qa_lab.stats.confidence import is_answered
 from qa_lab.stats.ranking import ability
 from qa_lab.stats.repeats import typical
 from qa_lab.stats.slices import each_system
@@ -112,7 +111,7 @@ def _asked_twice(rows: pd.DataFrame) -> Iterator[tuple[int, Doubt]]:
 def _agreements(tables: Sequence[pd.DataFrame], abilities: Array) -> Iterator[tuple[int, int, Doubt]]:
     """Each question on which two or more systems give one wrong answer, with the best of those systems."""
     predictions = [rows["prediction"].tolist() for rows in tables]
-    wrong = np.transpose([is_answered(rows) & roles.is_loss(rows) for rows in tables])
+    wrong = np.transpose([roles.is_answered(rows) & roles.is_loss(rows) for rows in tables])
     for at, (golds, rules) in enumerate(zip(tables[0]["answers"], tables[0]["rules"], strict=True)):
         backers = defaultdict(list)
         for system in np.flatnonzero(wrong[at]).tolist():

@@ -9,7 +9,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import counted
-from qa_lab.core.protocol import Retrieved
+from qa_lab.core.protocol import Retrieved, plain_passage
 from qa_lab.formats.golds import gold_spans, locate
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows
@@ -104,7 +104,7 @@ def _retrieval(row: Row, passages: Sequence[Retrieved], marks: Marks, fold_holds
     # Where the retrieved passages are only names, a text can't be seen to be missing from them.
     is_readable = not passages or any(passage["text"] for passage in passages)
     is_missed = pd.isna(row["gold_rank"]) and row["answers"] != [] and (fates or is_readable)
-    own = [(Retrieved(text=row["context"], title="", id="", score=None), None)] if row["context"] else []
+    own = [(plain_passage(row["context"]), None)] if row["context"] else []
     missed = [passage for passage, rank in fates or own if is_missed and not rank]
     labels = {row["gold_rank"]: "has a gold's words" if row["rank_inferred"] else "the right passage"}
     labels |= {rank: "a right passage" for _, rank in fates if len(fates) > 1}

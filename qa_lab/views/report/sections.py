@@ -29,7 +29,7 @@ def on_results(tables: Sequence[pd.DataFrame]) -> Figures:
     first, rows = tables[0], tables[0][roles.is_scored(tables[0])]
     scored = list(filter(_has_scores, tables)) if _has_scores(first) else []
     return {
-        "unscored": not scored and not _only_retrieves(first) and _shares(first, "kind", KINDS),
+        "unscored": not scored and not roles.only_retrieves(first) and _shares(first, "kind", KINDS),
         "stages": scored and roles.retrieves(rows) and _stages(rows),
         "recall": [_recall(each) for each in tables if roles.retrieves(each) and traceable(each).any()],
         "ranks": scored and roles.retrieves(rows) and _ranks(rows),
@@ -48,12 +48,8 @@ def leaders(lines: Sequence[Figures], by: str) -> list[Figures]:
     return [line for line in lines if line[by] == max(other[by] for other in lines)]
 
 
-def _only_retrieves(rows: pd.DataFrame) -> bool:
-    return roles.retrieves(rows) and bool(rows["kind"].eq("missing").all())
-
-
 def _has_scores(rows: pd.DataFrame) -> bool:
-    return bool(metrics_of(rows)) and not _only_retrieves(rows)
+    return bool(metrics_of(rows)) and not roles.only_retrieves(rows)
 
 
 def _lines(table: pd.DataFrame, labels: Iterable[str], parts: Iterable[pd.DataFrame]) -> list[Figures]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from qa_lab.core.messages import counted
 from qa_lab.results.kinds import BOUNDARY_KINDS
+from qa_lab.results.tracing import needs_several
 from qa_lab.tags.events import RIGHT, WRONG, State
 from qa_lab.tags.shares import tag_shares, tags_needed
 from qa_lab.views.cards.cards import verdict_on
@@ -79,7 +80,7 @@ def suggest(row: Mapping[str, Any]) -> tuple[str, str] | None:
         return "attention", "it has the right sentence, but the wrong part of it"
     if kind not in ("other_sentence", "other_passage", "gold_absent"):
         return None
-    if row.get("passages_needed") == "all" and len(row["gold_passages"]) > 1:
+    if needs_several(row):
         return "multi_sentence", "the question needs several passages"
     if kind == "other_passage":
         return "attention", "the prediction comes from another of the retrieved passages"
