@@ -197,15 +197,20 @@ def paired(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
         same_passage = other["context"].eq(first["context"]) & other["context"].ne("")
         if (unrelated := ~same_passage & other["question"].ne(first["question"])).any() and "probe" not in other:
             notice(f"{unrelated.sum():,} of the shared ids have another passage and question. Is it the same dataset?")
-    judges = dict.fromkeys(map(judge_of, tables))
-    if len(judges) == 1 or (all(map(roles.is_judged, tables)) and len(judges.keys() - {roles.UNNAMED_JUDGE}) == 1):
+    if judged_alike(tables):
         return tables
+    judges = dict.fromkeys(map(judge_of, tables))
     # A kinder judge on one side would look like a gain.
     notice(
         f"Leaving out the verdicts, because the systems aren't judged alike, but by {some_of(judges)}. "
         "To compare by the verdict, pass every table through qa.judge with one judge."
     )
     return [staged(rows.drop(columns=list(roles.VERDICT))) if roles.is_judged(rows) else rows for rows in tables]
+
+
+def judged_alike(tables: Sequence[pd.DataFrame]) -> bool:
+    judges = set(map(judge_of, tables))
+    return len(judges) == 1 or (all(map(roles.is_judged, tables)) and len(judges - {roles.UNNAMED_JUDGE}) == 1)
 
 
 def with_ids(rows: pd.DataFrame, ids: set[str]) -> pd.DataFrame:

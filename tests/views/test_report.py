@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
+from qa_lab.core import roles
 from qa_lab.results.cautions import cautions
 from qa_lab.views.report import examples
 from tests.helpers import Matcher, question
@@ -165,6 +166,12 @@ def test_many_systems_are_ranked_in_a_few_sentences():
     assert "s50 is clearly behind 1 of the 4 other systems, and clearly ahead of 1" in page.text
     assert "Next to" not in page.text and page.selections["Lost by every system"]["total"] == 10
     assert [page.selections[label]["total"] for label in ("Fixed by s90", "Broken by s10")] == [40, 40]
+
+
+def test_a_ranking_gives_the_score_that_it_ranks_by_when_some_verdicts_are_an_earlier_releases():
+    answers = {"wordy": ["It was Oslo that won."] * 20, "terse": ["Oslo", "Rome"] * 10, "wrong": ["Rome"] * 20}
+    old, *new = (qa.judge(answering(predictions, name)) for name, predictions in answers.items())
+    assert "The top score is 100.0%, by wordy" in Page([old.assign(judged_by=roles.UNNAMED_JUDGE), *new]).text
 
 
 def test_trimming_keeps_the_same_share_of_the_fixed_and_the_broken(monkeypatch):

@@ -11,7 +11,7 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.results.kinds import BOUNDARY_KINDS, KINDS
 from qa_lab.results.stages import STAGES, traceable
-from qa_lab.stats.comparison import compare
+from qa_lab.stats.comparison import compare, judged_alike
 from qa_lab.stats.conditions import slices_of
 from qa_lab.stats.confidence import calibration, confidence_ranges
 from qa_lab.stats.finder import find_worst
@@ -150,7 +150,7 @@ def _confidence(rows: pd.DataFrame) -> Figures:
 
 
 def _common_metric(tables: Sequence[pd.DataFrame]) -> str:
-    return "judged" if len(set(map(judge_of, tables))) == 1 and roles.is_judged(tables[0]) else "f1"
+    return "judged" if judged_alike(tables) and roles.is_judged(tables[0]) else "f1"
 
 
 def _shared(tables: Sequence[pd.DataFrame]) -> int:
