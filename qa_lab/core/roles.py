@@ -6,7 +6,7 @@ of the same name is the user's own.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -49,6 +49,8 @@ OUTCOMES = (
     "no_answer",
     "alternatives",
 )
+# The part of `prediction` that is scored, and what found it. They appear once that is not always the whole.
+FINAL = ("final_answer", "final_answer_by")
 # `judged_by` says who decided. Beside it, a blank `judge_correct` is undecided. Without it, exact match decides.
 VERDICT = ("judge_score", "judge_correct", "judge_reason", "judged_by")
 RETRIEVAL = ("passages", "gold_rank", "rank_inferred", "stage", "unsupported")
@@ -61,7 +63,7 @@ EXTRA_OUTCOMES = "extra_outcomes"  # a JSON list of further outcomes: a system's
 
 LIST_COLUMNS = ("answers", "answer_starts", "alternatives", "passages", "gold_passages", GOLD_RANKS)
 # `compare` keeps these as `before_*`.
-PAIRED = ("context", "question", "answers", *OUTCOMES, *VERDICT, *RETRIEVAL, GOLD_RANKS)
+PAIRED = ("context", "question", "answers", *OUTCOMES, *FINAL, *VERDICT, *RETRIEVAL, GOLD_RANKS)
 
 RIGHT, WRONG, UNDECIDED = "right", "wrong", "undecided"
 UNNAMED_JUDGE = "a judge"  # in results that were saved before `judged_by` was recorded
@@ -92,8 +94,19 @@ def has_gold(rows: pd.DataFrame) -> Array:
     return rows["answers"].notna().to_numpy()
 
 
+def final_answers(rows: pd.DataFrame) -> pd.Series:
+    """The text that is scored in each row."""
+    if not has(rows, FINAL):
+        return rows["prediction"]
+    return rows["prediction"].mask(rows["final_answer_by"].notna(), rows["final_answer"].fillna(""))
+
+
+def final_answer_of(row: Mapping[str, Any]) -> str:
+    return row["final_answer"] if isinstance(row.get("final_answer_by"), str) else row["prediction"]
+
+
 def is_answered(rows: pd.DataFrame) -> Array:
-    return (rows["prediction"].str.strip().ne("") & rows["kind"].ne("refusal")).to_numpy(bool)
+    return (final_answers(rows).str.strip().ne("") & rows["kind"].ne("refusal")).to_numpy(bool)
 
 
 def verdicts(rows: pd.DataFrame) -> Array:
@@ -130,8 +143,8 @@ def to_review(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def exact_match_losses(rows: pd.DataFrame) -> pd.DataFrame:
-    """What a judge, or a person checking one, has to decide on: every answer that is no exact match."""
-    return rows[~is_right(rows[["em"]])]
+    """What a judge, or a person checking one, has to decide on: all but the exact matches that stand."""
+    return rows[~(is_right(rows[["em"]]) & is_right(rows))]
 
 
 def groups(rows: pd.DataFrame) -> Array:
@@ -152,7 +165,7 @@ def groups(rows: pd.DataFrame) -> Array:
 def outcome_columns(rows: pd.DataFrame) -> list[str]:
     """Every column that is true only of this table's answers."""
     names = [*OUTCOMES, GOLD_RANKS, REFUSALS, EXTRA_OUTCOMES, *extra_outcomes(rows)]
-    for family in (VERDICT, RETRIEVAL, BLAME, SUSPICION, PROBED):
+    for family in (FINAL, VERDICT, RETRIEVAL, BLAME, SUSPICION, PROBED):
         names += family if has(rows, family) else ()
     if "before_kind" in rows.columns:
         names += ["outcome", *(f"before_{name}" for name in PAIRED)]

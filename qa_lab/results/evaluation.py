@@ -1,8 +1,7 @@
 """From a dataset and any kind of system to the results table."""
 
-import json
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -22,7 +21,8 @@ from qa_lab.results.cautions import say_cautions
 from qa_lab.results.rows import as_rows
 from qa_lab.results.running import as_model, is_runnable, run
 from qa_lab.results.stages import staged
-from qa_lab.results.table import results_table
+from qa_lab.results.table import Scoring, results_table
+from qa_lab.scorers.final_answer import BY_MARKS, Finder, finder_for
 
 
 def evaluate(
@@ -37,6 +37,7 @@ def evaluate(
     save: PathLike | None = None,
     workers: int = 1,
     keep_going: bool = False,
+    final_answer: bool | Callable[[str], str | None] | None = None,
     refusals: Sequence[str] = (),
     no_answer: PathLike | Mapping[str, float] | None = None,
     threshold: float | None = None,
@@ -49,7 +50,11 @@ def evaluate(
     and it can later be passed as the predictions. `workers` makes that many calls at once. `keep_going` records a
     failed call in the column `error`, where it would otherwise stop the run. `refusals` adds to the phrases that
     decline to answer. `no_answer` attaches no-answer scores, and an answer that scores above `threshold` is withheld.
+
+    Only an output's final answer is scored, where it marks one. `final_answer=False` scores the whole output, and a
+    function(output) gives the part to score, or None if there is none. Saved results keep the final answers they had.
     """
+    finder = None if final_answer is None else finder_for(final_answer)
     phrases = one_or_many(refusals)
     _require_usable(name, phrases, threshold)
     scores = None if no_answer is None else load_no_answer_scores(no_answer)
@@ -79,7 +84,7 @@ def evaluate(
                 raise InputError(cause)
             notice(cause)  # it can't be known before the run, which an error would now throw away
         answers = [_decided(answer, threshold) for answer in answers]
-    results = _table(replace(given, answers=answers), _names(given, name), phrases)
+    results = _table(replace(given, answers=answers), _names(given, name), phrases, finder)
     say_cautions(results)
     results.attrs = dict(given.questions.attrs)
     return results
@@ -138,18 +143,22 @@ def _names(given: Predictions, name: str | None) -> list[str]:
     return [name or system or given.name for system in systems]
 
 
-def _table(given: Predictions, names: list[str], phrases: list[str]) -> pd.DataFrame:
+def _table(given: Predictions, names: list[str], phrases: list[str], finder: Finder | None) -> pd.DataFrame:
     """With the predictions' own columns, and all that still holds of the results table that they came from."""
     earlier = pd.DataFrame(index=given.questions.index) if given.results is None else as_rows(given.results)
-    recorded = earlier.get(roles.REFUSALS, pd.Series("[]", earlier.index)).fillna("[]")
+    options = [roles.REFUSALS, "final_answer_by"]
+    recorded = earlier.reindex(columns=options).astype(object).fillna("")
     parts = [
         results_table(
             given.questions.iloc[rows],
             [given.answers[at] for at in rows],
             [names[at] for at in rows],
-            list(dict.fromkeys([*json.loads(str(own)), *phrases])),
+            Scoring(
+                list(dict.fromkeys([*roles.recorded(earlier.iloc[rows], roles.REFUSALS), *phrases])),
+                finder or _earlier_finder(earlier.iloc[rows], found_by),
+            ),
         ).set_axis(rows)
-        for own, rows in recorded.groupby(recorded).indices.items()
+        for (_, found_by), rows in recorded.groupby(options).indices.items()
     ]
     results = (pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]).reset_index(drop=True)
     own = given.outcomes.rename(columns=lambda name: f"returned_{name}" if name in results else name)
@@ -157,6 +166,13 @@ def _table(given: Predictions, names: list[str], phrases: list[str]) -> pd.DataF
     if roles.has(earlier, roles.VERDICT) or roles.has(earlier, roles.BLAME):
         results = _with_verdicts(results, earlier)
     return results[earlier.columns] if set(earlier) == set(results) else results
+
+
+def _earlier_finder(earlier: pd.DataFrame, name: str) -> Finder:
+    if name in ("", BY_MARKS.name):
+        return BY_MARKS
+    found = dict(zip(earlier["prediction"], earlier["final_answer"], strict=True))
+    return Finder(name, lambda output: found.get(output, output))
 
 
 def _with_verdicts(results: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
@@ -176,5 +192,7 @@ def _is_same(results: pd.DataFrame, earlier: pd.DataFrame) -> bool:
     """A table that was edited has only its old scores to show it."""
     has_moved = (earlier["f1"].fillna(-1) - results["f1"].fillna(-1)).abs() > 1e-6
     if (has_moved & earlier["rules"].eq(results["rules"])).any():
+        return False
+    if roles.final_answers(earlier).tolist() != roles.final_answers(results).tolist():
         return False
     return all(earlier[name].tolist() == results[name].tolist() for name in ("context", "answers", "prediction"))

@@ -83,7 +83,7 @@ def _require_about_these_answers(rows: pd.DataFrame, column: str) -> None:
 def _case(row: Mapping[str, Any]) -> Case:
     passages, golds = retrieved(row), None if row["answers"] is None else tuple(dict.fromkeys(row["answers"]))
     texts = [row["context"]] if passages is None else [passage["text"] for passage in passages]
-    return Case(row["id"], row["question"], golds, row["prediction"], tuple(filter(None, texts)), row)
+    return Case(row["id"], row["question"], golds, roles.final_answer_of(row), tuple(filter(None, texts)), row)
 
 
 def _columns(verdicts: Sequence[Verdict], scorer: Scorer) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.formats.saved_results import as_pairs, write_results
 
 NEEDED = ("id", "context", "question", "model", "em", "kind")
-_TEXTS = ("title", "context", "prediction")
+_TEXTS = ("title", "context", "prediction", "final_answer")
 
 
 def as_rows(rows: Any, needed: Iterable[str] = NEEDED) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, some_of
-from qa_lab.scorers.scorer import ACCEPT_FROM, UNSCORED, Case, Scorer, Verdict, by_golds
+from qa_lab.scorers.scorer import ACCEPT_FROM, UNSCORED, Case, Scorer, Verdict, by_golds, is_exact
 
 _WORDS = {
     **dict.fromkeys(("true", "yes", "y", "right", "correct", "pass"), 1.0),
@@ -55,7 +55,7 @@ def column_scorer(rows: pd.DataFrame, column: str) -> Scorer:
             return Verdict(score, f"{column} is {case.row[column]}")
         if case.golds is None:
             return UNSCORED
-        return Verdict(1.0, "an exact match") if case.row["em"] == 1 else Verdict(nan, f"{column} is blank")
+        return Verdict(1.0, "an exact match") if is_exact(case) else Verdict(nan, f"{column} is blank")
 
     return Scorer(f"the column {column}", lambda cases: (), settled=settled)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from math import nan
@@ -10,9 +11,12 @@ from typing import Any, NamedTuple
 
 from qa_lab.core.calls import Callee, call
 from qa_lab.core.folders import PathLike
+from qa_lab.core.metrics import normalize
 from qa_lab.core.protocol import Answer, Example, Unanswered
 
 ACCEPT_FROM = 0.5
+# With the digits that say where it stood: 1.25 is not 12.5.
+_SYMBOL = re.compile(r"(?<![\w-])-(?=\$?\.?\d)|\.\d+|(?<=\d)[-/:]\d+|,\d{1,2}(?!\d)|(?<=\b\w)-(?!\S)|[$%+#<=>^]")
 
 
 class Case(NamedTuple):
@@ -21,7 +25,7 @@ class Case(NamedTuple):
     id: str
     question: str
     golds: tuple[str, ...] | None
-    prediction: str
+    prediction: str  # its final answer; the row has the output as it was written
     passages: tuple[str, ...] = ()  # the texts that the system read
     row: Mapping[str, Any] = MappingProxyType({})
 
@@ -40,16 +44,28 @@ UNSCORED = Verdict(nan, "")  # the scorer has nothing to go on, so the row is ne
 
 def by_golds(case: Case) -> Verdict | None:
     """The verdict where the golds leave nothing to weigh."""
-    declines = case.row["kind"] == "refusal"
     if case.golds is None:
         return UNSCORED
-    if case.row["em"] == 1:
+    if is_exact(case):
         return Verdict(1.0, "an exact match")
     if not case.prediction.strip():
         return Verdict(0.0, "there is no answer")
     if not case.golds:
+        declines = case.row["kind"] == "refusal"
         return Verdict(float(declines), f"it {'declines' if declines else 'answers'} a question that has no answer")
-    return Verdict(0.0, "it declines to answer") if declines else None
+    return None
+
+
+def is_exact(case: Case) -> bool:
+    """An exact match that doesn't rest on dropping a sign, a decimal point or a symbol, as the official rules do."""
+    if case.row["em"] != 1 or not case.golds:
+        return case.row["em"] == 1
+    said = _with_symbols(case.prediction, case.row["rules"])
+    return any(said == _with_symbols(gold, case.row["rules"]) for gold in case.golds)
+
+
+def _with_symbols(text: str, rules: str) -> tuple[tuple[str, ...], list[str]]:
+    return normalize(text, rules), _SYMBOL.findall(text)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from qa_lab.results.judging import judge
 from qa_lab.results.rows import as_rows, one_system
 from qa_lab.results.running import as_model, run
 from qa_lab.results.stages import STAGES, depths, first_ranks, traceable
-from qa_lab.results.table import results_table
+from qa_lab.results.table import Scoring, results_table
 from qa_lab.results.text_read import text_read
 from qa_lab.results.tracing import needs_several
 from qa_lab.scorers.judge.built_in import JUDGE
@@ -143,4 +143,4 @@ def _answered_again(rows: pd.DataFrame, reader: Any, save: PathLike | None, work
             f"Expected the reader alone, which answers from the passage that it is given. "
             f"Received: {reader.name}, which fetches its own."
         )
-    return results_table(rows, answers, reader.name, roles.recorded(rows, roles.REFUSALS))
+    return results_table(rows, answers, reader.name, Scoring.of(rows))

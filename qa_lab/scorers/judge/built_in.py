@@ -9,7 +9,7 @@ from qa_lab.scorers.judge.evidence import SORTS, Forest, evidence, shipped
 from qa_lab.scorers.judge.matching import Comparison, compare
 from qa_lab.scorers.judge.objections import objection
 from qa_lab.scorers.judge.terms import Terms
-from qa_lab.scorers.scorer import ACCEPT_FROM, Case, Scorer, Verdict
+from qa_lab.scorers.scorer import ACCEPT_FROM, Case, Scorer, Verdict, by_golds
 
 OVERRULED = 0.1  # the most that an answer scores once a rule objects to it
 BATCH = 250  # cases whose words are held in memory at once
@@ -25,7 +25,11 @@ def decide(cases: Sequence[Case], forest: Forest | None = None) -> Iterator[Verd
         yield from _decide(cases[at : at + BATCH], forest or shipped())
 
 
-JUDGE = Scorer("the built-in judge", decide, in_batches=True)
+def _settled(case: Case) -> Verdict | None:
+    return by_golds(case) or (Verdict(0.0, "it declines to answer") if case.row["kind"] == "refusal" else None)
+
+
+JUDGE = Scorer("the built-in judge", decide, in_batches=True, settled=_settled)
 
 
 def _decide(cases: Sequence[Case], forest: Forest) -> list[Verdict]:
