@@ -20,7 +20,7 @@ test: $(INSTALLED)
 	$(PYTEST) -m "not slow"
 
 test-full: $(INSTALLED)
-	$(BIN)/pip install --quiet -e ".[dev,torch,dask]"
+	$(BIN)/pip install --quiet -e ".[dev,torch,dask]" "transformers[serving]"
 	$(PYTEST)
 
 lint: $(INSTALLED)

@@ -23,7 +23,9 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test touches the user's own tags, runs or cache."""
+    """No test touches the user's own tags, runs, cache or API account."""
+    monkeypatch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-only-for-tests")
     monkeypatch.setenv("QA_LAB_HOME", str(tmp_path))
     monkeypatch.setenv("QA_LAB_CACHE", str(tmp_path / "cache"))
     for name in ("QA_LAB_TRAIN", "QA_LAB_DEV", "QA_LAB_ADVERSARIAL", "QA_LAB_HF_MODEL"):

@@ -11,6 +11,7 @@ from functools import partial
 from filelock import Timeout
 from tqdm import tqdm
 
+from qa_lab.core.failures import UnusableReply, failure_of
 from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Answer, Example, Unanswered
@@ -26,7 +27,7 @@ class Callee:
     name: str
     ask: Callable[[Sequence[Example]], Iterable[Answer]]
     in_batches: bool  # if not, it is asked one example at a time, so that a failure can name its question
-    identity: str | None = None
+    identity: Callable[[], str | None]  # it takes time to work out, and only a file needs it
 
 
 def call(
@@ -44,8 +45,8 @@ def call(
     if not isinstance(workers, int) or workers < 1:
         raise InputError(f"Expected workers to be a whole number, 1 or more. Received: {workers!r}")
     by_id = {example.id: example for example in examples}
-    file_at = partial(SavedAnswers, name=callee.name, identity=callee.identity, examples=by_id)
-    saved = None if save is None else file_at(in_home(save))
+    file_at = partial(SavedAnswers, name=callee.name, examples=by_id)
+    saved = None if save is None else file_at(in_home(save), identity=callee.identity())
     with ExitStack() as stack:
         if saved:
             _wait_for_other_runs(saved, stack)
@@ -66,7 +67,8 @@ def call(
             slow = isinstance(stop, KeyboardInterrupt) or time.monotonic() - began > WORTH_KEEPING_SECONDS
             if answers and not saved and slow:
                 file_name = re.sub(r"[^\w.+-]", "_", callee.name)
-                saved = file_at(in_home(f"unfinished-{file_name}-{time.strftime('%Y%m%d-%H%M%S')}.jsonl"))
+                path = in_home(f"unfinished-{file_name}-{time.strftime('%Y%m%d-%H%M%S')}.jsonl")
+                saved = file_at(path, identity=callee.identity())
                 saved.append(answers.values())
             if answers and saved:
                 notice(
@@ -122,7 +124,7 @@ def _attempt(callee: Callee, example: Example, *, keep_going: bool) -> Answer:
     try:
         return next(iter(callee.ask([example])), Unanswered(example.id))
     except Exception as error:
+        if keep_going or isinstance(error, UnusableReply):
+            return Unanswered(example.id, extras={"error": failure_of(error)})
         cause = f"{type(error).__name__}: {error}"
-        if keep_going:
-            return Unanswered(example.id, extras={"error": cause})
         raise InputError(f"{callee.name} failed on question {example.id} ({example.question!r}): {cause}") from error

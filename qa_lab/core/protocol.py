@@ -13,6 +13,7 @@ from qa_lab.core.messages import InputError
 Span = tuple[int, int]
 Array = NDArray[Any]
 Axis = Literal["passage", "question"]
+MAY_ABSTAIN = "may_abstain"  # an outcome that a reader records, so that it is run alike on any part of its results
 
 
 class Example(NamedTuple):
@@ -65,8 +66,9 @@ class Unanswered(Answer):
 
 @runtime_checkable
 class Model(Protocol):
-    """A model may also have `identity`, a text that changes whenever its weights or options do, and
-    `trained_on(data)`, which counts the rows of a dataset that it is known to have been trained on.
+    """A model may also have `identity`, a text that changes whenever its weights or options do,
+    `trained_on(data)`, which counts the rows of a dataset that it is known to have been trained on, and
+    `for_unanswerable()`, which gives the model to run on data in which some questions have no answer.
     """
 
     name: str

@@ -24,7 +24,7 @@ _OPENING = f'{{"format": {SAVED_ANSWERS_FORMAT}, "identity": '.encode()
 class SavedAnswers:
     path: Path
     name: str
-    identity: str | None  # of the model's weights and options, where that can be known
+    identity: str | None  # of the model's weights or code, and its options, where that can be known
     examples: Mapping[str, Example]
 
     def resume(self) -> dict[str, Answer]:
@@ -44,10 +44,11 @@ class SavedAnswers:
             with self.path.open("ab") as file:
                 os.truncate(self.path, len(whole))
                 file.write(b"\n" if whole and not whole.endswith(b"\n") else b"")
-        if answers:
-            certain = self.identity and all(line.get("identity") for line in lines)
-            doubt = "" if certain else " There is no telling whether the model has changed: if it has, delete the file."
-            notice(f"Reusing {counted(len(answers), 'answer')} from {self.path.name}.{doubt}")
+        if answers and not (self.identity and all(line.get("identity") for line in lines)):
+            notice(
+                f"Reusing {counted(len(answers), 'answer')} from {self.path.name}. "
+                "There is no telling whether the model has changed: if it has, delete the file."
+            )
         return answers
 
     def append(self, answers: Iterable[Answer]) -> None:
@@ -83,8 +84,11 @@ class SavedAnswers:
             raise ValueError(f"it has format {line['format']}, from a newer qa_lab")
         if line["model"] != self.name:
             raise ValueError(f"they are {line['model']}'s")
-        if self.identity and line.get("identity") not in (None, self.identity):
-            raise ValueError("they came from other weights or options")
+        if self.identity and line.get("identity") not in (None, self.identity) and not line.get("failed"):
+            raise ValueError(
+                "they came from other code, or other weights or options; "
+                f"to keep them after a harmless edit to a function, set its attribute identity to {line['identity']!r}"
+            )
         example = self.examples.get(line["id"])
         if example and line["content"] != content_hash(example.context, example.question):
             raise ValueError(f"question {example.id} has changed")

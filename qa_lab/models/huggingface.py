@@ -20,17 +20,20 @@ from qa_lab.core.folders import to_read
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import Answer, Array, Example
 from qa_lab.models.checkpoint import digest
+from qa_lab.models.prompts import WITH_PASSAGE, WITHOUT_PASSAGE, check_options, fill
 from qa_lab.models.spans import Choice, Logits, Pieces, WindowReader, locate_pieces
 
 FEWEST_PIECES = 10  # with its files missing, transformers makes up a tokenizer of little but special tokens
 WINDOW_PIECES, SMALLEST_WINDOW = 384, 16
 SPARSE_ATTENTION = ("longformer", "led", "reformer")  # their weights are over a band, not over every position
-WITH_PASSAGE = "Read the passage and answer the question.\n\nPassage: {context}\n\nQuestion: {question}\nAnswer:"
-WITHOUT_PASSAGE = "Answer the question.\n\nQuestion: {question}\nAnswer:"
 MAX_NEW_TOKENS = 64
 LONGEST_PROMPT = 8192  # pieces; attention's memory grows with the square of this
 PROMPTS_A_BATCH, PIECES_A_BATCH = 8, 4096
-_FIELD = re.compile(r"\{(\w+)\}")
+MARKERS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id", "forced_bos_token_id")
+# The settings of generation_config.json that have no effect on a greedy search of a stated length.
+_IDLE_SETTING = re.compile(
+    r"do_sample|temperature|top_.|.*_p|num_beams|length_penalty|early_stopping|max_.*|.*cache.*|output_.*|_.*|.*_version"
+)
 
 
 class Pretrained:
@@ -52,7 +55,8 @@ class Pretrained:
             *modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES.values(),
             *modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES.values(),
         )
-        return self.architecture in writers
+        # Models that also read images, and older T5s, have class names that are in neither list.
+        return self.architecture in writers or self.architecture.endswith(("ConditionalGeneration", "LMHeadModel"))
 
     def load_weights(self, auto_class: Any, **options: Any) -> None:
         device, dtype = ("cuda", "auto") if torch.cuda.is_available() else ("cpu", torch.float32)
@@ -66,7 +70,7 @@ class Pretrained:
         self.tokenizer = self._load(transformers.AutoTokenizer)
         if len(self.tokenizer.get_vocab().keys() - self.tokenizer.get_added_vocab().keys()) < FEWEST_PIECES:
             raise InputError(f"{self.label} has no tokenizer files. Save them there, with tokenizer.save_pretrained.")
-        known = getattr(self.config, "vocab_size", None)
+        known = getattr(self.config.get_text_config(), "vocab_size", None)
         if known and self.tokenizer.vocab_size > known:
             raise InputError(
                 f"{self.label} has another model's tokenizer: expected at most {known:,} pieces. "
@@ -75,7 +79,7 @@ class Pretrained:
 
     def longest_input(self) -> int:
         """The most pieces that the model reads at once. A tokenizer that doesn't know says 1e30."""
-        positions = getattr(self.config, "max_position_embeddings", None) or -1
+        positions = getattr(self.config.get_text_config(), "max_position_embeddings", None) or -1
         embeddings = getattr(self.network.base_model, "embeddings", None)
         unused = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
         if unused is not None:  # RoBERTa and its kin count positions from after the padding index
@@ -99,6 +103,11 @@ class Pretrained:
             with _no_progress_bars():
                 return auto_class.from_pretrained(self.source, trust_remote_code=False, **options)
         except Exception as error:  # each file format, and the hub's client, has errors of its own
+            if transformers.utils.find_adapter_config_file(self.source, local_files_only=True):
+                raise InputError(
+                    f"{self.label} holds an adapter, such as LoRA, and not a whole model. Merge it into its base model "
+                    "with peft's merge_and_unload(), and save that, with its tokenizer, to a new folder."
+                ) from error
             raise InputError(f"{self.label} could not be loaded ({first_line(error)})") from error
 
 
@@ -123,7 +132,7 @@ def _no_progress_bars() -> Iterator[None]:
 
 
 class ExtractiveModel(WindowReader):
-    def __init__(self, pretrained: Pretrained, *, abstain: bool = False) -> None:
+    def __init__(self, pretrained: Pretrained, *, abstain: bool | None = None) -> None:
         label = pretrained.label
         if "Classification" in pretrained.architecture:  # its head can have the same name and shape as a span head
             raise InputError(f"{label} was not trained for question answering: it is a {pretrained.architecture}")
@@ -145,7 +154,7 @@ class ExtractiveModel(WindowReader):
 
     @property
     def identity(self) -> str:
-        return digest((), self.pretrained.digest, self.abstain, self.window_pieces)
+        return digest((), self.pretrained.digest, bool(self.abstain), self.window_pieces)
 
     def encode(self, example: Example) -> Pieces:
         """Lay the pair out as transformers' own training script does, since the model learned it that way."""
@@ -205,17 +214,21 @@ class GenerativeModel:
     """It takes the likeliest piece at each step, so a question always gets the same answer."""
 
     def __init__(self, pretrained: Pretrained, prompt: str | None = None, max_new_tokens: int | None = None) -> None:
-        if prompt is not None:
-            _check_prompt(prompt)
-        self.prompt, self.max_new_tokens = prompt, MAX_NEW_TOKENS if max_new_tokens is None else max_new_tokens
-        if not isinstance(self.max_new_tokens, int) or self.max_new_tokens < 1:
-            raise InputError(f"Expected max_new_tokens to be a positive whole number. Received: {max_new_tokens!r}")
+        check_options(prompt, max_new_tokens)
+        self.prompt, self.max_new_tokens = prompt, max_new_tokens or MAX_NEW_TOKENS
         self.continues_prompt = not pretrained.config.is_encoder_decoder
-        pretrained.load_weights(
-            transformers.AutoModelForCausalLM if self.continues_prompt else transformers.AutoModelForSeq2SeqLM
-        )
+        if not self.continues_prompt:
+            pretrained.load_weights(transformers.AutoModelForSeq2SeqLM)
+        elif pretrained.config.model_type in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
+            pretrained.load_weights(transformers.AutoModelForCausalLM)
+        else:
+            pretrained.load_weights(transformers.AutoModelForImageTextToText)
         self.pretrained, self.name = pretrained, pretrained.name
         self.network, self.tokenizer = pretrained.network, pretrained.tokenizer
+        # `generate` takes every setting that it isn't given, such as a penalty, from the model's own.
+        own = self.network.generation_config.to_diff_dict()
+        self.network.generation_config = transformers.GenerationConfig(**{name: own.get(name) for name in MARKERS})
+        self.overruled = sorted(name for name in own if name not in MARKERS and not _IDLE_SETTING.fullmatch(name))
         self.chats = bool(self.tokenizer.chat_template)
         kept_for_answer = self.max_new_tokens if self.continues_prompt else 0
         self.room = min(pretrained.longest_input() - kept_for_answer, LONGEST_PROMPT)
@@ -225,8 +238,10 @@ class GenerativeModel:
 
     @property
     def identity(self) -> str:
+        """`overruled` sets it apart from the answers that were saved while those settings still took effect."""
         prompts = self.prompt or (WITH_PASSAGE, WITHOUT_PASSAGE)
-        return digest((), self.pretrained.digest, prompts, self.tokenizer.chat_template, self.max_new_tokens)
+        options = prompts, self.tokenizer.chat_template, self.max_new_tokens, *self.overruled
+        return digest((), self.pretrained.digest, *options)
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
         prompts = sorted(map(self._fitted, examples), key=lambda prompt: len(prompt.pieces))
@@ -281,8 +296,6 @@ class GenerativeModel:
         written = self.network.generate(
             input_ids=inputs,
             attention_mask=self.pretrained.padded([[1] * len(row) for row in rows], side, filler=0),
-            do_sample=False,
-            num_beams=1,
             max_new_tokens=self.max_new_tokens,
             pad_token_id=stops[0] or 0,
         )
@@ -292,19 +305,6 @@ class GenerativeModel:
             if self.continues_prompt and not self.chats:  # a plain language model goes on to invent more questions
                 text, next_line, _ = text.partition("\n")
             yield text.strip(), stop is not None or bool(next_line)
-
-
-def fill(template: str, context: str, question: str) -> str:
-    """In one pass, so that braces in the passage or the question stay text."""
-    return _FIELD.sub(lambda field: {"context": context, "question": question}[field[1]], template)
-
-
-def _check_prompt(prompt: object) -> None:
-    if not isinstance(prompt, str) or set(_FIELD.findall(prompt)) - {"context"} != {"question"}:
-        raise InputError(
-            "Expected prompt to be text with {question}, and with {context} if the model should see the passage, "
-            f"and no other field. Received: {prompt!r}"
-        )
 
 
 def _batches(shortest_first: Sequence[Prompt]) -> Iterator[list[Prompt]]:

@@ -8,22 +8,24 @@ from typing import Any
 
 import pandas as pd
 
+from qa_lab.core.chat import is_chat
 from qa_lab.core.folders import PathLike, bundled, to_read
 from qa_lab.core.messages import InputError, notice
 from qa_lab.core.protocol import Array, Model
 from qa_lab.models import checkpoint
 from qa_lab.models.checkpoint import RECORD, SEEN, WEIGHTS, TrainedModel, shipped_models
+from qa_lab.models.prompts import ServedModel
 from qa_lab.models.settings import Settings
 
 
 def load_system(setting: Any, **options: Any) -> Any:
     """Whatever a settings cell may name, ready for `qa.evaluate`.
 
-    A shipped name, a run folder or `hf:org/name` gives a model, loaded with the options of `load_model`.
+    A shipped name, a run folder, `hf:org/name` or `openai:NAME` gives a model, with the options of `load_model`.
     A file of predictions or saved results gives its Path, and so does `starter/<name>`, for answers that come with
     qa_lab. A function, a model, predictions in memory and None (the data holds its own) are given back as they are.
     """
-    if _is_hugging_face(setting):
+    if _is_hugging_face(setting) or is_chat(setting):
         return load_model(setting, **options)
     if isinstance(setting, str | os.PathLike):
         system = shipped_or_own(setting, shipped_models() | _starter_answers())
@@ -36,7 +38,7 @@ def load_system(setting: Any, **options: Any) -> Any:
     if not usable:
         raise InputError(
             "Expected a function, a model, a file of predictions or saved results, a run folder, hf:org/name, "
-            f"or one of {', '.join([*shipped_models(), *_starter_answers()])}. Received: {setting!r}"
+            f"openai:NAME, or one of {', '.join([*shipped_models(), *_starter_answers()])}. Received: {setting!r}"
         )
     _refuse_unused(options, "a model that is loaded by name")
     return system
@@ -46,27 +48,32 @@ def load_model(
     name: PathLike,
     *,
     decoder: str = "span",
-    abstain: bool = False,
+    abstain: bool | None = None,
     prompt: str | None = None,
     max_new_tokens: int | None = None,
 ) -> Any:
-    """Load a shipped model, a run folder, or `hf:` and a name on the Hugging Face hub or a folder.
+    """Load a shipped model, a run folder, `hf:` and a hub name or a folder, or `openai:` and a served model's name.
 
-    `decoder` is `span` or `argmax`, for qa_lab's own models. `abstain` lets a transformer that was trained on
-    unanswerable questions give the empty answer. A model that writes its answer takes `max_new_tokens`, by default
-    64, and a `prompt`, in which `{context}` and `{question}` stand for the passage and the question.
+    `decoder` is `span` or `argmax`, for qa_lab's own models. `abstain` says whether a transformer that points at spans
+    may give the empty answer: by default, it may on data that has unanswerable questions. A model that writes its
+    answer takes `max_new_tokens`, by default 64 for `hf:`, and a `prompt`, in which `{context}` and `{question}` stand
+    for the passage and the question.
     """
     writing = {"prompt": prompt, "max_new_tokens": max_new_tokens}
-    if _is_hugging_face(name):
+    if _is_hugging_face(name) or is_chat(name):
         if decoder != "span":
-            raise InputError(f"Expected decoder to be span for a Hugging Face model. Received: {decoder!r}")
-        return _load_hugging_face(str(name), abstain, writing)
+            raise InputError(f"Expected decoder to be span for {name}. Received: {decoder!r}")
+        if not is_chat(name):
+            return _load_hugging_face(str(name), abstain, writing)
+        _refuse_abstain(str(name), abstain)
+        return ServedModel(str(name), prompt, max_new_tokens)
     folder = shipped_or_own(name, shipped_models()) if isinstance(name, str | os.PathLike) else None
     if folder is None or not os.path.isfile(folder / RECORD):
         raise InputError(
-            f"Expected a run folder, hf:org/name, or one of {', '.join(shipped_models())}. Received: {str(name)!r}"
+            f"Expected a run folder, hf:org/name, openai:NAME, or one of {', '.join(shipped_models())}. "
+            f"Received: {str(name)!r}"
         )
-    _refuse_unused(writing, "a Hugging Face model that writes its answer")
+    _refuse_unused(writing, "a model that writes its answer")
     return load_run(folder, decoder=decoder, abstain=abstain)
 
 
@@ -80,7 +87,7 @@ def shipped_or_own(name: PathLike, shipped: Mapping[str, Path]) -> Path:
 
 
 def assemble(
-    name: str, settings: Settings, projection: Array | None, *, decoder: str = "span", abstain: bool = False
+    name: str, settings: Settings, projection: Array | None, *, decoder: str = "span", abstain: bool | None = None
 ) -> TrainedModel:
     """One of qa_lab's own models, at its starting weights."""
     from qa_lab.models.network import Network
@@ -97,7 +104,7 @@ def assemble(
     return Predictor(name, Network(replace(settings, vectors=source, dimensions=vectors.dimensions)), vectors, decoder)
 
 
-def load_run(folder: Path, *, decoder: str = "span", abstain: bool = False) -> TrainedModel:
+def load_run(folder: Path, *, decoder: str = "span", abstain: bool | None = None) -> TrainedModel:
     record = checkpoint.read_record(folder)
     if not (folder / WEIGHTS).exists():
         raise InputError(f"{folder} has no weights yet: its first epoch didn't finish. Train again to resume it.")
@@ -123,7 +130,7 @@ def _is_hugging_face(name: object) -> bool:
     return isinstance(name, str) and name.startswith("hf:")
 
 
-def _load_hugging_face(name: str, abstain: bool, writing: dict[str, Any]) -> Model:
+def _load_hugging_face(name: str, abstain: bool | None, writing: dict[str, Any]) -> Model:
     try:
         from qa_lab.models.huggingface import ExtractiveModel, GenerativeModel, Pretrained
     except ModuleNotFoundError as error:
@@ -134,9 +141,13 @@ def _load_hugging_face(name: str, abstain: bool, writing: dict[str, Any]) -> Mod
     if not pretrained.writes_answers():
         _refuse_unused(writing, f"a model that writes its answer, which {name} doesn't")
         return ExtractiveModel(pretrained, abstain=abstain)
+    _refuse_abstain(name, abstain)
+    return GenerativeModel(pretrained, **writing)
+
+
+def _refuse_abstain(name: str, abstain: bool | None) -> None:
     if abstain:
         raise InputError(f"{name} writes its answer, so it can't take abstain=True. Ask for a refusal in its prompt.")
-    return GenerativeModel(pretrained, **writing)
 
 
 def _starter_answers() -> dict[str, Path]:

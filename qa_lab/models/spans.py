@@ -7,15 +7,16 @@ A piece is a transformer's token: a word or a part of one.
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit, log_softmax, softmax
 
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.core.protocol import Answer, Array, AttentionMap, Example, Explanation, Span
+from qa_lab.core.protocol import MAY_ABSTAIN, Answer, Array, AttentionMap, Example, Explanation, Span
 
 MAX_ANSWER_TOKENS = 15
 RUNNERS_UP = 4
@@ -101,7 +102,7 @@ class WindowReader(ABC):
     """Answers and explanations, for any network that scores a window."""
 
     name: str
-    abstain: bool
+    abstain: bool | None  # None leaves it to the data
     window_pieces: int
     decoder = "span"
 
@@ -115,9 +116,16 @@ class WindowReader(ABC):
     def look_inside(self, choice: Choice) -> tuple[Logits, Sequence[Array], Array]:
         """The window's logits, each layer's attention [heads, positions, positions], and each position's saliency."""
 
+    def for_unanswerable(self) -> Self:
+        if self.abstain is not None:
+            return self
+        reader = copy(self)
+        reader.abstain = True
+        return reader
+
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
         for answer, _ in self._choose(examples):
-            yield answer
+            yield replace(answer, extras={MAY_ABSTAIN: True}) if self.abstain else answer
 
     def explain(self, example: Example) -> Explanation:
         """Explain the window that the answer came from."""

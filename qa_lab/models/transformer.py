@@ -112,6 +112,10 @@ class Transformer(SpanNetwork):
         by_position = {name: tf.TensorSpec((None, None), kind) for name, kind in kinds.items()}
         return {"pieces": tf.TensorSpec((None, None, WIDTH))} | by_position
 
+    @cached_property
+    def traced_logits(self) -> Any:
+        return tf.function(lambda batch: self(batch)["logits"], autograph=False).get_concrete_function(self.signature())
+
     def _copy_pretrained(self, theirs: dict[str, Array]) -> None:
         def fill(layer: Dense | Norm, *names: str) -> None:
             for ours, kind in zip(layer.weights, ("weight", "bias"), strict=True):
@@ -153,12 +157,12 @@ def padded_length(window: Pieces) -> int:
 
 
 class TransformerReader(TrainedModel, WindowReader):
-    def __init__(self, name: str, network: Transformer, *, decoder: str = "span", abstain: bool = False) -> None:
+    def __init__(self, name: str, network: Transformer, *, decoder: str = "span", abstain: bool | None = None) -> None:
         super().__init__(name, network, pretrained(), decoder)
         self.abstain, self.window_pieces = abstain, network.settings.window_pieces
 
     def options(self) -> object:
-        return self.decoder, self.abstain, self.window_pieces
+        return self.decoder, bool(self.abstain), self.window_pieces
 
     def by_decoder(self, examples: Sequence[Example], *, abstain: bool) -> Iterator[tuple[str, Answer]]:
         reader = copy(self)
@@ -187,7 +191,7 @@ class TransformerReader(TrainedModel, WindowReader):
         middle = (len(windows) + 1) // 2
         halves = [self.batch(half) for half in (windows[:middle], windows[middle:]) if half]
         with ThreadPoolExecutor(2) as pool:  # a core each, as in training
-            scored = list(pool.map(self._forward, halves))
+            scored = list(pool.map(self.network.traced_logits, halves))
         for start, end in scored:
             yield from zip(start.numpy(), end.numpy(), strict=True)
 
@@ -201,8 +205,3 @@ class TransformerReader(TrainedModel, WindowReader):
         saliency = tf.norm(tape.gradient(chosen, batch["pieces"])[0], axis=-1).numpy()
         start, end = (scores[0].numpy() for scores in outputs["logits"])
         return (start, end), [weights[0].numpy() for weights in outputs["attention"]], saliency
-
-    @cached_property
-    def _forward(self) -> Any:
-        logits = tf.function(lambda batch: self.network(batch)["logits"], autograph=False)
-        return logits.get_concrete_function(self.network.signature())

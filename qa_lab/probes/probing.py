@@ -23,10 +23,11 @@ from qa_lab.probes.distractors import Distractors, names_in
 from qa_lab.probes.edits import edited, follow, gold_destroyed, insert_sentence
 from qa_lab.results.evaluation import evaluate
 from qa_lab.results.features import STOP_WORDS
-from qa_lab.results.running import as_model, is_runnable, run
+from qa_lab.results.running import as_model, is_runnable, run, suited_to
 from qa_lab.results.sampling import draw
-from qa_lab.results.table import results_table
+from qa_lab.results.table import Scoring, results_table
 from qa_lab.results.text_read import as_read, text_read
+from qa_lab.scorers.final_answer import BY_MARKS
 
 Row = Mapping[str, Any]
 Fields = dict[str, Any] | None  # what a probe changes, or None to skip the row
@@ -95,8 +96,9 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
             "A probe asks the system new questions, so it needs a model from qa.load_model, or a function(question, "
             f"context), and can't use predictions that are already made. Received: {type(model).__name__}"
         )
-    model = as_model(model)
-    data = _as_shown_to(model, load_dataset(data))
+    data = load_dataset(data)
+    model, scoring = suited_to(as_model(model), data), Scoring.of(data)
+    data = _as_shown_to(model, data)
     name = probe if isinstance(probe, str) else getattr(probe, "__name__", "probe")
     if isinstance(probe, str):
         require_choice("the probe", probe, rewrites := built_in(data, position))
@@ -105,14 +107,14 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
             raise InputError(f"The probe {name} needs passages, and these questions have none. {_WITHOUT_PASSAGES}")
         if name in NEED_A_GOLD and (without := int((~roles.has_gold(data)).sum())):
             notice(f"The probe {name} needs a gold, so it skips {counted(without, 'question')} with none")
-    before = evaluate(data, remembering(model))
+    before = evaluate(data, remembering(model), refusals=scoring.refusals, final_answer=scoring.finder is BY_MARKS)
     if roles.retrieves(before):
         probe = _on_the_question_alone(probe, name)
     rows = (_rewritten(row, probe, name, seed) for row in before.to_dict("records"))
     after = pd.DataFrame([row for row in rows if row], columns=before.columns)
     originals = dict(zip(before["id"], before.get(roles.ORIGINAL_CONTEXT, before["context"]), strict=True))
     after[roles.ORIGINAL_CONTEXT] = after["id"].map(originals)
-    after = results_table(after, run(model, examples_of(after), model.name), model.name).assign(probe=name)
+    after = results_table(after, run(model, examples_of(after), model.name), model.name, scoring).assign(probe=name)
     before = before[before["id"].isin(after["id"])].reset_index(drop=True)
     after["flipped"] = np.fromiter(map(_flipped, before.to_dict("records"), after.to_dict("records")), bool)
     return Probed(name, before, after, len(data) - len(after))
@@ -184,7 +186,7 @@ def _rewritten(row: Row, rewrite: Rewrite, name: str, seed: int) -> dict[str, An
 
 def _flipped(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
     """An answer that points at the same words hasn't flipped, even if the rewrite renamed them."""
-    if normalize(before["prediction"]) == normalize(after["prediction"]):
+    if normalize(roles.final_answer_of(before)) == normalize(roles.final_answer_of(after)):
         return False
     old, new = ((row["prediction_start"], row["prediction_end"]) for row in (before, after))
     return min(old[0], new[0]) < 0 or follow(old, text_read(before), text_read(after)) != new
@@ -279,6 +281,9 @@ class Remembering:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
+
+    def for_unanswerable(self) -> "Remembering":
+        return self  # `probe` has already suited the model to the data
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
         new = {example.id: example for example in examples if example not in self._answers}

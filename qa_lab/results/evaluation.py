@@ -19,7 +19,7 @@ from qa_lab.formats.predictions import Predictions, load_no_answer_scores, load_
 from qa_lab.formats.tables import Told
 from qa_lab.results.cautions import say_cautions
 from qa_lab.results.rows import as_rows
-from qa_lab.results.running import as_model, is_runnable, run
+from qa_lab.results.running import as_model, is_runnable, run, suited_to
 from qa_lab.results.stages import staged
 from qa_lab.results.table import Scoring, results_table
 from qa_lab.scorers.final_answer import BY_MARKS, Finder, finder_for
@@ -48,7 +48,7 @@ def evaluate(
     `columns`, `rows`, `layout` and `rules` work as in `load_dataset`, and reach a file of predictions too.
     `save` names a JSON Lines file that keeps a running model's answers: an interrupted call goes on from it,
     and it can later be passed as the predictions. `workers` makes that many calls at once. `keep_going` records a
-    failed call in the column `error`, where it would otherwise stop the run. `refusals` adds to the phrases that
+    failed call's type and status in the column `error`, and goes on. `refusals` adds to the phrases that
     decline to answer. `no_answer` attaches no-answer scores, and an answer that scores above `threshold` is withheld.
 
     Only an output's final answer is scored, where it marks one. `final_answer=False` scores the whole output, and a
@@ -59,8 +59,8 @@ def evaluate(
     _require_usable(name, phrases, threshold)
     scores = None if no_answer is None else load_no_answer_scores(no_answer)
     if is_runnable(model):
-        model = as_model(model)
-        questions, fetched = questions_in(load_dataset(data, columns=columns, rows=rows, layout=layout, rules=rules))
+        data = load_dataset(data, columns=columns, rows=rows, layout=layout, rules=rules)
+        model, (questions, fetched) = suited_to(as_model(model), data), questions_in(data)
         _require_scores_for(questions, scores)
         if not getattr(model, "reads_context", True):
             fetched = [None] * len(fetched)

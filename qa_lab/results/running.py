@@ -5,10 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from qa_lab.core.calls import Callee, call
 from qa_lab.core.folders import PathLike
+from qa_lab.core.identity import identity_of
 from qa_lab.core.messages import InputError
-from qa_lab.core.protocol import Answer, Example, Model, Unanswered
+from qa_lab.core.protocol import MAY_ABSTAIN, Answer, Example, Model, Unanswered
 from qa_lab.formats.answers import as_answer
 from qa_lab.formats.passages import read_passages
 
@@ -42,6 +45,17 @@ def as_model(model: Any) -> Model:
     return model if isinstance(model, Model) else FunctionModel(model)
 
 
+def suited_to(model: Any, *tables: pd.DataFrame) -> Any:
+    """The model, free to abstain if these rows have an unanswerable question, or come from a run that had one."""
+    if hasattr(model, "for_unanswerable"):
+        for rows in tables:
+            if any(golds == [] for golds in rows.get("answers", ())) or (
+                MAY_ABSTAIN in rows and rows[MAY_ABSTAIN].any()
+            ):
+                return model.for_unanswerable()
+    return model
+
+
 def run(
     model: Model,
     examples: Sequence[Example],
@@ -56,7 +70,10 @@ def run(
     def ask(batch: Sequence[Example]) -> Iterator[Answer]:
         return (_tidied(answer, name) for answer in model.predict(batch))
 
-    callee = Callee(name, ask, not isinstance(model, FunctionModel), getattr(model, "identity", None))
+    def identity() -> str | None:
+        return identity_of(model.function) if isinstance(model, FunctionModel) else getattr(model, "identity", None)
+
+    callee = Callee(name, ask, not isinstance(model, FunctionModel), identity)
     return call(callee, examples, save, workers=workers, keep_going=keep_going)
 
 

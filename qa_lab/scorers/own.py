@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
+from qa_lab.core.identity import identity_of
 from qa_lab.core.messages import InputError, some_of
 from qa_lab.scorers.scorer import ACCEPT_FROM, UNSCORED, Case, Scorer, Verdict, by_golds, is_exact
 
@@ -38,7 +39,13 @@ def function_scorer(function: Callable[..., Any], *, has_golds: bool) -> Scorer:
             golds = None if case.golds is None else list(case.golds)
             yield _understood(function(case.question, golds, case.prediction, **further(case)), name)
 
-    return Scorer(f"the judge {name}", score, settled=settled, also_reads=lambda case: list(further(case).values()))
+    return Scorer(
+        f"the judge {name}",
+        score,
+        settled=settled,
+        also_reads=lambda case: list(further(case).values()),
+        identity=lambda: identity_of(function),
+    )
 
 
 def column_scorer(rows: pd.DataFrame, column: str) -> Scorer:

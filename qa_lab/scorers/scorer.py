@@ -10,6 +10,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from qa_lab.core.calls import Callee, call
+from qa_lab.core.failures import JUDGE_FAILED
 from qa_lab.core.folders import PathLike
 from qa_lab.core.metrics import normalize
 from qa_lab.core.protocol import Answer, Example, Unanswered
@@ -75,6 +76,7 @@ class Scorer:
     in_batches: bool = False  # whether it is quicker on many cases at once
     settled: Callable[[Case], Verdict | None] = by_golds  # it is asked only where this gives None
     also_reads: Callable[[Case], Sequence[Any]] = lambda case: ()  # beyond the question, golds and prediction
+    identity: Callable[[], str | None] = lambda: None  # a text that changes whenever its verdicts may
 
 
 def verdicts_of(
@@ -91,7 +93,7 @@ def verdicts_of(
             yield Answer(example.id, reason, confidence=None if score != score else score)
 
     examples = [Example(key, "", case.question) for key, case in asked]
-    callee = Callee(scorer.name, ask, scorer.in_batches)
+    callee = Callee(scorer.name, ask, scorer.in_batches, scorer.identity)
     answers = iter(call(callee, examples, save, workers=workers, keep_going=keep_going))
     return [verdict or _verdict(next(answers)) for verdict in settled]
 
@@ -104,5 +106,5 @@ def _key(scorer: Scorer, case: Case) -> str:
 
 def _verdict(answer: Answer) -> Verdict:
     if isinstance(answer, Unanswered):
-        return Verdict(nan, f"the judge failed: {answer.extras['error']}")
+        return Verdict(nan, JUDGE_FAILED + answer.extras["error"])
     return Verdict(nan if answer.confidence is None else answer.confidence, answer.text)

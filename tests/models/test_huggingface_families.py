@@ -1,5 +1,7 @@
 """Tiny random models of each family, saved as a user's would be, against transformers' own outputs."""
 
+import json
+
 import pytest
 
 import qa_lab as qa
@@ -123,6 +125,7 @@ def test_checkpoints_of_two_runs_are_told_apart(saved, home, monkeypatch):
     first, second = (qa.load_model(f"hf:~/{run}/checkpoint-500") for run in "ab")
     assert (first.name, second.name) == ("a-checkpoint-500", "b-checkpoint-500")
     again, abstaining = (qa.load_model("hf:a/checkpoint-500", abstain=abstain) for abstain in (False, True))
+    assert first.for_unanswerable().identity == abstaining.identity and again.for_unanswerable() is again
     assert first.identity == again.identity and len({first.identity, second.identity, abstaining.identity}) == 3
     with pytest.raises(qa.InputError, match="there is no folder"):
         qa.load_model("hf:~/absent")
@@ -139,6 +142,58 @@ def test_a_writer_gives_in_a_batch_what_its_network_writes_alone(saved, family, 
         written = network.generate(**inputs, max_new_tokens=5)[0, 0 if family == "t5" else inputs.input_ids.shape[1] :]
         assert answers[example.id] == tokenizer.decode(written, skip_special_tokens=True).strip()
     assert model.identity != qa.load_model("hf:model", prompt="{question}", max_new_tokens=5).identity
+
+
+def edit(path, **fields):
+    path.write_text(json.dumps(json.loads(path.read_text()) | fields))
+
+
+def test_a_writer_is_greedy_whatever_its_generation_config_says(saved, home):
+    saved("gpt2", "CausalLM")
+
+    def loaded(**settings):
+        edit(home / "model/generation_config.json", **settings)
+        model = qa.load_model("hf:model", prompt="{question}", max_new_tokens=8)
+        return next(model.predict([EXAMPLE])).text, model.identity
+
+    plain = loaded()
+    assert loaded(do_sample=True, temperature=5.0, top_p=0.9, num_beams=3, max_length=20) == plain
+    text, identity = loaded(repetition_penalty=50.0, no_repeat_ngram_size=1)
+    assert text == plain[0] and identity != plain[1]  # what was saved under the penalty is another model's
+
+
+def test_an_older_t5_is_a_writer(saved, home):
+    saved("t5", "Seq2SeqLM")
+    usual = list(qa.load_model("hf:model", max_new_tokens=3).predict([EXAMPLE]))
+    edit(home / "model/config.json", architectures=["T5WithLMHeadModel"])
+    assert list(qa.load_model("hf:model", max_new_tokens=3).predict([EXAMPLE])) == usual
+
+
+@pytest.mark.parametrize("family", ["qwen3_5", "mistral3"])
+def test_a_model_that_also_reads_images_writes_what_its_network_does(saved, home, transformers, family):
+    _, tokenizer = saved("gpt2", "CausalLM")
+    text = BERT | {"vocab_size": len(tokenizer), "eos_token_id": 2, "num_key_value_heads": 2, "head_dim": 32}
+    text |= {"max_position_embeddings": 64}
+    if family == "qwen3_5":
+        text |= {"layer_types": ["linear_attention", "full_attention"]}
+        vision = {"depth": 1, "hidden_size": 16, "num_heads": 2, "intermediate_size": 16, "out_hidden_size": 16}
+    else:
+        vision = BERT | {"head_dim": 8}
+    config = transformers.AutoConfig.for_model(family, text_config=text, vision_config=vision)
+    network = transformers.AutoModelForImageTextToText.from_config(config).eval()
+    network.save_pretrained(home / "model")
+    model = qa.load_model("hf:model", prompt="{question}", max_new_tokens=4)
+    inputs = model.tokenizer(QUESTION, return_tensors="pt")  # a family may have a tokenizer class of its own
+    written = network.generate(**inputs, max_new_tokens=4)[0, inputs.input_ids.shape[1] :]
+    assert next(model.predict([EXAMPLE])).text == tokenizer.decode(written, skip_special_tokens=True).strip()
+    assert model.room == 60
+
+
+def test_an_adapter_is_refused_with_the_way_to_merge_it(transformers, home):
+    (home / "lora").mkdir()
+    (home / "lora/adapter_config.json").write_text('{"peft_type": "LORA", "base_model_name_or_path": "base"}')
+    with pytest.raises(qa.InputError, match=r"holds an adapter.*merge_and_unload"):
+        qa.load_model("hf:lora")
 
 
 def test_a_writer_says_when_it_cuts_a_passage_and_never_cuts_a_question(saved, capsys):

@@ -221,3 +221,19 @@ def test_a_reader_is_probed_on_the_passages_of_a_log():
     with_gold = qa.probe(Matcher(), [log[0] | {"answers": ["Rex"]}], "gold_sentence_only")
     assert with_gold.after[["context", "em"]].iloc[0].tolist() == ["Ann ran to Rex.", 1]
     assert qa.probe(Matcher(), log, "without_chosen_sentence").after["prediction"].tolist() == ["Rex"]
+
+
+def test_new_answers_are_scored_as_the_table_was_and_only_the_final_answer_can_flip():
+    def thinker(question, context):
+        return f"<think>{len(question)}</think> pass"
+
+    data = [question("A fox ran.", "fox", question="What was it that ran?")]
+    marked = qa.probe(thinker, qa.evaluate(data, thinker, refusals=["pass"]), "first_words")
+    assert (marked.before["kind"][0], marked.after["kind"][0], marked.after["flipped"][0]) == (
+        "refusal",
+        "refusal",
+        False,
+    )
+    assert qa.probe(thinker, qa.evaluate(data, thinker, final_answer=False), "first_words").after["flipped"][0]
+    with pytest.raises(qa.InputError, match="final answers were found by"):
+        qa.probe(lambda question: pytest.fail("it was called"), qa.evaluate(data, thinker, final_answer=str), "typo")

@@ -46,7 +46,7 @@ def test_a_failed_question_is_recorded_counted_and_retried(starter, home, capsys
 
     options = {"save": "api.jsonl", "keep_going": True, "workers": workers}
     first = qa.evaluate(data, api, **options)
-    assert first.loc[2, ["kind", "error"]].tolist() == ["missing", "TimeoutError: busy"]
+    assert first.loc[2, ["kind", "error"]].tolist() == ["missing", "TimeoutError"]
     assert first["error"].count() == 1 and "failed on 1 question" in capsys.readouterr().err
     second = qa.evaluate(data, api, **options)
     assert len(asked) == 7 and "error" not in second and set(second["prediction"]) == {"x"}
@@ -72,7 +72,7 @@ def test_answers_from_other_weights_or_options_are_refused(starter, capsys):
     model.identity = "span"
     for _ in range(2):
         qa.evaluate(starter.head(3), model, save="a.jsonl")
-    assert capsys.readouterr().err == "qa_lab: Reusing 3 answers from a.jsonl.\n"
+    assert capsys.readouterr().err == ""
     model.identity = "argmax"
     with pytest.raises(qa.InputError, match="other weights or options"):
         qa.evaluate(starter.head(3), model, save="a.jsonl")

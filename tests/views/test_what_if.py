@@ -119,7 +119,7 @@ def test_a_failing_system_spares_the_others_and_the_typing_and_can_be_retried():
 
     view = what_if("A fox ran.", "fox", [flaky, Matcher(), Matcher()])
     state = act(view, "edit", context="A fox slept.")
-    assert state["context"] == "A fox slept." and "too slow" in state["answers"][0]["error"]
+    assert state["context"] == "A fox slept." and state["answers"][0]["error"] == "TimeoutError"
     assert [(answer["model"], answer["prediction"], answer["was"]) for answer in state["answers"][1:]] == [
         ("matcher", "slept", "ran"),
         ("matcher (2)", "slept", "ran"),
@@ -183,3 +183,12 @@ def test_a_retriever_is_scored_on_every_passage_that_the_question_needs():
     assert view.results["stage"].tolist() == ["partly_retrieved"]
     act(view, "edit", question="Where was its builder born?")
     assert view.results["stage"].tolist() == ["misread"]
+
+
+def test_an_answer_is_scored_as_its_row_was_and_other_working_is_no_change():
+    def thinker(question, context):
+        return f"<think>{len(context)}</think> pass"
+
+    row = qa.evaluate([question("A fox ran.", "fox")], thinker, refusals=["pass"]).iloc[0]
+    [answer] = act(qa.WhatIf(thinker, row), "edit", context="A fox slept.")["answers"]
+    assert (answer["prediction"], answer["was"], answer["kind"]) == ("pass", "pass", "refusal")

@@ -18,6 +18,7 @@ from matplotlib.patches import Patch, Rectangle
 from qa_lab.core.messages import InputError, counted, named_apart, require_choice, some_of
 from qa_lab.core.protocol import Array, AttentionMap, Explainer, Explanation, Span, as_explainer
 from qa_lab.core.text import covering
+from qa_lab.results.running import suited_to
 from qa_lab.views.attention import data
 from qa_lab.views.attention.data import Choice
 from qa_lab.views.figures import GREEN, ORANGE, InlineFigure, literal
@@ -43,10 +44,11 @@ def plot_attention(
 
     It shows the gold, every model's answer, and the text nearest to them, up to about `tokens` tokens in all.
     """
-    fields = row_as_read(one_row(row, ("id", "context", "question", "answers", "answer_starts")))
+    rows = one_row(row, ("id", "context", "question", "answers", "answer_starts"))
+    fields = row_as_read(rows)
     if not _is_whole_number(tokens) or tokens < 1:
         raise InputError(f"Expected tokens to be a whole number, 1 or more. Received: {tokens!r}")
-    explainers = [as_explainer(model) for model in to_rerun(models, "plot_attention")]
+    explainers = [suited_to(as_explainer(model), rows) for model in to_rerun(models, "plot_attention")]
     explanations = [model.explain(data.example_of(fields)) for model in explainers]
     choice = Choice(map, layer, head)
     _require_available(choice, explanations)

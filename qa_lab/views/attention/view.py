@@ -12,6 +12,7 @@ from qa_lab.core.messages import InputError, counted, named_apart
 from qa_lab.core.protocol import Explainer, Explanation, as_explainer
 from qa_lab.formats.datasets import COLUMNS
 from qa_lab.results.rows import as_rows
+from qa_lab.results.running import suited_to
 from qa_lab.results.text_read import text_read
 from qa_lab.views.attention.data import Choice, attention_state, example_of, map_names, settled
 from qa_lab.views.attention.figure import attention_figure
@@ -26,9 +27,10 @@ class AttentionView(View):
     """Linked text and a zoomable matrix for each of the rows. Given several models, it shows two at a time."""
 
     def __init__(self, models: Explainer | Sequence[Explainer], rows: pd.DataFrame | pd.Series) -> None:
-        self._models = [as_explainer(model) for model in to_rerun(models, "The attention view")]
-        self._names = named_apart(model.name for model in self._models)
+        explainers = [as_explainer(model) for model in to_rerun(models, "The attention view")]
+        self._names = named_apart(model.name for model in explainers)
         self._rows, self._position, self._choice = as_rows(rows, COLUMNS), 0, Choice()
+        self._models = [suited_to(model, self._rows) for model in explainers]
         if self._rows.empty:
             raise InputError("Expected at least one row to show. Received: none")
         if not any(text_read(row) for _, row in self._rows.iterrows()):

@@ -18,8 +18,8 @@ from qa_lab.probes.challenge_set import save_case
 from qa_lab.probes.distractors import Distractors
 from qa_lab.probes.edits import changes, insert_sentence
 from qa_lab.results.rows import as_rows
-from qa_lab.results.running import as_model, run
-from qa_lab.results.table import results_table
+from qa_lab.results.running import as_model, run, suited_to
+from qa_lab.results.table import Scoring, results_table
 from qa_lab.results.text_read import retrieved
 from qa_lab.views.assets import styles
 from qa_lab.views.attention.view import AttentionView
@@ -47,9 +47,11 @@ class WhatIf(View):
         data: DataSource = "starter",
     ) -> None:
         systems = [as_model(model) for model in to_rerun(models, "What-if")]
-        self._models = dict(zip(named_apart(model.name for model in systems), systems, strict=True))
         self._data = as_rows(data, COLUMNS) if _is_loaded(data) else load_dataset(data)
         rows = one_row(self._data.head(1) if row is None else row, COLUMNS)
+        systems = [suited_to(model, rows, self._data) for model in systems]
+        self._models = dict(zip(named_apart(model.name for model in systems), systems, strict=True))
+        self._scoring = Scoring.of(rows)
         self._source, self._history = rows.iloc[0].to_dict(), History(row_as_read(rows))
         self._path, self._random = in_home(challenge_set), Random(0)
         self._saved: tuple[Step | None, str] = (None, "")
@@ -84,7 +86,7 @@ class WhatIf(View):
     def _tables(self, step: Step) -> list[pd.DataFrame]:
         for name, model in self._models.items():
             if name not in step.tables:
-                step.tables[name] = _ask(model, name, step.case, self._source)
+                step.tables[name] = _ask(model, name, step.case, self._source, self._scoring)
         return [step.tables[name] for name in self._models]
 
     def _retry(self) -> None:
@@ -171,25 +173,25 @@ def _is_loaded(data: DataSource) -> bool:
     return isinstance(data, pd.DataFrame) and set(COLUMNS) <= set(data.columns)
 
 
-def _ask(model: Model, name: str, case: Case, source: Mapping[str, Any]) -> pd.DataFrame:
+def _ask(model: Model, name: str, case: Case, source: Mapping[str, Any], scoring: Scoring) -> pd.DataFrame:
     """A results table of one row. A failure goes in its `error` column."""
     example = Example(case["id"], case["context"], case["question"])
     try:
         if isinstance(model, Explainer) and not example.context.strip():
             raise InputError("it picks its answer from a passage, so type one")
-        return _scored(run(model, [example], name, keep_going=True)[0], name, case, source)
+        return _scored(run(model, [example], name, keep_going=True)[0], name, case, source, scoring)
     except Exception as error:  # whatever one system does, the edit and the others' answers must still be shown
-        return _scored(Unanswered(example.id, extras={"error": explain_failure(error)}), name, case, source)
+        return _scored(Unanswered(example.id, extras={"error": explain_failure(error)}), name, case, source, scoring)
 
 
-def _scored(answer: Answer, name: str, case: Case, source: Mapping[str, Any]) -> pd.DataFrame:
+def _scored(answer: Answer, name: str, case: Case, source: Mapping[str, Any], scoring: Scoring) -> pd.DataFrame:
     if answer.passages is not None:
         # A retriever is scored on finding the dataset's passages, while they fit the gold, and not the edited text.
         starts = [locate(gold, None, source["context"]) for gold in case["answers"] or ()]
         wanted = {column: source[column] for column in ("context", *roles.GOLD_PASSAGES) if column in source}
         still_fit = case["answers"] == source["answers"] or max(starts, default=0) >= 0
         case = case | {"answer_starts": starts} | (wanted if still_fit else {"context": ""})
-    return results_table(pd.DataFrame([case]), [answer], name)
+    return results_table(pd.DataFrame([case]), [answer], name, scoring)
 
 
 def _failure(table: pd.DataFrame) -> str:
@@ -200,7 +202,7 @@ def _failure(table: pd.DataFrame) -> str:
 def _described(model: Model, table: pd.DataFrame, first: pd.DataFrame, source: Mapping[str, Any]) -> dict[str, Any]:
     """`first` is the system's table before any edit, and `source` is the row that the edits began from."""
     row = table.iloc[0].to_dict()
-    prediction, passages = row["prediction"], retrieved(row)
+    prediction, passages = roles.final_answer_of(row), retrieved(row)
     was_judged = (row["question"], row["answers"]) == (source["question"], source["answers"])
     return {
         "model": row["model"],
@@ -211,8 +213,8 @@ def _described(model: Model, table: pd.DataFrame, first: pd.DataFrame, source: M
         ),
         "confidence": None if pd.isna(row["confidence"]) else row["confidence"],
         "kind": row["kind"],
-        "verdict": judged_as(prediction, source) if was_judged else "",
-        "was": prediction if _failure(first) else first["prediction"].iloc[0],
+        "verdict": judged_as(row["prediction"], source) if was_judged else "",
+        "was": prediction if _failure(first) else roles.final_answers(first).iloc[0],
         "reads_passage": getattr(model, "reads_context", True),
         "fetched": None if passages is None else len(passages),
         "passages": [
