@@ -2,20 +2,25 @@
 
 Each trial draws a table from one EVOUNA system's answers to the questions that the judge was not fitted on, and lets
 the people's judgements play the tagger on a random sample of its losses. The truth is the score of all those answers.
+A last table does the same on grades of answers to sentence golds and numbers, with judges that leave many undecided.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.common import real_data
 from benchmarks.judge_data import judge_scores, judgements
 from qa_lab.core.protocol import Array
-from qa_lab.tags.correction import estimate
+from qa_lab.tags.correction import NEUTRAL, estimate
 
 TRIALS, QUESTIONS, TAGS, PER_PASSAGE = 2000, 1400, (25, 50, 100, 200), 5
 TERSE = "fid"
+
+
+Judges = Callable[[Array, np.random.Generator], dict[str, Array]]
 
 
 def judges(scores: Array, random: np.random.Generator) -> dict[str, Array]:
@@ -28,7 +33,19 @@ def judges(scores: Array, random: np.random.Generator) -> dict[str, Array]:
     }
 
 
-def trials(answers: pd.DataFrame, per_passage: int, random: np.random.Generator) -> Iterator[dict[str, Any]]:
+def undecided_judges(right: Array, random: np.random.Generator) -> dict[str, Array]:
+    """Each errs on a tenth of what it decides. It leaves these shares of the right and the wrong answers undecided."""
+    shares = {"at random": (0.4, 0.4), "mostly right": (0.7, 0.1), "mostly wrong": (0.1, 0.7), "nearly all": (0.9, 0.9)}
+    verdicts = np.where(random.random(right.shape) < 0.1, 1 - right, right)
+    return {
+        name: np.where(random.random(right.shape) < np.where(right, *each), NEUTRAL, verdicts)
+        for name, each in shares.items()
+    }
+
+
+def trials(
+    answers: pd.DataFrame, per_passage: int, random: np.random.Generator, judges: Judges = judges
+) -> Iterator[dict[str, Any]]:
     """Questions of one passage are copies of one answer, which is as closely as they could rise and fall together."""
     drawn = random.integers(len(answers), size=(TRIALS, QUESTIONS // per_passage)).repeat(per_passage, axis=1)
     groups, truth = np.arange(QUESTIONS) // per_passage, answers["right"].mean()
@@ -43,9 +60,19 @@ def trials(answers: pd.DataFrame, per_passage: int, random: np.random.Generator)
             yield {"judge": name, "tags": n, "coverage": covered.mean(), "width": (high - low).mean()}
 
 
+def with_undecided() -> None:
+    rows = pd.read_json(real_data() / "answers" / "graded.jsonl.gz", lines=True, dtype=False)
+    rows, random = rows.assign(em=0, right=rows["accepted"], score=1.0 * rows["accepted"]), np.random.default_rng(0)
+    found = pd.DataFrame(
+        trial for _, own in rows.groupby("source") for trial in trials(own, 1, random, undecided_judges)
+    )
+    coverage = found.pivot_table("coverage", "judge", "tags", "min", sort=False)
+    print("\nCoverage with undecided answers, for the worst of the sources", (100 * coverage).round(1), sep="\n")
+
+
 def main() -> None:
     rows, random = judgements().query("held_out and source.str.startswith('evouna')"), np.random.default_rng(0)
-    rows = rows.assign(score=judge_scores(rows), right=rows["accepted"] | (rows["em"] == 1))
+    rows = rows.assign(score=judge_scores(rows).fillna(NEUTRAL), right=rows["accepted"] | (rows["em"] == 1))
     found = pd.DataFrame(
         trial | {"source": source, "system": system, "per_passage": per_passage}
         for (source, system), answers in rows.groupby(["source", "system"])
@@ -66,3 +93,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
+    with_undecided()

@@ -36,7 +36,8 @@ Rows = Annotated[str | None, Option(help="The path to a file's rows, as in resul
 Layout = Annotated[str | None, Option(help="The tool that wrote the file, such as inspect, if it isn't recognised.")]
 Rules = Annotated[str | None, Option(help="How answers are scored: 1.1, 2.0, or MLQA's for a language, as in mlqa-de.")]
 Judge = Annotated[bool, Option("--judge", help="Let the built-in judge accept answers that are no exact match.")]
-Verdicts = Annotated[str | None, Option(help="A column of yours that says which answers are right.")]
+Verdicts = Annotated[str | None, Option(help="A column that says which answers are right, or openai:NAME to ask.")]
+Whole = Annotated[bool, Option("--whole-output", help="Score all that was written, and not only the final answer.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 NoAnswer = Annotated[Path | None, Option(help="A file of no-answer scores, such as null_odds.json.")]
 Threshold = Annotated[float | None, Option(help="Withhold each answer whose no-answer score is above this.")]
@@ -107,7 +108,7 @@ def predict(
     data: Data,
     output: Annotated[Path, Option("--output", "-o")] = Path("predictions.json"),
     decoder: Annotated[str, Option(help="span or argmax.")] = "span",
-    abstain: Annotated[bool, Option("--abstain", help="Let a SQuAD 2.0 model give no answer.")] = False,
+    abstain: Annotated[bool | None, Option(help="May it give no answer? By default, if a question has none.")] = None,
     save: Annotated[Path | None, Option(help="A JSON Lines file that keeps answers, to resume from.")] = None,
     columns: Columns = None,
     rows: Rows = None,
@@ -133,6 +134,7 @@ def score(
     rows: Rows = None,
     layout: Layout = None,
     rules: Rules = None,
+    whole_output: Whole = False,
     judge: Judge = False,
     verdicts: Verdicts = None,
     no_answer: NoAnswer = None,
@@ -141,11 +143,14 @@ def score(
     """Print each system's exact match and F1, as the official scripts compute them."""
     from qa_lab.results.rows import by_system
 
-    evaluate = _told(qa.evaluate, columns, rows, layout)
-    results = evaluate(data, predictions, rules=rules, no_answer=no_answer, threshold=threshold)
-    scores = {name: _scores_to_print(own) for name, own in by_system(*_judged([results], judge, verdicts)).items()}
-    as_text = "\n\n".join(_as_text(own, heading=name if len(scores) > 1 else "") for name, own in scores.items())
-    print(json.dumps(scores if len(scores) > 1 else next(iter(scores.values()))) if as_json else as_text)
+    evaluate = _evaluator(data, columns, rows, layout, rules, whole_output)
+    results = evaluate(predictions, no_answer=no_answer, threshold=threshold)
+    systems = by_system(*_judged([results], judge, verdicts))
+    if as_json:
+        scores = {name: _scores_to_print(own) for name, own in systems.items()}
+        print(json.dumps(scores if len(scores) > 1 else next(iter(scores.values()))))
+    else:
+        print("\n\n".join(_as_text(own, heading=name if len(systems) > 1 else "") for name, own in systems.items()))
     if no_answer and threshold is None:
         notice("The no-answer scores change nothing without --threshold")
         with suppress(InputError):  # too few passages to choose one
@@ -168,14 +173,15 @@ def compare(
     rows: Rows = None,
     layout: Layout = None,
     rules: Rules = None,
+    whole_output: Whole = False,
 ) -> None:
     """Print what was fixed and broken. Exit with 3 if that is beyond a limit, and with 1 for bad input."""
     from qa_lab.stats.gate import Gate
 
     if as_json and as_markdown:
         raise InputError("Expected --json or --markdown. Received: both")
-    evaluate = _told(qa.evaluate, columns, rows, layout)
-    first, second = _judged([evaluate(data, path, rules=rules) for path in (before, after)], judge, verdicts)
+    evaluate = _evaluator(data, columns, rows, layout, rules, whole_output)
+    first, second = _judged([evaluate(before), evaluate(after)], judge, verdicts)
     gate = Gate(first, second, max_broken, max_drop)
     print(gate.as_json() if as_json else gate.as_markdown() if as_markdown else gate.as_text())
     raise typer.Exit(GATE_FAILED if gate.failures else 0)
@@ -195,6 +201,7 @@ def report(
     rows: Rows = None,
     layout: Layout = None,
     rules: Rules = None,
+    whole_output: Whole = False,
     judge: Judge = False,
     verdicts: Verdicts = None,
     no_answer: NoAnswer = None,
@@ -208,12 +215,13 @@ def report(
 
     require_writable(in_home(output), kind="a qa_lab report", may_replace=is_report)
     store, loaded = as_store(tags) if tags else None, qa.load_model(model) if model else None
-    evaluate = partial(_told(qa.evaluate, columns, rows, layout), data, rules=rules)
+    evaluate = _evaluator(data, columns, rows, layout, rules, whole_output)
     first, *others = predictions or (loaded,)
     tables = [evaluate(first, name=name, no_answer=no_answer, threshold=threshold), *map(evaluate, others)]
     if predictions and loaded and loaded.name not in [table["model"].iloc[0] for table in tables]:
         # Some options may fit only the predictions, so reuse their questions, unless those come with passages.
-        tables.append(evaluate(loaded) if retrieves(tables[0]) else qa.evaluate(tables[0], loaded))
+        on_the_same = partial(qa.evaluate, tables[0], final_answer=not whole_output)
+        tables.append(evaluate(loaded) if retrieves(tables[0]) else on_the_same(loaded))
     explainer = loaded if isinstance(loaded, Explainer) else None
     notice(f"Wrote {qa.report(_judged(tables, judge, verdicts), output, tags=store, model=explainer)}")
 
@@ -221,6 +229,12 @@ def report(
 def _told(read: Any, columns: list[str] | None, rows: str | None, layout: str | None) -> Any:
     """A function that reads files, with what the options say of them."""
     return partial(read, columns=_pairs(columns), rows=rows, layout=layout)
+
+
+def _evaluator(
+    data: Any, columns: list[str] | None, rows: str | None, layout: str | None, rules: str | None, whole: bool
+) -> Any:
+    return partial(_told(qa.evaluate, columns, rows, layout), data, rules=rules, final_answer=False if whole else None)
 
 
 def _judged(tables: list[Any], judge: bool, verdicts: str | None) -> list[Any]:
@@ -239,7 +253,11 @@ def _scores_to_print(results: Any) -> dict[str, Any]:
     """One system's, from 0 to 100. A score with nothing behind it is left out."""
     from qa_lab.core import roles
     from qa_lab.stats.repeats import pass_at_k
-    from qa_lab.stats.slices import question_means
+    from qa_lab.stats.slices import at_most, question_means
+
+    def figures(table: Any, column: str, prefix: str = "") -> dict[str, float]:
+        least, most = (100 * table.get(end, table[column]).add_prefix(prefix) for end in (column, at_most(column)))
+        return least.dropna().to_dict() | most[most > least].rename(at_most).to_dict()
 
     missing, golded = results["kind"].eq("missing"), results[roles.has_gold(results)]
     only_retrieves = roles.only_retrieves(results)
@@ -248,26 +266,36 @@ def _scores_to_print(results: Any) -> dict[str, Any]:
         parts |= {"answerable_": golded.query("answerable"), "unanswerable_": golded.query("not answerable")}
     scores: dict[str, Any] = {}
     for prefix, rows in parts.items():
-        em, f1 = (100 * question_means(rows, metric).mean() if len(rows) else None for metric in ("em", "f1"))
+        em, f1 = (100 * question_means(rows, metric)["least"].mean() if len(rows) else None for metric in ("em", "f1"))
         scores |= {f"{prefix}exact_match": em, f"{prefix}f1": f1, f"{prefix}total": len(rows)}
     scores |= {"total": len(results), "missing": int(missing.sum())}
     if len(golded) < len(results):
         scores["no_gold"] = len(results) - len(golded)
     if roles.is_judged(results):
-        scores |= (100 * qa.scores(results).iloc[0].filter(like="judged")).to_dict()
+        table = qa.scores(results)
+        scores |= table.filter(["undecided"]).join(100 * table.filter(like="judged")).to_dict("records")[0]
     if roles.has_repeats(results):
         scores["questions"] = results["id"].nunique()
         if roles.is_scored(results).any() and not only_retrieves:
-            by_k = 100 * pass_at_k(results)
-            scores |= by_k["pass_at_k"].add_prefix("pass@").to_dict() | by_k["all_of_k"].add_prefix("all_of_").to_dict()
+            by_k = pass_at_k(results)
+            scores |= figures(by_k, "pass_at_k", "pass@") | figures(by_k, "all_of_k", "all_of_")
     if roles.retrieves(results):
-        scores |= (100 * qa.retrieval_scores(results)["score"].dropna()).to_dict()
+        scores |= figures(qa.retrieval_scores(results), "score")
     return scores
 
 
-def _as_text(scores: dict[str, Any], heading: str) -> str:
-    lines = (f"{name:26}{f'{value:.6f}' if isinstance(value, float) else value}" for name, value in scores.items())
-    return "\n".join([heading, *lines]).lstrip()
+def _as_text(results: Any, heading: str) -> str:
+    from qa_lab.core.roles import only_retrieves
+    from qa_lab.stats.printing import commonest_loss, in_words
+    from qa_lab.stats.slices import at_most
+
+    scores = _scores_to_print(results)
+    lines = (
+        f"{name:26}{in_words(scores, name, '{:.6f}') if isinstance(value, float) else value}"
+        for name, value in scores.items()
+        if name not in map(at_most, scores)
+    )
+    return "\n".join([heading, *lines, "" if only_retrieves(results) else commonest_loss(results)[1]]).strip()
 
 
 def _is_older(copy: Path, current: Path) -> bool:

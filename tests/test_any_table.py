@@ -40,7 +40,9 @@ def judge(rows):
 
 def leaderboard(rows):
     assert set(qa.leaderboard(rows).index) == set(rows["model"])
-    assert set(qa.unsolved(rows)["id"]) == set(roles.losses(rows)["id"]) - set(rows["id"][roles.is_right(rows)])
+    assert set(qa.unsolved(rows)["id"]) == set(rows["id"][roles.verdicts(rows) == roles.WRONG]) - set(
+        rows["id"][roles.is_right(rows)]
+    )
 
 
 def suspect_golds(rows):
@@ -99,7 +101,9 @@ def challenge_set(rows):
 
 
 def stage_shares(rows):
-    assert qa.stage_shares(rows)["n"].to_dict() == roles.losses(rows)["stage"].value_counts().to_dict()
+    table, wrong = qa.stage_shares(rows), rows[roles.verdicts(rows) == roles.WRONG]
+    known = table["n"] - table.get("undecided", 0)
+    assert known[known > 0].to_dict() == wrong["stage"].value_counts().to_dict()
 
 
 def saving(rows):
@@ -120,6 +124,7 @@ REFUSALS = {
     "no passages": NO_PASSAGE,
     "judged": NO_PASSAGE,
     "retrieval": {},
+    "undecided": {},
     "retriever alone": {leaderboard: "no answers"},
     "through pandas": {},
     "stack": {compare: "model|system"},
@@ -150,6 +155,7 @@ def tables(starter):
         "no passages": written,
         "judged": qa.judge(written),
         "retrieval": blamed,
+        "undecided": qa.judge(blamed.assign(ok=[True, False, None] * 10), using="ok"),
         "retriever alone": retrieved,
         "through pandas": qa.judge(blamed).convert_dtypes(),
         "stack": pd.concat([blamed, plain]),

@@ -6,7 +6,7 @@ import pytest
 import qa_lab as qa
 from qa_lab import cli
 from qa_lab.core.folders import bundled
-from tests.helpers import python
+from tests.helpers import Matcher, python
 
 
 @pytest.fixture
@@ -30,6 +30,37 @@ def test_score(qa_lab):
     scores = json.loads(qa_lab("score data.csv answers.json --json --column context=Body"))
     assert scores == {"exact_match": 50, "f1": pytest.approx(250 / 3), "total": 2, "missing": 0}
     assert "83.333333" in qa_lab("score data.csv answers.json --column context=Body")
+
+
+def test_score_gives_a_range_and_names_the_commonest_kind_of_loss(qa_lab, home):
+    rows = ["Who?,Ada,Ada,yes", "When?,1840,I don't know,no", "Where?,Oslo,I don't know,no", "Why?,Rain,A storm,"]
+    (home / "log.csv").write_text("\n".join(["question,answer,prediction,ok", *rows]))
+    assert "Of its 3 losses, the commonest kind is refusal, with 2 (67%)" in qa_lab("score log.csv")
+    text = qa_lab("score log.csv --verdicts ok")
+    assert "25.000000 to 50.000000" in text and "2 answers known to be wrong, the commonest kind is refusal" in text
+    scores = json.loads(qa_lab("score log.csv --verdicts ok --json"))
+    assert (scores["undecided"], scores["judged"], scores["judged_at_most"]) == (1, 25, 50)
+
+
+def test_whole_output_scores_the_working_too(qa_lab, home):
+    (home / "marked.json").write_text('{"1": "<think>Bo?</think> Ada", "2": "1840"}')
+    for option, exact in {"": 100, "--whole-output": 50}.items():
+        options = f"--column context=Body {option}"
+        assert json.loads(qa_lab(f"score data.csv marked.json --json {options}"))["exact_match"] == exact
+        assert (
+            json.loads(qa_lab(f"compare data.csv answers.json marked.json --json {options}"))["exact_match"]["after"]
+            == exact
+        )
+        qa_lab(f"report data.csv marked.json {options}")
+        assert f"gets {exact // 50} of 2" in (home / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize(("option", "abstain"), [("", None), ("--abstain", True), ("--no-abstain", False)])
+def test_predict_leaves_abstaining_to_the_data_unless_told(qa_lab, monkeypatch, option, abstain):
+    given = {}
+    monkeypatch.setattr(qa, "load_model", lambda name, **options: given.update(options) or Matcher())
+    qa_lab(f"predict any data.csv --column context=Body {option}")
+    assert given["abstain"] is abstain
 
 
 def test_train_then_predict_in_the_official_format(qa_lab, home):

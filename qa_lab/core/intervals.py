@@ -1,5 +1,8 @@
 """95% intervals for shares and mean scores. Rows of one group rise and fall together, and a blank is no score."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -62,6 +65,14 @@ def difference_interval(differences: Array, groups: Array, span: float = 1.0) ->
         return mean, -span, span
     margin = float(stdtrit(count - 1, 0.975) * error)
     return mean, max(mean - margin, -span), min(mean + margin, span)
+
+
+def over_range(interval: Callable[..., tuple[float, float, float]], ends: Array, *arguments: Any) -> tuple[float, ...]:
+    """From each row's least and most value: the least and the most mean, and bounds that cover both."""
+    distinct = ends[:1] if np.array_equal(ends[0], ends[1], equal_nan=True) else ends
+    figures = [interval(end, *arguments) for end in distinct]
+    (least, low, _), (most, _, high) = np.fmin.reduce(figures), np.fmax.reduce(figures)
+    return least, most, low, high
 
 
 def difference_error(differences: Array, groups: Array, span: float = 1.0) -> tuple[float, int]:

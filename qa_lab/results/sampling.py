@@ -19,9 +19,16 @@ def sample_losses(results: pd.DataFrame, n: int = 25, seed: int = 0) -> pd.DataF
     return _sample(results, loss_order, n, seed)
 
 
-def sample_to_check(results: pd.DataFrame, n: int = 100, seed: int = 0) -> pd.DataFrame:
-    """A random `n` of the answers that are no exact match, whatever a judge said, for a person to mark."""
-    return _sample(results, check_order, n, seed)
+def sample_to_check(
+    results: pd.DataFrame, n: int | None = None, seed: int = 0, *, undecided: bool = False
+) -> pd.DataFrame:
+    """A random `n` (100) of the answers that are no exact match, whatever a judge said, for a person to mark.
+
+    `undecided=True` gives only those that the judge left undecided, and by default all of them.
+    """
+    if undecided:
+        results = (rows := as_rows(results))[roles.verdicts(rows) == roles.UNDECIDED]
+    return _sample(results, check_order, n if n is not None or undecided else 100, seed)
 
 
 def loss_order(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -51,12 +58,12 @@ def _each_answer_shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def _sample(
-    results: pd.DataFrame, order: Callable[[pd.DataFrame, int], pd.DataFrame], n: int, seed: int
+    results: pd.DataFrame, order: Callable[[pd.DataFrame, int], pd.DataFrame], n: int | None, seed: int
 ) -> pd.DataFrame:
-    if not isinstance(n, int | np.integer) or n < 0:
+    if n is not None and (not isinstance(n, int | np.integer) or n < 0):
         raise InputError(f"Expected n to be a whole number, 0 or more. Received: {n!r}")
-    drawn = {name: order(rows, seed).head(n) for name, rows in by_system(results).items()}
+    drawn = {name: order(rows, seed).iloc[:n] for name, rows in by_system(results).items()}
     for name, rows in drawn.items():
-        if len(rows) < n:
+        if n and len(rows) < n:
             notice(f"Asked for {n:,} losses, but {name} has only {len(rows):,}")
     return pd.concat(list(drawn.values()) or [as_rows(results)])

@@ -1,5 +1,6 @@
 """Two sets of results, question by question: two systems', or one's before and after an attack."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,7 +10,13 @@ import pandas as pd
 from scipy.stats import false_discovery_control, hypergeom
 
 from qa_lab.core import roles
-from qa_lab.core.intervals import clustered_variance, difference_error, difference_interval, two_sided_p_value
+from qa_lab.core.intervals import (
+    clustered_variance,
+    difference_error,
+    difference_interval,
+    over_range,
+    two_sided_p_value,
+)
 from qa_lab.core.messages import InputError, counted, named_apart, notice, some_of
 from qa_lab.core.protocol import Array
 from qa_lab.results.kinds import KINDS
@@ -17,24 +24,28 @@ from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.results.stages import STAGES, staged
 from qa_lab.stats.conditions import slices_of
 from qa_lab.stats.finder import FALSE_DISCOVERY_RATE, MIN_QUESTIONS, fair_features
+from qa_lab.stats.printing import in_words, with_interval
 from qa_lab.stats.repeats import typical
 from qa_lab.stats.slices import (
     METRICS,
     OWN_UNITS,
     Scale,
+    at_most,
     chosen_metric,
+    ends_of,
+    is_undecided,
     judge_of,
     metrics_of,
     name_of,
     question_means,
     require_scores,
-    with_bounds,
+    tidy,
+    with_range,
 )
 
 OUTCOMES = ("fixed", "broken", "both_right", "both_wrong")
-UNSTEADY, UNSCORED = "unsteady", "unscored"  # counted only where they occur
-_IN_POINTS = "{:.1f}% → {:.1f}%: {:+.1f} points (95% interval {:+.1f} to {:+.1f})"
-_IN_UNITS = "{:.4g} → {:.4g}: {:+.3g} (95% interval {:+.3g} to {:+.3g})"
+UNSTEADY, UNSCORED = "unsteady", "unscored"
+OCCASIONAL = (roles.UNDECIDED, UNSTEADY, UNSCORED)  # outcomes that are counted only where they occur
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,7 +58,8 @@ class Comparison:
     names: tuple[str, str]
     rows: pd.DataFrame
     metric: str
-    _means: dict[str, Array]  # by metric, each question's mean before and after, blank unless both are known
+    _means: dict[str, Array]  # by metric, the ends of each question's mean before, after, and of its change
+    _newly_lost: Array  # the questions that are broken if no undecided answer is taken as right
 
     @property
     def judged(self) -> bool:
@@ -62,16 +74,17 @@ class Comparison:
     @property
     def counts(self) -> pd.Series:
         counts = self.rows["outcome"].value_counts()
-        return counts.reindex([*OUTCOMES, *(name for name in (UNSTEADY, UNSCORED) if name in counts)], fill_value=0)
+        return counts.reindex([*OUTCOMES, *(name for name in OCCASIONAL if name in counts)], fill_value=0)
 
     @property
     def difference(self) -> pd.DataFrame:
         """Each score before and after, with a paired 95% interval on the change. If some lack it, `n` have it."""
         groups, figures = roles.groups(self.rows), []
         for means in self._means.values():
-            change = difference_interval(means[1] - means[0], groups, Scale.of(means).span)
-            figures.append((np.isfinite(means[0]).sum(), *np.nanmean(means, axis=1), *change))
-        table = pd.DataFrame(figures, list(self._means), ["n", "before", "after", *with_bounds("change")])
+            change = over_range(difference_interval, means[2], groups, _span(means))
+            figures.append((np.isfinite(means[0, 0]).sum(), *np.nanmean(means[:2], axis=2).flat, *change))
+        columns = ["n", "before", at_most("before"), "after", at_most("after"), *with_range("change")]
+        table = pd.DataFrame(figures, list(self._means), columns)
         return self._in_units(table if table["n"].lt(len(self.rows)).any() else table.drop(columns="n"))
 
     @property
@@ -92,31 +105,34 @@ class Comparison:
 
         `against_rest` says whether a slice moved `more` or `less` than the other questions, or `alike`.
         """
-        before, after = means = self._means[self.metric]
-        span, known = Scale.of(means).span, np.isfinite(before)
-        change, groups = (after - before)[known], roles.groups(self.rows)[known]
-        searched = [values for first, second in self._means.values() for values in (first, second, second - first)]
+        means = self._means[self.metric]
+        span, known = _span(means), np.isfinite(means[0, 0])
+        change, groups = means[2][:, known], roles.groups(self.rows)[known]
+        searched = [least for each in self._means.values() for least, _ in each]
         rows, tests = {}, []
         for column in fair_features(self.rows, self.metric, searched):
             for part in slices_of(self.rows, column):
-                if not MIN_QUESTIONS <= (mask := part.mask[known]).sum() < len(change):
+                if not MIN_QUESTIONS <= (mask := part.mask[known]).sum() < len(groups):
                     continue
-                mean, low, high = difference_interval(change[mask], groups[mask], span)
-                error, count = difference_error(change[mask], groups[mask], span)
-                gap = mean - change[~mask].mean()
-                gap_error = np.sqrt(error**2 + clustered_variance(change[~mask], groups[~mask])[0])
-                rows[part.query] = mask.sum(), mean, low, high, "more" if gap * mean > 0 else "less"
+                least, most, low, high = over_range(difference_interval, change[:, mask], groups[mask], span)
+                error, count = max(difference_error(end, groups[mask], span) for end in change[:, mask])
+                # Each test is of the value in the range that is nearest to no change.
+                mean, gap = np.clip(0, least, most), np.clip(0, *([least, most] - change[::-1, ~mask].mean(axis=1)))
+                gap_error = np.sqrt(
+                    error**2 + max(clustered_variance(end, groups[~mask])[0] for end in change[:, ~mask])
+                )
+                rows[part.query] = mask.sum(), least, most, low, high, "more" if gap * mean > 0 else "less"
                 tests.append([two_sided_p_value(mean, error, count), two_sided_p_value(gap, gap_error, count)])
         index = pd.Index(rows, name="slice")
-        table = pd.DataFrame(list(rows.values()), index, ["n", *with_bounds("change"), "against_rest"])
+        table = pd.DataFrame(list(rows.values()), index, ["n", *with_range("change"), "against_rest"])
         moved, unlike = false_discovery_control(np.reshape(tests, (-1, 2)), method="by").T <= FALSE_DISCOVERY_RATE
         table.loc[~unlike, "against_rest"] = "alike"
         return self._in_units(table[moved].sort_values("change", key=abs, ascending=False, kind="stable"))
 
     def _in_units(self, table: pd.DataFrame) -> pd.DataFrame:
-        if Scale.of(self._means[self.metric]).span > 1:
+        if _span(self._means[self.metric]) > 1:
             table.attrs[OWN_UNITS] = True
-        return table
+        return tidy(table)
 
     def _flow(self, column: str, order: Iterable[str]) -> pd.DataFrame:
         table = pd.crosstab(self.rows[f"before_{column}"].to_numpy(), self.rows[column].to_numpy())
@@ -132,8 +148,10 @@ class Comparison:
         ]
         for metric, (_, row) in zip(self._means, self.difference.iterrows(), strict=True):
             name, part = METRICS.get(metric, metric), f", on {row['n']:,.0f} of them" if "n" in row else ""
-            form, factor = (_IN_UNITS, 1) if Scale.of(self._means[metric]).span > 1 else (_IN_POINTS, 100)
-            lines.append(f"{name} {form.format(*factor * row['before':])}{part}")
+            in_points = _span(self._means[metric]) <= 1
+            before, after = (in_words(row, side, "{:.1%}" if in_points else "{:.4g}") for side in ("before", "after"))
+            change = (100 * row, "change", "{:+.1f}", " points") if in_points else (row, "change", "{:+.3g}", "")
+            lines.append(f"{name} {before} → {after}: {with_interval(*change)}{part}")
         if self.retrieves:
             flow = self.stage_flow
             stages = ", ".join(f"{name} {flow.loc[name].sum():,} → {flow[name].sum():,}" for name in flow.index)
@@ -145,6 +163,7 @@ def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = N
     """Compare two systems' results on the questions that they share. `fixed` means wrong before and right after.
 
     With repeats, scores are each question's mean, and a question whose answers vary with no clear change is `unsteady`.
+    A question whose outcome depends on an undecided answer is `undecided`, and the scores and their change are ranges.
     `metric` is the score for `slices` to follow. A column of your own is added to `difference` too.
     """
     before, after = _blamed_alike(*paired([one_system(rows, "Each side of qa.compare") for rows in (before, after)]))
@@ -152,19 +171,46 @@ def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = N
     shared = [name for name in metrics_of(before) if name in metrics_of(after)]
     means = {}
     for name in shared if metric in METRICS else [metric, *shared]:
-        both = np.array([question_means(rows, name)[ids] for rows in (before, after)])
-        if not (blank := np.isnan(both).any(axis=0)).all():
-            means[name] = np.where(blank, np.nan, both)
+        if not (blank := np.isnan(ends := _means(before, after, ids, name)).any(axis=(0, 1))).all():
+            means[name] = np.where(blank, np.nan, ends)
     if metric not in means:
         raise InputError(f"No question has a score for {metric} in both tables")
-    outcomes = _outcomes(before, after, ids)
+    (tried, least, most), (tried_after, least_after, most_after) = _tries(before, ids), _tries(after, ids)
+    as_losses, at_worst, at_best = (
+        _outcomes(tried, right, tried_after, right_after, _are_samples_of_one_system(before, after))
+        for right, right_after in [(least, least_after), (most, least_after), (least, most_after)]
+    )
+    outcomes = pd.Series(as_losses, ids.to_numpy())
     first, rows = _shown(before, outcomes, "broken", "fixed"), _shown(after, outcomes, "fixed", "broken")
     further = [metric] * (metric not in (*METRICS, *roles.PAIRED))
     if roles.has_repeats(before) or roles.has_repeats(after) or _are_samples_of_one_system(before, after):
         further.append(roles.SAMPLE)
-    rows = _beside(first, rows, further).assign(outcome=outcomes.array)
+    rows = _beside(first, rows, further).assign(outcome=np.where(at_worst == at_best, at_worst, roles.UNDECIDED))
     first_name, second_name = named_apart(map(name_of, (before, after)))
-    return Comparison((first_name, second_name), rows, metric, means)
+    return Comparison((first_name, second_name), rows, metric, means, as_losses == "broken")
+
+
+def _means(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series, metric: str) -> Array:
+    first, second = (question_means(rows, metric).loc[ids].to_numpy().T for rows in (before, after))
+    change = second - first[::-1]
+    if metric == "judged":  # an answer that both sides give is right on both or on neither
+        same, theirs = dict.fromkeys(ids.tolist(), 0.0), _undecided_answers(after)
+        for answer, share in _undecided_answers(before).items():
+            same[answer[0]] += min(share, theirs[answer])
+        change = np.round(change + np.outer([1, -1], list(same.values())), 12)
+    return np.array([first, second, change])
+
+
+def _undecided_answers(rows: pd.DataFrame) -> defaultdict[tuple[str, ...], float]:
+    """Each one's share of its question's answers."""
+    tries, shares = Counter(rows["id"][roles.is_scored(rows)].tolist()), defaultdict[tuple[str, ...], float](float)
+    for row in roles.records(rows[is_undecided(rows)], ("id", "answers", "prediction", *roles.FINAL)):
+        shares[row["id"], str(row["answers"]), roles.final_answer_of(row)] += 1 / tries[row["id"]]
+    return shares
+
+
+def _span(means: Array) -> float:
+    return Scale.of(means[:2]).span
 
 
 def _beside(first: pd.DataFrame, rows: pd.DataFrame, further: list[str]) -> pd.DataFrame:
@@ -224,27 +270,28 @@ def common_metric(tables: Sequence[pd.DataFrame], metric: str | None) -> str:
     return metric
 
 
-def _outcomes(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series) -> pd.Series:
+def _outcomes(tried: Array, right: Array, tried_after: Array, right_after: Array, is_one_system: bool) -> Array:
     """A question has moved if it went from never right to always or back, or changed by more than chance would.
 
     Between samples of one system any flip is luck, so only the test counts.
     """
-    (tried, right), (tried_after, right_after) = (_tries(rows, ids) for rows in (before, after))
     gain, total, total_right = right_after * tried - right * tried_after, tried + tried_after, right + right_after
     scored = (tried > 0) & (tried_after > 0)
-    moved = (abs(gain) == tried * tried_after) & (not _are_samples_of_one_system(before, after))
+    moved = (abs(gain) == tried * tried_after) & (not is_one_system)
     if (tested := scored & (total_right > 0) & (total_right < total) & (total > 2)).any():
         chance = hypergeom(total[tested], total_right[tested], tried[tested])  # Fisher's exact test
         p_values = np.minimum(2 * np.minimum(chance.cdf(right[tested]), chance.sf(right[tested] - 1)), 1)
         moved[tested] |= false_discovery_control(p_values) <= FALSE_DISCOVERY_RATE
     cases = [~scored, moved & (gain > 0), moved & (gain < 0), total_right == total, total_right == 0]
-    return pd.Series(np.select(cases, [UNSCORED, *OUTCOMES], UNSTEADY), ids.to_numpy())
+    return np.select(cases, [UNSCORED, *OUTCOMES], UNSTEADY)
 
 
 def _tries(rows: pd.DataFrame, ids: pd.Series) -> list[Array]:
-    """How many answers to each question have a verdict, and how many are right."""
+    """How many answers to each question have a verdict, and the least and the most that are right."""
     at = pd.Index(ids).get_indexer(rows["id"])
-    return [np.bincount(at[counts(rows)], minlength=len(ids)) for counts in (roles.is_scored, roles.is_right)]
+    return [
+        np.bincount(at[each], minlength=len(ids)) for each in (roles.is_scored(rows), *(ends_of(rows, "judged") == 1))
+    ]
 
 
 def _are_samples_of_one_system(*sides: pd.DataFrame) -> bool:
@@ -299,8 +346,8 @@ def _split(rows: pd.DataFrame) -> Attacked:
             "Expected results on Adversarial SQuAD, with original questions and their variants. Received: no such pair"
         )
     # With repeats, a version is judged on all its samples. The worst sample would measure luck, and not the attack.
-    versions = pd.DataFrame({"right": question_means(attacks, "judged"), "f1": question_means(attacks, "f1")})
-    worst_first = versions.sort_values(["right", "f1"]).index.to_series()
+    versions = question_means(attacks, "judged").assign(f1=question_means(attacks, "f1")["least"])
+    worst_first = versions.sort_values(["most", "least", "f1"]).index.to_series()
     worst = attacks[attacks["id"].isin(worst_first[~_original(worst_first).duplicated()])]
     worst = worst.assign(id=_original(worst["id"]))
     attacked = originals["id"].isin(worst["id"])

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import entr
 
 from qa_lab.core import roles
-from qa_lab.core.intervals import difference_interval, score_interval
+from qa_lab.core.intervals import difference_interval, over_range, score_interval
 from qa_lab.core.messages import InputError, counted, notice, require_choice
 from qa_lab.core.metrics import score
 from qa_lab.core.protocol import Array, Explainer, as_explainer
@@ -15,16 +15,19 @@ from qa_lab.formats.datasets import examples_of
 from qa_lab.results.rows import as_rows, by_system
 from qa_lab.results.sampling import draw
 from qa_lab.results.text_read import as_read
+from qa_lab.scorers.final_answer import WHOLE, final_answer
 from qa_lab.stats.slices import (
+    at_most,
     chosen_metric,
+    ends_of,
     having,
+    loss_shares,
     metrics_of,
     per_system,
     require_scores,
     score_table,
-    shares_of,
-    values_of,
-    with_bounds,
+    tidy,
+    with_range,
 )
 
 
@@ -85,25 +88,29 @@ def _calibration(rows: pd.DataFrame, bins: int) -> pd.DataFrame:
     return table
 
 
+def _scores_of(rows: pd.DataFrame) -> pd.DataFrame:
+    """Both ends of each metric, for each row."""
+    names = [name for metric in metrics_of(rows) for name in (metric, at_most(metric))]
+    return pd.DataFrame(np.concatenate([ends_of(rows, metric) for metric in metrics_of(rows)]).T, columns=names)
+
+
 def _coverage(rows: pd.DataFrame) -> pd.DataFrame:
-    metrics = metrics_of(rows)
-    answers = pd.DataFrame({"confidence": rows["confidence"].to_numpy(float), "n": 1})
-    answers = answers.assign(**{metric: values_of(rows, metric) for metric in metrics})[roles.is_answered(rows)]
+    answers = _scores_of(rows).assign(confidence=rows["confidence"].to_numpy(float))[roles.is_answered(rows)]
     levels = answers.groupby("confidence")
-    totals = levels.sum().iloc[::-1].cumsum()
-    totals[metrics] /= levels.count().iloc[::-1].cumsum()[metrics]
+    totals = levels.sum().iloc[::-1].cumsum() / levels.count().iloc[::-1].cumsum()
+    totals.insert(0, "n", levels.size().iloc[::-1].cumsum())
     return totals.reset_index().set_axis(pd.Index(totals["n"] / len(rows), name="coverage"))
 
 
 def _runners_up(rows: pd.DataFrame) -> pd.DataFrame:
-    losses, most = roles.losses(rows), max(map(len, rows["alternatives"]))
-    ranks = np.array(list(map(_first_match, losses.itertuples())))
-    return shares_of(losses, {within: ranks <= within for within in range(1, most + 1)}).rename_axis("within")
+    ranks, most = np.full(len(rows), np.inf), max(map(len, rows["alternatives"]))
+    ranks[roles.is_loss(rows)] = list(map(_first_match, roles.losses(rows).itertuples()))
+    masks = {within: ranks <= within for within in range(1, most + 1)}
+    return loss_shares(rows, masks, keep_empty=True).rename_axis("within")
 
 
 def _first_match(row: Any) -> float:
-    ranks = (rank for rank, (text, _) in enumerate(row.alternatives, 1) if score(text, row.answers, row.rules)[0])
-    return next(ranks, np.inf)
+    return next((rank for rank, (text, _) in enumerate(row.alternatives, 1) if _scored(text, row)["em"]), np.inf)
 
 
 def no_answer_curve(results: pd.DataFrame) -> pd.DataFrame:
@@ -121,12 +128,13 @@ def best_threshold(results: pd.DataFrame, *, metric: str | None = None, folds: i
 
     `promised` is the best point of the curve, which flatters. `score` is cross-validated: each passage is scored at
     a threshold chosen without it. `default` is the score of the answers as they stand, and `change` the gain on that.
-    `metric` is em, f1 or judged: by default the verdict if there is one, or else f1.
+    `metric` is em, f1 or judged: by default the verdict if there is one, or else f1. The choice takes undecided
+    answers as right, so that none is withheld merely for being undecided.
     """
     _require_whole("folds", folds, 2)
     systems = by_system(_having(_with_golds(results), "no_answer", or_unanswered=True))
     table = [_best(rows, chosen_metric(rows, metric, "f1"), folds, seed) for rows in systems.values()]
-    return pd.DataFrame(table, pd.Index(systems, name="model"))
+    return tidy(pd.DataFrame(table, pd.Index(systems, name="model")))
 
 
 def _best(rows: pd.DataFrame, metric: str, folds: int, seed: int) -> dict[str, Any]:
@@ -140,35 +148,32 @@ def _best(rows: pd.DataFrame, metric: str, folds: int, seed: int) -> dict[str, A
     # A passage's fold depends on its questions' ids, and not on the order of the rows.
     draws = pd.Series([draw(seed, id_) for id_ in rows["id"]]).groupby(groups).transform("min")
     fold_of = pd.factorize(draws, sort=True)[0] % folds
-    held_out = np.empty(len(rows))
+    ends, held_out = [metric, at_most(metric)], np.empty((2, len(rows)))
     for fold in np.unique(fold_of):
         here = fold_of == fold
-        threshold = _curve(speaking[~here], silent[~here])[metric].idxmax()
-        held_out[here] = np.where(speaking.index <= threshold, speaking[metric], silent[metric])[here]
-    curve, default = _curve(speaking, silent), values_of(rows, metric)
-    threshold = curve[metric].idxmax()
-    figures = (*score_interval(held_out, groups), *difference_interval(held_out - default, groups))
+        threshold = _curve(speaking[~here], silent[~here])[at_most(metric)].idxmax()
+        held_out[:, here] = np.where(speaking.index <= threshold, speaking[ends].T, silent[ends].T)[:, here]
+    curve, default = _curve(speaking, silent), ends_of(rows, metric)
+    threshold = curve[at_most(metric)].idxmax()
+    figures = [*default.mean(axis=1), *curve.loc[threshold, ends], *over_range(score_interval, held_out, groups)]
+    figures += over_range(difference_interval, np.sort(held_out - default, axis=0), groups)
+    names = ["default", at_most("default"), "promised", at_most("promised"), *with_range("score", "change")]
     return {
         "metric": metric,
         "n": len(rows),
         **({"questions": rows["id"].nunique()} if roles.has_repeats(rows) else {}),
         "threshold": threshold,
         "answered": curve.loc[threshold, "answered"],
-        "default": default.mean(),
-        "promised": curve.loc[threshold, metric],
-        **dict(zip(with_bounds("score", "change"), figures, strict=True)),
+        **dict(zip(names, figures, strict=True)),
     }
 
 
 def _choices(rows: pd.DataFrame) -> list[pd.DataFrame]:
-    """What each question scores if the system speaks and if it stays silent, indexed by its no-answer score.
-
-    A runner-up or a silence that the system didn't give was never judged, so exact match stands as its verdict.
-    """
-    speaking, silent = [], []
-    for row, right, answered in zip(rows.itertuples(), roles.is_right(rows), roles.is_answered(rows), strict=True):
-        as_given = (right, row.em, row.f1, answered)
-        if row.prediction.strip():
+    """What each question scores if the system speaks and if it stays silent, indexed by its no-answer score."""
+    speaking, silent, given = [], [], _scores_of(rows).assign(answered=roles.is_answered(rows))
+    has_text = roles.final_answers(rows).str.strip().ne("")
+    for row, spoke, as_given in zip(rows.itertuples(), has_text, given.to_dict("records"), strict=True):
+        if spoke:
             speaking.append(as_given)
             silent.append(_scored("", row))
         else:
@@ -176,13 +181,16 @@ def _choices(rows: pd.DataFrame) -> list[pd.DataFrame]:
             speaking.append(_scored(runner_up, row) if runner_up else as_given)
             silent.append(as_given)
     index = pd.Index(rows["no_answer"].to_numpy(float), name="threshold")
-    tables = (pd.DataFrame(table, index, ["judged", "em", "f1", "answered"], float) for table in (speaking, silent))
-    return [table[[*metrics_of(rows), "answered"]] for table in tables]
+    return [pd.DataFrame(table, index, given.columns, float) for table in (speaking, silent)]
 
 
-def _scored(text: str, row: Any) -> tuple[float, float, float, bool]:
+def _scored(text: str, row: Any) -> dict[Any, float]:
+    """A runner-up or a silence that the system didn't give was never judged, so exact match stands as its verdict."""
     em, f1 = score(text, row.answers, row.rules)
-    return em, em, f1, bool(text)
+    if not em and getattr(row, "final_answer_by", None) != WHOLE.name:
+        em, f1 = score(final_answer(text) or text, row.answers, row.rules)
+    figures = {"judged": em, "em": em, "f1": f1}
+    return figures | {at_most(name): figure for name, figure in figures.items()} | {"answered": bool(text)}
 
 
 def _curve(speaking: pd.DataFrame, silent: pd.DataFrame) -> pd.DataFrame:

@@ -20,11 +20,15 @@ from qa_lab.stats.conditions import Slice, is_scalar, slices_of
 from qa_lab.stats.slices import (
     Scale,
     chosen_metric,
+    ends_of,
+    is_undecided,
+    is_wrong,
     metrics_of,
     name_of,
     per_system,
     question_numbers,
     score_table,
+    stage_masks,
     values_of,
     weights_of,
 )
@@ -62,7 +66,8 @@ def worst_slices(
     `metric` is em, f1, judged or a column in which higher is better: by default the verdict if there is one, or else
     em. `features` names the columns to search. With `stage`, it looks for the slices where that stage has the greatest
     `share` of the questions. `q` is the p-value adjusted for the search. `shortfall` is how many more questions would
-    be right, or out of that stage, if the slice were like the whole table.
+    be right, or out of that stage, if the slice were like the whole table. A slice is found only if it is
+    worse even with its own undecided answers right and all the others wrong.
     """
     results = as_rows(results)
     if features is not None:
@@ -85,22 +90,21 @@ def find_worst(
     metric = chosen_metric(rows, metric, "em")
     if stage and not roles.retrieves(rows):
         raise InputError("stage= needs the results of a system that retrieves. Received: results with no passages")
-    values = values_of(rows, metric)
+    ends, further = ends_of(rows, metric), {}
     if features is None:
-        features = fair_features(rows, metric, [values])
+        features = fair_features(rows, metric, [ends[0]])
     if stage:
-        values = np.where(np.isnan(values), np.nan, rows["stage"].ne(stage))
-    search = _Search(Scale.of(values).shrunk(values), question_numbers(rows), roles.groups(rows))
+        in_stage = stage_masks(rows)[stage]
+        further["share"] = np.where(np.isnan(ends), np.nan, [in_stage & ~is_undecided(rows), in_stage])
+        ends = 1 - further["share"][::-1]
+    search = _Search(Scale.of(ends).shrunk(ends), question_numbers(rows), roles.groups(rows))
     found = search.worst([slices_of(rows, column) for column in features if column != metric], most)
     slices, index = [part for part, _ in found], pd.Index([part.query for part, _ in found], name="slice")
     masks = [part.mask for part in slices]
-    table = score_table(rows, masks, index, metric)
-    if stage:
-        shares = score_table(rows.assign(share=1 - values), masks, index, "share")
-        table = shares.join(table.drop(columns=shares.columns, errors="ignore"))
-    elif roles.retrieves(rows):
-        table["commonest_stage"] = [roles.losses(rows[mask])["stage"].mode().get(0) for mask in masks]
-    table["shortfall"] = np.round([Scale.of(values).span * search.shortfall(mask) for mask in masks]).astype(int)
+    table = score_table(rows, masks, index, metric, **further)
+    if roles.retrieves(rows) and not stage:
+        table["commonest_stage"] = [rows["stage"][mask & is_wrong(rows)].mode().get(0) for mask in masks]
+    table["shortfall"] = np.round([Scale.of(ends).span * search.shortfall(mask) for mask in masks]).astype(int)
     table["q"] = [q for _, q in found]
     return table, slices
 
@@ -165,31 +169,36 @@ def _determined(values: pd.Series, by: Array) -> float:
 
 
 class _Search:
-    """Tests of slices against the whole table, on scores from 0 to 1. Only the rows that have a score take part."""
+    """Tests of slices against the whole table, on scores from 0 to 1. Only the rows that have a score take part.
 
-    def __init__(self, values: Array, questions: Array, groups: Array) -> None:
-        self.scored = ~np.isnan(values)
-        self.weights = weights_of(values, questions)[self.scored]
-        self.values, self.questions, self.groups = values[self.scored], questions[self.scored], groups[self.scored]
+    A slice is taken at its `most`, and what it is compared with at its `least`.
+    """
+
+    def __init__(self, ends: Array, questions: Array, groups: Array) -> None:
+        self.scored = ~np.isnan(ends[0])
+        self.weights, (self.least, self.most) = weights_of(ends[0], questions)[self.scored], ends[:, self.scored]
+        self.questions, self.groups = questions[self.scored], groups[self.scored]
         self.has_repeats = bool((self.weights < 1).any())
-        self.is_graded = bool(((self.values > 0) & (self.values < 1)).any())
+        self.is_graded = bool(((self.most > 0) & (self.most < 1)).any())
 
     def worst(self, by_column: Sequence[Sequence[Slice]], most: int) -> list[tuple[Slice, float]]:
         """The slices that are found, worst first, each with its q."""
-        if not (candidates := list(self._candidates(by_column))) or not np.ptp(self.values):
+        if not (candidates := list(self._candidates(by_column))) or not np.ptp(self.most):
             return []
         sizes = np.array([self._effective_size(candidate.rows) for candidate in candidates])
-        means = np.array([self._mean(self.values, candidate.rows) for candidate in candidates])
-        p_values = _chance_of_so_low(means, self._mean(self.values), sizes)
+        means = np.array([self._mean(self.most, candidate.rows) for candidate in candidates])
+        p_values = _chance_of_so_low(
+            means, np.array([self._overall(candidate.rows) for candidate in candidates]), sizes
+        )
         q_values = false_discovery_control(p_values, method="by")  # holds however much the slices overlap
         discovered = np.flatnonzero(q_values <= FALSE_DISCOVERY_RATE).tolist()
         bar = p_values[discovered].max(initial=0) / max(len(discovered), 1)
 
         # Take the strongest, then keep only those that the slices already taken don't explain.
         remaining = [at for at in discovered if self._beats_its_parts(candidates[at], means[at], sizes[at])]
-        design, root, chosen = np.ones((len(self.values), 1)), np.sqrt(self.weights), dict[int, Slice]()
+        design, root, chosen = np.ones((len(self.most), 1)), np.sqrt(self.weights), dict[int, Slice]()
         while remaining and len(chosen) < most:
-            fitted = design @ np.linalg.lstsq(design * root[:, None], self.values * root, rcond=None)[0]
+            fitted = design @ np.linalg.lstsq(design * root[:, None], self.least * root, rcond=None)[0]
             expected = np.array([self._mean(fitted, candidates[at].rows) for at in remaining])
             left_over = _chance_of_so_low(means[remaining], expected, sizes[remaining])
             if chosen and left_over.min() > bar:
@@ -202,13 +211,18 @@ class _Search:
         return [(chosen[at], float(q_values[at])) for at in sorted(chosen, key=means.__getitem__)]
 
     def shortfall(self, mask: Array) -> float:
-        return float((self.weights * (self._mean(self.values) - self.values))[mask[self.scored]].sum())
+        rows = mask[self.scored]
+        return float(self.weights[rows] @ (self._overall(rows) - self.most[rows]))
+
+    def _overall(self, rows: Array) -> float:
+        """The whole table's mean, with these rows at their most."""
+        return self._mean(self.least) + self.weights[rows] @ (self.most[rows] - self.least[rows]) / self.weights.sum()
 
     def _candidates(self, by_column: Sequence[Sequence[Slice]]) -> Iterator[Candidate]:
         columns = []
         for parts in by_column:
             singles = (Candidate((part,), np.flatnonzero(part.mask[self.scored])) for part in parts)
-            columns.append([one for one in singles if self._is_enough(one.rows) and len(one.rows) < len(self.values)])
+            columns.append([one for one in singles if self._is_enough(one.rows) and len(one.rows) < len(self.most)])
             yield from columns[-1]
         positions = np.flatnonzero(self.scored)
         for first, second in (pair for two in combinations(columns, 2) for pair in product(*two)):
@@ -224,7 +238,7 @@ class _Search:
     @cached_property
     def _correlations(self) -> Array:
         """Of a score with itself, with the others of its question, and with the rest of its group."""
-        products = self._pair_sums(self.weights * (self.values - self._mean(self.values)), ALL)
+        products = self._pair_sums(self.weights * (self.most - self._mean(self.most)), ALL)
         covariances = products / np.maximum(self._pair_sums(self.weights, ALL), 1e-9)
         return np.clip(covariances / covariances[0], 0, 1)
 
@@ -234,7 +248,7 @@ class _Search:
 
     def _spread(self, rows: Array | slice) -> float:
         """The scores' variance, as a share of what it would be if each were 0 or 1."""
-        values, weights = self.values[rows], self.weights[rows] / self.weights[rows].sum()
+        values, weights = self.most[rows], self.weights[rows] / self.weights[rows].sum()
         mean = weights @ values
         return float(weights @ np.square(values - mean) / max(mean * (1 - mean), 1e-12))
 
@@ -256,7 +270,7 @@ class _Search:
         rests = (np.setdiff1d(rows, candidate.rows, assume_unique=True) for rows in candidate.parts)
         return all(
             len(rest)
-            and _chance_of_so_low(mean, self._mean(self.values, rest), 1 / (1 / size + 1 / self._effective_size(rest)))
+            and _chance_of_so_low(mean, self._mean(self.least, rest), 1 / (1 / size + 1 / self._effective_size(rest)))
             < 0.001
             for rest in rests
         )

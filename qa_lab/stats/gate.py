@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -9,7 +10,7 @@ from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted
 from qa_lab.stats.comparison import UNSTEADY, compare
 from qa_lab.stats.printing import markdown_text, to_markdown
-from qa_lab.stats.slices import METRICS, require_answers
+from qa_lab.stats.slices import METRICS, at_most, is_undecided, require_answers
 
 MOST_LISTED = 100
 LONGEST_CELL = 200
@@ -30,26 +31,21 @@ class Gate:
                 raise InputError("The two systems have different judges, so no limit can be checked. Add --judge.")
         rows, missing = comparison.rows, comparison.rows["kind"].eq("missing")
         # A question that the system no longer answers has broken, even if its old answer was wrong.
-        rows = rows.assign(outcome=rows["outcome"].mask(missing & rows["before_kind"].ne("missing"), "broken"))
-        self.comparison, self.missing = replace(comparison, rows=rows), int(missing.sum())
-        self.broken = [
-            {
-                "id": row.id,
-                "question": row.question,
-                "golds": list(dict.fromkeys(row.answers or ())),
-                "before": None if row.before_kind == "missing" else row.before_prediction,
-                "after": None if row.kind == "missing" else row.prediction,
-            }
-            for row in rows[rows["outcome"] == "broken"].itertuples()
-        ]
+        broke = comparison._newly_lost | (missing & rows["before_kind"].ne("missing"))
+        self.comparison = replace(comparison, rows=rows.assign(outcome=rows["outcome"].mask(broke, "broken")))
+        self.missing = int(missing.sum())
+        broken = rows[broke]
+        earlier = broken.filter(regex="^before_").rename(columns=lambda name: name.removeprefix("before_"))
+        self.broken = list(map(_case, earlier.to_dict("records"), broken.to_dict("records"), is_undecided(broken)))
         self.failures = []
         if max_broken is not None and len(self.broken) > max_broken:
             self.failures.append(f"{counted(len(self.broken), 'question')} broke, and the limit is {max_broken:,}.")
         # A system that starts to answer in sentences loses all its EM, so with a judge only the verdict counts.
         for metric in ["judged"] if self.comparison.judged else ["em", "f1"]:
-            drop = round(-100 * self.comparison.difference["change"][metric], 9)
-            if max_drop is not None and drop > max_drop:
-                self.failures.append(f"{METRICS[metric]} fell by {drop:.4g} points, and the limit is {max_drop:g}.")
+            line = comparison.difference.loc[metric]
+            if max_drop is not None and (drop := round(-100 * line["change"], 9)) > max_drop:
+                fell = "may have fallen by up to" if line.get(at_most("change"), -1) > line["change"] else "fell by"
+                self.failures.append(f"{METRICS[metric]} {fell} {drop:.4g} points, and the limit is {max_drop:g}.")
 
     def as_text(self) -> str:
         lines = [repr(self.comparison), *self._notes(), self._verdict()]
@@ -93,6 +89,12 @@ class Gate:
         notes = []
         if self.missing:
             notes.append(f"Predictions missing: {self.missing:,}. Each counts as broken, unless it was missing before.")
+        if unsure := sum("undecided" in case for case in self.broken):
+            notes.append(f"Right before and undecided now: {unsure:,}. Each counts as broken.")
+        if roles.UNDECIDED in self.comparison.counts:
+            notes.append(
+                "A question whose outcome is undecided counts only for --max-drop, which takes the worst case."
+            )
         if UNSTEADY in self.comparison.counts:
             notes.append("An unsteady question's answers vary, with no clear change. Only --max-drop counts them.")
         if len(self.broken) > MOST_LISTED:
@@ -101,7 +103,14 @@ class Gate:
 
     def _listed(self) -> pd.DataFrame:
         cases = [case | {"gold": " / ".join(case["golds"])} for case in self.broken[:MOST_LISTED]]
+        cases = [case | {"after": f"(undecided) {case['after']}"} if "undecided" in case else case for case in cases]
         return pd.DataFrame(cases, columns=["id", "question", "gold", "before", "after"], dtype=object).map(_one_line)
+
+
+def _case(old: dict[Any, Any], new: dict[Any, Any], undecided: bool) -> dict[str, Any]:
+    before, after = (None if row["kind"] == "missing" else roles.final_answer_of(row) for row in (old, new))
+    case = {"id": new["id"], "question": new["question"], "golds": list(dict.fromkeys(new["answers"] or ()))}
+    return case | {"before": before, "after": after} | ({"undecided": True} if undecided else {})
 
 
 def _one_line(text: str | None) -> str:

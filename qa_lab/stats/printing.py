@@ -1,17 +1,19 @@
-"""Score tables as LaTeX and Markdown, rounded for print."""
+"""Figures in words, and score tables as LaTeX and Markdown, rounded for print."""
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.core.messages import InputError, notice, some_of
-from qa_lab.stats.slices import METRICS, OWN_UNITS, with_bounds
+from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.stats.slices import LOSS_KINDS, METRICS, OWN_UNITS, at_most, is_undecided, is_wrong, with_bounds, with_range
 
 # Shares that have no interval beside them. A column that has one is known by its bounds.
-SHARES = (*METRICS, "before", "after", "confidence", "coverage", "answered", "default", "promised", "agreement")
+SHARES = [*METRICS, "before", "after", "confidence", "coverage", "answered", "default", "promised"]
+SHARES += ["agreement", "with_checks"]
 _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -58,6 +60,40 @@ def to_markdown(table: pd.DataFrame, digits: int = 1) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *body))
 
 
+def in_words(line: Any, name: str, form: str = "{:.1%}") -> str:
+    """A figure from a row of a table, or its range where undecided answers leave it open."""
+    if pd.isna(least := line[name]):
+        return "–"
+    most = line.get(at_most(name))
+    return " to ".join(dict.fromkeys(map(form.format, [least] if pd.isna(most) else [least, most])))
+
+
+def with_interval(line: Any, name: str, form: str = "{:.1%}", unit: str = "", label: str = "95% interval ") -> str:
+    low, high = (form.format(line[bound]) for bound in with_bounds(name)[1:])
+    return "–" if pd.isna(line[name]) else f"{in_words(line, name, form)}{unit} ({label}{low} to {high})"
+
+
+def commonest_loss(rows: pd.DataFrame) -> tuple[list[str], str]:
+    """The kinds that lead one system's wrong answers, if any has a gold, and a sentence that says so."""
+    wrong, undecided = rows["kind"][is_wrong(rows)], rows["kind"][is_undecided(rows)]
+    if (kinds := wrong[wrong.ne("no_gold")]).empty:
+        return [], ""
+    top = [name for name in LOSS_KINDS if name in kinds.mode().array]
+    n, names = int(kinds.eq(top[0]).sum()), " and ".join(top)
+    whole = f"{counted(len(wrong), 'answer')} known to be wrong" if len(undecided) else counted(len(wrong), "loss")
+    words = f"Of its {whole}, "
+    if len(kinds) < len(wrong):
+        words += f"{len(wrong) - len(kinds):,} have no gold. Among the rest, "
+    lead = f"{len(top)} kinds of prediction tie, {names}, each" if top[1:] else f"the commonest kind is {names},"
+    meanings = ", or one that ".join(LOSS_KINDS[name] for name in top)
+    words += f"{lead} with {n:,} ({n / len(wrong):.0%}): a prediction that {meanings}."
+    if len(undecided):
+        could_lead = pd.concat([kinds, undecided]).value_counts().drop(top[0]).ge(n).any()
+        effect = "could change which kind leads" if could_lead else "can't change which kind leads"
+        words += f" Its {counted(len(undecided), 'undecided answer')} {effect}."
+    return top, words
+
+
 def markdown_text(text: str) -> str:
     """One line that shows as it was typed."""
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split())).replace("&", "&amp;").replace("<", "&lt;")
@@ -83,32 +119,20 @@ def _columns(table: pd.DataFrame, digits: int) -> list[Column]:
     only_numbers_rows = table.index.names == [None] and pd.api.types.is_integer_dtype(table.index)
     levels = [] if only_numbers_rows else map(table.index.get_level_values, range(table.index.nlevels))
     bounded = [name for name in table.columns if roles.has(table, with_bounds(str(name)))]
-    columns = [_column(level.to_series(), table, digits) for level in levels]
-    for name, values in table.items():
-        if name in bounded:
-            columns.append(_with_interval(table, name, digits))
-        elif name not in with_bounds(*bounded):
-            columns.append(_column(values, table, digits))
-    return columns
+    ends = {*with_range(*bounded), *map(at_most, table.columns.intersection(SHARES))}.difference(bounded)
+    shown = [*(level.to_series() for level in levels), *(values for name, values in table.items() if name not in ends)]
+    return [_column(values, table, digits, has_interval=values.name in bounded) for values in shown]
 
 
-def _with_interval(table: pd.DataFrame, name: Any, digits: int) -> Column:
-    figures = table[with_bounds(name)].astype(float)
-    shares = are_shares(figures, table)
-    sign = "+z" if name == "change" else "z"
-    cells = [
-        "–" if pd.isna(row[0]) else "{} ({} to {})".format(*(f"{figure:{sign}.{digits}f}" for figure in row))
-        for row in (figures * (100 if shares else 1)).to_numpy()
-    ]
-    return Column(f"{_heading(name)}{', %' if shares else ''} (95% interval)", cells, numeric=True)
-
-
-def _column(values: pd.Series, table: pd.DataFrame, digits: int) -> Column:
-    numeric = pd.api.types.is_numeric_dtype(values)
-    if values.name in SHARES and pd.api.types.is_float_dtype(values) and are_shares(values, table):
-        cells = ["–" if pd.isna(share) else f"{100 * share:z.{digits}f}" for share in values]
-        return Column(f"{_heading(values.name)}, %", cells, numeric)
-    return Column(_heading(values.name), list(map(_cell, values.tolist())), numeric)
+def _column(values: pd.Series, table: pd.DataFrame, digits: int, *, has_interval: bool) -> Column:
+    name: Any = values.name
+    if not (has_interval or (name in SHARES and pd.api.types.is_float_dtype(values) and are_shares(values, table))):
+        return Column(_heading(name), list(map(_cell, values.tolist())), pd.api.types.is_numeric_dtype(values))
+    figures = table.filter(with_range(name)).assign(**{name: values.array}).astype(float)
+    shares, form = are_shares(figures, table), f"{{:{'+' * (name == 'change')}z.{digits}f}}"
+    cell = partial(with_interval, label="") if has_interval else in_words
+    cells = [cell(line, name, form) for line in (figures * (100 if shares else 1)).to_dict("records")]
+    return Column(f"{_heading(name)}{', %' * shares}{' (95% interval)' * has_interval}", cells, numeric=True)
 
 
 def _heading(name: Any) -> str:

@@ -18,10 +18,12 @@ from qa_lab.stats.slices import (
     Scale,
     chosen_metric,
     each_system,
+    is_wrong,
     name_of,
     question_means,
     require_answers,
     score_table,
+    tidy,
 )
 
 Systems: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
@@ -31,7 +33,8 @@ FAMILY_ERROR_RATE = 0.05
 def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
     """Each system's scores on the questions that all share, best first. Give a list of tables, or a stack.
 
-    `beats` names the systems that it is really better than, by paired tests corrected for the number of pairs.
+    `beats` names the systems that it is really better than, by paired tests corrected for the number of pairs,
+    however any undecided answers fall.
     `rank` is 1 more than the number that beat it, so systems that can't be told apart share a rank. `metric` is em,
     f1, judged or a column in which higher is better: by default the verdict if one judge saw every system, or else f1.
     """
@@ -39,39 +42,39 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
     if (metric := common_metric(tables, metric)) in METRICS:
         require_answers(tables[0])
     systems = dict(zip(named_apart(map(name_of, tables)), tables, strict=True))
-    every = pd.DataFrame({name: question_means(rows, metric) for name, rows in systems.items()})
+    every = pd.concat({name: question_means(rows, metric) for name, rows in systems.items()}, axis=1)
     if (means := every.dropna()).empty:
         raise InputError(f"No question has a score for {metric} from every system")
     if len(means) < len(every):
         notice(f"Ranking on the {counted(len(means), 'question')} with a score for every system, of {len(every):,}")
     groups = roles.groups(tables[0].drop_duplicates("id").set_index("id", drop=False).loc[means.index])
-    names, span = sorted(systems, key=lambda name: -means[name].mean()), Scale.of(means.to_numpy()).span
+    names, span = sorted(systems, key=lambda name: -means[name, "least"].mean()), Scale.of(means.to_numpy()).span
     pairs = list(combinations(names, 2))
-    gaps = [(means[better] - means[worse]).to_numpy() for better, worse in pairs]
-    p_values = np.array([two_sided_p_value(gap.mean(), *difference_error(gap, groups, span)) for gap in gaps])
+    gaps = [(means[better, "least"] - means[worse, "most"]).to_numpy() for better, worse in pairs]
+    p_values = np.array([two_sided_p_value(max(gap.mean(), 0), *difference_error(gap, groups, span)) for gap in gaps])
     real = [pair for pair, holds in zip(pairs, _holm(p_values), strict=True) if holds]
     ranked = set(means.index.tolist())
     stack = pd.concat(with_ids(systems[name], ranked).assign(model=name) for name in names)
     masks = [stack["model"].eq(name).to_numpy() for name in names]
-    table = score_table(stack, masks, pd.Index(names, name="model"), metric)
+    table = tidy(score_table(stack, masks, pd.Index(names, name="model"), metric))
     table.insert(0, "rank", [1 + sum(worse == name for _, worse in real) for name in names])
     table["beats"] = [[worse for better, worse in real if better == name] for name in names]
     return table.rename_axis(columns=f"ranked by {METRICS.get(metric, metric)}")
 
 
 def unsolved(results: Systems) -> pd.DataFrame:
-    """The questions that no system gets right in any of its answers, as rows of the best system's results."""
+    """The questions that every system gets wrong in all of its answers, as rows of the best system's results."""
     tables = sorted(paired(each_system(results)), key=ability, reverse=True)
     lost = set.intersection(*(never_right(rows) for rows in tables))
     return typical(with_ids(tables[0], lost))
 
 
 def never_right(rows: pd.DataFrame) -> set[str]:
-    return set(rows["id"][roles.is_loss(rows)].tolist()) - set(rows["id"][roles.is_right(rows)].tolist())
+    return set(rows["id"][is_wrong(rows)].tolist()) - set(rows["id"][roles.is_scored(rows) & ~is_wrong(rows)].tolist())
 
 
 def ability(rows: pd.DataFrame) -> float:
-    return float(question_means(rows, chosen_metric(rows, None, "f1")).mean())
+    return float(question_means(rows, chosen_metric(rows, None, "f1"))["least"].mean())
 
 
 def _holm(p_values: Array) -> Array:

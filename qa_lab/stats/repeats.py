@@ -5,21 +5,34 @@ import pandas as pd
 from scipy.stats import hypergeom
 
 from qa_lab.core import roles
-from qa_lab.core.intervals import score_interval
+from qa_lab.core.intervals import over_range, score_interval
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system
-from qa_lab.stats.slices import per_system, question_numbers, require_scores, with_bounds
+from qa_lab.stats.slices import (
+    ends_of,
+    is_undecided,
+    is_wrong,
+    per_system,
+    question_numbers,
+    require_scores,
+    with_range,
+)
 
-STEADINESS = {"always": "every answer is right", "sometimes": "some answers are right", "never": "no answer is right"}
+STEADINESS = {
+    "always": "every answer is right",
+    "sometimes": "some answers are right",
+    "never": "no answer is right",
+    roles.UNDECIDED: "it depends on answers that are undecided",
+}
 ADDED = ["samples", "right", "steadiness"]
 
 
 def steadiness(results: pd.DataFrame) -> pd.DataFrame:
     """A row for each system and question: its `samples`, how many were `right`, and its `steadiness`.
 
-    That is always, sometimes or never. The other columns are those of the question's most typical answer,
-    so the rows can be shown and tagged. Answers that nothing has scored aren't counted.
+    That is always, sometimes, never, or undecided if it depends on answers that are. The other columns are those of the
+    question's most typical answer, so the rows can be shown and tagged. Answers that nothing has scored don't count.
     """
     table = pd.concat(typical(with_steadiness(rows)) for rows in by_system(_repeated(results)).values())
     first = ["model", "id", "question", *ADDED]
@@ -38,8 +51,11 @@ def pass_at_k(results: pd.DataFrame) -> pd.DataFrame:
 def with_steadiness(rows: pd.DataFrame) -> pd.DataFrame:
     """Every answer, with its question's `samples`, `right` and `steadiness`."""
     questions = question_numbers(rows)
-    samples, right = (np.bincount(questions, each(rows))[questions] for each in (roles.is_scored, roles.is_right))
-    names = np.select([right == 0, right < samples], ["never", "sometimes"], "always")
+    right, wrong, undecided = (
+        np.bincount(questions, each(rows))[questions] for each in (roles.is_right, is_wrong, is_undecided)
+    )
+    samples = right + wrong + undecided
+    names = np.select([right * wrong > 0, undecided > 0, right > 0], ["sometimes", roles.UNDECIDED, "always"], "never")
     rows = roles.making_room(rows, () if set(ADDED) <= set(roles.extra_outcomes(rows)) else ADDED)
     rows = rows.assign(samples=samples.astype(int), right=right.astype(int), steadiness=names)
     return roles.with_outcomes(rows.assign(steadiness=rows["steadiness"].where(samples > 0)), ADDED)
@@ -56,7 +72,7 @@ def typical(rows: pd.DataFrame, preferred: Array | None = None) -> pd.DataFrame:
 def typical_first(rows: pd.DataFrame, preferred: Array | None = None) -> pd.DataFrame:
     """Each question's answers together, led by the one with the commonest verdict, then kind, then text."""
     keys = pd.DataFrame({"question": question_numbers(rows), "verdict": roles.verdicts(rows)})
-    keys = keys.assign(kind=rows["kind"].to_numpy(), text=rows["prediction"].to_numpy())
+    keys = keys.assign(kind=rows["kind"].to_numpy(), text=roles.final_answers(rows).to_numpy())
     votes = [keys.groupby(list(keys.columns[:depth]))["question"].transform("size") for depth in (4, 3, 2)]
     wanted = [keys["verdict"].ne("")] if preferred is None else [keys["verdict"].ne(""), preferred]
     return rows.iloc[np.lexsort([*(-np.asarray(key, int) for key in (*votes, *wanted)), keys["question"]])]
@@ -83,9 +99,10 @@ def _repeated(results: pd.DataFrame) -> pd.DataFrame:
 
 def _pass_at_k(rows: pd.DataFrame) -> pd.DataFrame:
     questions, groups, table = question_numbers(rows), roles.groups(rows), {}
-    samples, right = np.bincount(questions), np.bincount(questions, roles.is_right(rows))
+    samples, right = np.bincount(questions), [np.bincount(questions, end) for end in ends_of(rows, "judged")]
     for k in range(1, samples.max() + 1):
-        none, every = hypergeom.pmf([[0], [k]], samples, right, k)[:, questions]  # blank with fewer than k samples
-        passes, holds = (score_interval(each, groups, 1 / samples[questions]) for each in (1 - none, every))
+        # Blank with fewer than k samples.
+        none, every = (hypergeom.pmf(hits, samples, right, k)[:, questions] for hits in (0, k))
+        passes, holds = (over_range(score_interval, ends, groups, 1 / samples[questions]) for ends in (1 - none, every))
         table[k] = (samples >= k).sum(), *passes, *holds
-    return pd.DataFrame(list(table.values()), pd.Index(table, name="k"), ["n", *with_bounds("pass_at_k", "all_of_k")])
+    return pd.DataFrame(list(table.values()), pd.Index(table, name="k"), ["n", *with_range("pass_at_k", "all_of_k")])

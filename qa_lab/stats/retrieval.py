@@ -1,6 +1,5 @@
 """For a system that retrieves: how good is the retriever, and which step loses the points?"""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,19 +7,30 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
-from qa_lab.core.intervals import difference_interval, score_interval
+from qa_lab.core.intervals import difference_interval, over_range, score_interval
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.formats.datasets import examples_of
 from qa_lab.formats.passages import joined
-from qa_lab.results.judging import judge
+from qa_lab.results.judging import Using, judge
 from qa_lab.results.rows import as_rows, one_system
 from qa_lab.results.running import as_model, run
-from qa_lab.results.stages import STAGES, depths, first_ranks, traceable
+from qa_lab.results.stages import depths, first_ranks, traceable
 from qa_lab.results.table import Scoring, results_table
 from qa_lab.results.text_read import text_read
 from qa_lab.results.tracing import needs_several
 from qa_lab.scorers.judge.built_in import JUDGE
-from qa_lab.stats.slices import having, per_system, question_numbers, share_table, weights_of, with_bounds
+from qa_lab.stats.printing import with_interval
+from qa_lab.stats.slices import (
+    ends_of,
+    having,
+    is_undecided,
+    loss_shares,
+    per_system,
+    question_numbers,
+    stage_masks,
+    weights_of,
+    with_range,
+)
 
 PERFECT_RETRIEVER = "gain from a perfect retriever"
 
@@ -35,22 +45,25 @@ def retrieval_scores(results: pd.DataFrame) -> pd.DataFrame:
 
 
 def stage_shares(results: pd.DataFrame) -> pd.DataFrame:
-    """Each stage's count and share of a system's losses, with a 95% interval."""
-    return per_system(_retrieving(results), lambda rows: share_table(roles.losses(rows), "stage", STAGES))
+    """Each stage's count and share of a system's losses, with a 95% interval.
+
+    An `undecided` answer is under the stage that it has if it is wrong, and makes the shares ranges.
+    """
+    return per_system(_retrieving(results), lambda rows: loss_shares(rows, stage_masks(rows)).rename_axis("stage"))
 
 
 def blame(
     results: pd.DataFrame,
     reader: Any,
     *,
-    using: Callable[..., Any] | None = None,
+    using: Using = None,
     save: PathLike | None = None,
     workers: int = 1,
 ) -> pd.DataFrame:
     """Ask the reader again, with the right passage alone. A `misread` loss that it then gets right is `distracted`.
 
     Right answers are asked again too, since a perfect retriever would lose the lucky ones. If the table was judged
-    by a function of your own, give that as `using`. `save` and `workers` are as for `evaluate`.
+    by a function or a model of your choice, give that as `using`. `save` and `workers` work as in `evaluate`.
     """
     results, reader = one_system(_retrieving(results), "qa.blame"), as_model(reader)
     if results["kind"].eq("missing").all():
@@ -61,7 +74,7 @@ def blame(
     if using is None and judges - {JUDGE.name, roles.UNNAMED_JUDGE}:
         raise InputError(
             f"These results were judged by {some_of(judges)}, and the new answers must be judged alike. "
-            "Give a function as using=, or blame the table before it is judged."
+            "Give that judge as using=, or blame the table before it is judged."
         )
     records = roles.records(results, results.columns)
     passages = [_right_passage(row) for row in records]
@@ -71,9 +84,9 @@ def blame(
     if judges and len(again):
         again = judge(again, using=using, workers=workers)
 
-    predictions, right = results["prediction"].to_numpy(object, copy=True), roles.is_right(results).astype(float)
-    predictions[is_new], right[is_new] = again["prediction"].tolist(), roles.is_right(again)
-    predictions[~known], right[~known] = "", np.nan
+    predictions, (least, most) = roles.final_answers(results).to_numpy(object, copy=True), ends_of(results, "judged")
+    predictions[is_new], (least[is_new], most[is_new]) = roles.final_answers(again).tolist(), ends_of(again, "judged")
+    predictions[~known], right = "", np.where(known & (least == most), least, np.nan)
     stages = results["stage"].replace("distracted", "misread")
     blamed = results.assign(
         stage=stages.mask(stages.eq("misread") & (right == 1), "distracted"),
@@ -81,8 +94,8 @@ def blame(
         alone_correct=right,
     )
     if gain := _gain(blamed):
-        points, low, high = (100 * figure for figure in gain)
-        notice(f"A perfect retriever would add {points:.1f} points (95% interval {low:.1f} to {high:.1f})")
+        line = 100 * pd.Series(gain, with_range("gain"))
+        notice(f"A perfect retriever would add {with_interval(line, 'gain', '{:.1f}', ' points')}")
     else:
         notice(
             f"The right passage is not known for {counted(int((~known).sum()), 'question')}, so there is no telling "
@@ -114,18 +127,25 @@ def _retrieval_scores(rows: pd.DataFrame) -> pd.DataFrame:
         values |= {f"any@{k}": 1.0 * (firsts <= k) for k in ks}
     values["mrr"] = 1 / ranks
     weights = weights_of(ranks, question_numbers(scored))
-    table = {measure: (len(scored), *score_interval(each, groups, weights)) for measure, each in values.items()}
+    table = {
+        measure: (len(scored), *over_range(score_interval, np.array([each, each]), groups, weights))
+        for measure, each in values.items()
+    }
     if gain := _gain(rows):
         table[PERFECT_RETRIEVER] = (int(roles.is_scored(rows).sum()), *gain)
-    return pd.DataFrame(list(table.values()), pd.Index(table, name="measure"), ["n", *with_bounds("score")])
+    return pd.DataFrame(list(table.values()), pd.Index(table, name="measure"), ["n", *with_range("score")])
 
 
-def _gain(rows: pd.DataFrame) -> tuple[float, float, float] | None:
+def _gain(rows: pd.DataFrame) -> tuple[float, ...] | None:
     """Only if every row was asked again: those whose right passage is known are not a fair sample."""
-    rows = rows[roles.is_scored(rows)]
-    if "alone_correct" not in roles.outcome_columns(rows) or rows["alone_correct"].hasnans:
+    if not roles.has(rows := rows[roles.is_scored(rows)], roles.BLAME):
         return None
-    return difference_interval(rows["alone_correct"].to_numpy(float) - roles.is_right(rows), roles.groups(rows))
+    alone, is_same = rows["alone_correct"].astype(float), rows["alone_prediction"].eq(roles.final_answers(rows))
+    if (alone.isna() & rows["alone_prediction"].fillna("").eq("")).any():  # beside an answer, a blank is undecided
+        return None
+    gains = np.array([alone.fillna(0), alone.fillna(1)]) - ends_of(rows, "judged")[::-1]
+    gains[:, is_same & alone.isna() & is_undecided(rows)] = 0
+    return over_range(difference_interval, gains, roles.groups(rows))
 
 
 def _right_passage(row: dict[str, Any]) -> str:
@@ -137,10 +157,11 @@ def _right_passage(row: dict[str, Any]) -> str:
 
 
 def _answered_again(rows: pd.DataFrame, reader: Any, save: PathLike | None, workers: int) -> pd.DataFrame:
+    scoring = Scoring.of(rows)  # it may refuse, so it comes before the reader's work
     answers = run(reader, examples_of(rows), reader.name, save, workers=workers)
     if any(answer.passages is not None for answer in answers):
         raise InputError(
             f"Expected the reader alone, which answers from the passage that it is given. "
             f"Received: {reader.name}, which fetches its own."
         )
-    return results_table(rows, answers, reader.name, Scoring.of(rows))
+    return results_table(rows, answers, reader.name, scoring)

@@ -1,4 +1,8 @@
-"""The metrics of a results table, and their means on its slices, with intervals that allow for groups."""
+"""The metrics of a results table, and their means on its slices, with intervals that allow for groups.
+
+An undecided answer may be right or wrong, so each row has two `ends`: its least and its most score. Every figure is
+worked out at both, and a finding must hold at the end that favours it least.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,14 +11,16 @@ import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.core.intervals import score_interval
+from qa_lab.core.intervals import over_range, score_interval
 from qa_lab.core.messages import InputError, counted, notice, one_or_many, some_of
 from qa_lab.core.protocol import Array
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows, by_system
+from qa_lab.results.stages import STAGES
 from qa_lab.stats.conditions import mask_of, slices_of
 
 METRICS = {"judged": "Judged right", "em": "EM", "f1": "F1"}
+LOSS_KINDS = KINDS | {"correct": "is an exact match that the judge didn't accept"}
 OWN_UNITS = "in_own_units"  # in a table's attrs: its figures are no shares, however small, so they aren't percentages
 
 
@@ -41,7 +47,8 @@ def scores(results: pd.DataFrame, by: Any = None, *, metric: str | None = None) 
     `metric` names a column of numbers, or of true and false, to give the mean of instead.
 
     `n` counts the rows that have a score. Where they apply, `questions` counts the questions that those rows
-    answer, and `with_gold` the rows behind EM and F1.
+    answer, and `with_gold` the rows behind EM and F1. If some are `undecided`, the share that is right lies between
+    `judged` and `judged_at_most`, and the interval covers both.
     """
     results = as_rows(results)
     metric = chosen_metric(results, metric, "em")
@@ -59,14 +66,17 @@ def scores(results: pd.DataFrame, by: Any = None, *, metric: str | None = None) 
         )
     if metric in METRICS:
         _say_if_judges_differ(results)
-    return score_table(results, masks, index, metric)
+    return tidy(score_table(results, masks, index, metric))
 
 
 def kind_shares(results: pd.DataFrame) -> pd.DataFrame:
-    """Each kind's count and share of a system's losses, with a 95% interval."""
+    """Each kind's count and share of a system's losses, with a 95% interval.
+
+    If some of them are `undecided`, its share of the wrong answers lies between `share` and `share_at_most`.
+    """
     require_scores(results := as_rows(results))
     _say_if_judges_differ(results)
-    return per_system(results, lambda rows: share_table(roles.losses(rows), "kind", KINDS))
+    return per_system(results, lambda rows: loss_shares(rows, masks_of(rows["kind"], KINDS)).rename_axis("kind"))
 
 
 def each_system(results: pd.DataFrame | Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
@@ -79,8 +89,8 @@ def each_system(results: pd.DataFrame | Sequence[pd.DataFrame]) -> list[pd.DataF
 def per_system(results: pd.DataFrame, table_of: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
     """The table of one system's rows, or those of several under an outer index level, `model`."""
     if len(systems := by_system(results)) < 2:
-        return table_of(as_rows(results))
-    return pd.concat({name: table_of(rows) for name, rows in systems.items()}, names=["model"])
+        return tidy(table_of(as_rows(results)))
+    return tidy(pd.concat({name: table_of(rows) for name, rows in systems.items()}, names=["model"]))
 
 
 def having(results: pd.DataFrame, present: Array, what: str, key: str, excused: Array | bool = False) -> pd.DataFrame:
@@ -96,30 +106,40 @@ def having(results: pd.DataFrame, present: Array, what: str, key: str, excused: 
     return results[kept]
 
 
-def score_table(rows: pd.DataFrame, masks: Sequence[Array], index: pd.Index, metric: str = "em") -> pd.DataFrame:
-    """A row for each mask, with all the built-in metrics or else the one column that `metric` names."""
-    values = {name: values_of(rows, name) for name in (metrics_of(rows) if metric in METRICS else [metric])}
-    if "judged" in values:  # in a stack, a system that no judge saw has no such score
-        values["judged"][~rows["model"].isin(rows["model"][rows["judged_by"].notna()])] = np.nan
-    scored, groups, questions = ~np.isnan(list(values.values())).all(axis=0), roles.groups(rows), question_numbers(rows)
+def score_table(
+    rows: pd.DataFrame, masks: Sequence[Array], index: pd.Index, metric: str = "em", **further: Array
+) -> pd.DataFrame:
+    """A row for each mask: any `further` ends, then all the built-in metrics or else the column that `metric` names."""
+    ends = further | {name: ends_of(rows, name) for name in (metrics_of(rows) if metric in METRICS else [metric])}
+    if "judged" in ends:  # in a stack, a system that no judge saw has no such score
+        ends["judged"][:, ~rows["model"].isin(rows["model"][rows["judged_by"].notna()])] = np.nan
+    scored = ~np.isnan(list(ends.values())).all(axis=(0, 1))
+    groups, questions = roles.groups(rows), question_numbers(rows)
     table = pd.DataFrame({"n": [(mask & scored).sum() for mask in masks]}, index, dtype=int)
     if roles.has_repeats(rows):
         table["questions"] = [len(np.unique(questions[mask & scored])) for mask in masks]
-    if "em" in values and (scored & np.isnan(values["em"])).any():
-        table["with_gold"] = [(mask & ~np.isnan(values["em"])).sum() for mask in masks]
-    for name, each in values.items():
-        scale, weights = Scale.of(each), weights_of(each, questions)
-        figures = [score_interval(scale.shrunk(each[mask]), groups[mask], weights[mask]) for mask in masks]
-        table[with_bounds(name)] = scale.low + scale.span * np.reshape(figures, (-1, 3))
+    if "em" in ends and (scored & np.isnan(ends["em"][0])).any():
+        table["with_gold"] = [(mask & ~np.isnan(ends["em"][0])).sum() for mask in masks]
+    if "judged" in ends:
+        table["undecided"] = [np.less(*ends["judged"][:, mask]).sum() for mask in masks]
+    for name, each in ends.items():
+        scale, weights = Scale.of(each), weights_of(each[0], questions)
+        figures = [over_range(score_interval, scale.shrunk(each[:, at]), groups[at], weights[at]) for at in masks]
+        table[with_range(name)] = scale.low + scale.span * np.reshape(figures, (-1, 4))
         if scale.span > 1:
             table.attrs[OWN_UNITS] = True
     return table
 
 
-def share_table(rows: pd.DataFrame, column: str, names: Iterable[str]) -> pd.DataFrame:
-    """The count and share of the rows that have each of the names that occur in a column."""
-    masks = {name: rows[column].eq(name).to_numpy(bool) for name in names}
-    return shares_of(rows, {name: mask for name, mask in masks.items() if mask.any()}).rename_axis(column)
+def masks_of(column: pd.Series, names: Iterable[str]) -> dict[str, Array]:
+    return {name: column.eq(name).to_numpy(bool) for name in names}
+
+
+def stage_masks(rows: pd.DataFrame) -> dict[str, Array]:
+    """Each stage's rows, if every undecided answer is wrong."""
+    had_it = is_undecided(rows) & rows["gold_rank"].notna().to_numpy()
+    right_alone = rows["alone_correct"].eq(1) if roles.has(rows, roles.BLAME) else False
+    return masks_of(rows["stage"].mask(had_it, "misread").mask(had_it & right_alone, "distracted"), STAGES)
 
 
 def shares_of(rows: pd.DataFrame, masks: Mapping[Any, Array]) -> pd.DataFrame:
@@ -128,8 +148,37 @@ def shares_of(rows: pd.DataFrame, masks: Mapping[Any, Array]) -> pd.DataFrame:
     return pd.DataFrame(shares, list(masks), ["n", *with_bounds("share")])
 
 
+def loss_shares(rows: pd.DataFrame, masks: Mapping[Any, Array], *, keep_empty: bool = False) -> pd.DataFrame:
+    """Each mask's count of losses, and its share of the wrong answers.
+
+    That is least if its own undecided rows are right and all the others wrong, and most in the opposite case.
+    """
+    lost = roles.is_loss(rows)
+    undecided, groups, table = is_undecided(rows)[lost], roles.groups(rows)[lost], {}
+    for name, mask in masks.items():
+        if (own := mask[lost]).any() or keep_empty:
+            ends = np.where([undecided & own, undecided & ~own], np.nan, own)
+            table[name] = own.sum(), (own & undecided).sum(), *over_range(score_interval, ends, groups)
+    return pd.DataFrame(list(table.values()), list(table), ["n", "undecided", *with_range("share")])
+
+
+def at_most(name: str) -> str:
+    return f"{name}_at_most"
+
+
 def with_bounds(*names: str) -> list[str]:
     return [f"{name}{end}" for name in names for end in ("", "_low", "_high")]
+
+
+def with_range(*names: str) -> list[str]:
+    return [column for name in names for column in (name, at_most(name), *with_bounds(name)[1:])]
+
+
+def tidy(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the columns that say something only if an answer is undecided."""
+    idle = [at_most(name) for name in table.columns if table[name].equals(table.get(at_most(name)))]
+    is_count = "undecided" in table.columns and at_most("undecided") not in table.columns  # not a user's metric
+    return table.drop(columns=idle + ["undecided"] * (is_count and not table["undecided"].any()))
 
 
 def metrics_of(rows: pd.DataFrame) -> list[str]:
@@ -170,8 +219,22 @@ def chosen_metric(rows: pd.DataFrame, metric: str | None, unless_judged: str) ->
     return metric
 
 
+def is_undecided(rows: pd.DataFrame) -> Array:
+    return roles.verdicts(rows) == roles.UNDECIDED
+
+
+def is_wrong(rows: pd.DataFrame) -> Array:
+    return roles.verdicts(rows) == roles.WRONG
+
+
+def ends_of(rows: pd.DataFrame, metric: str) -> Array:
+    """Each row's least score, and then each row's most."""
+    least = values_of(rows, metric)
+    return np.array([least, least + is_undecided(rows) if metric == "judged" else least])
+
+
 def values_of(rows: pd.DataFrame, metric: str) -> Array:
-    """Each row's score, or NaN where it has none."""
+    """Each row's least score, or NaN where it has none."""
     if metric == "judged":
         return np.where(roles.is_scored(rows), roles.is_right(rows), np.nan)
     cells = rows[metric]
@@ -196,10 +259,10 @@ def weights_of(values: Array, questions: Array) -> Array:
     return 1 / np.maximum(np.bincount(questions, ~np.isnan(values)), 1)[questions]
 
 
-def question_means(rows: pd.DataFrame, metric: str) -> pd.Series:
-    """One system's mean score on each question, by id."""
-    values = pd.Series(values_of(rows, metric), rows["id"].array)
-    return values.groupby(level=0, sort=False).mean() if roles.has_repeats(rows) else values
+def question_means(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """One system's `least` and `most` mean score on each question, by id."""
+    ends = pd.DataFrame(ends_of(rows, metric).T, rows["id"].array, ["least", "most"])
+    return ends.groupby(level=0, sort=False).mean() if roles.has_repeats(rows) else ends
 
 
 def name_of(rows: pd.DataFrame) -> str:

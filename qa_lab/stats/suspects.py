@@ -110,7 +110,7 @@ def _asked_twice(rows: pd.DataFrame) -> Iterator[tuple[int, Doubt]]:
 
 def _agreements(tables: Sequence[pd.DataFrame], abilities: Array) -> Iterator[tuple[int, int, Doubt]]:
     """Each question on which two or more systems give one wrong answer, with the best of those systems."""
-    predictions = [rows["prediction"].tolist() for rows in tables]
+    predictions = [roles.final_answers(rows).tolist() for rows in tables]
     wrong = np.transpose([roles.is_answered(rows) & roles.is_loss(rows) for rows in tables])
     for at, (golds, rules) in enumerate(zip(tables[0]["answers"], tables[0]["rules"], strict=True)):
         backers = defaultdict(list)

@@ -14,12 +14,15 @@ from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.results.sampling import check_order
+from qa_lab.stats.slices import at_most, ends_of, is_undecided, tidy, with_bounds
 from qa_lab.tags.events import JUDGEMENTS, RIGHT, Event, Loss, State, losses_of
 from qa_lab.tags.shares import Agreement, Sample, agreement_between, current_tags, person_to_count, random_sample
 from qa_lab.tags.store import TagStore, as_store
 
 ACCEPTABLE = "acceptable"
-COLUMNS = ["n", "skipped", "questions", "em", "judged", "agreement", "score", "score_low", "score_high", "more_tags"]
+RANGES = ["judged", at_most("judged"), "with_checks", at_most("with_checks")]
+COLUMNS = ["n", "skipped", "questions", "em", "undecided", *RANGES, "agreement", *with_bounds("score"), "more_tags"]
+NEUTRAL = 0.5  # the score of an undecided answer: it leans neither way
 # Four imagined half-misses keep the interval open when a small sample happens to show no miss at all.
 IMAGINED_MISSES = 4 * 0.5**2
 # A right and a wrong answer that the judge is imagined to have told apart steady its weight in such a sample.
@@ -33,6 +36,7 @@ def corrected_score(
 
     It rests on the person's checks and tags of `sample_to_check(results, seed=seed)`, and on the judge's scores if
     the table was judged. `more_tags` is about how many more would bring the interval within ±`margin`.
+    `judged` is a range if some answers are `undecided`, and `with_checks` is what the person's checks of those leave.
     """
     if not (isinstance(margin, int | float) and 0 < margin < 1):
         raise InputError(f"Expected the margin to be between 0 and 1, such as 0.05 for 5 points. Received: {margin!r}")
@@ -40,9 +44,9 @@ def corrected_score(
     keys = [key for rows in systems.values() for key in losses_of(roles.exact_match_losses(rows))]
     by = person_to_count(keys, state, by, JUDGEMENTS)
     scores = [_corrected(name, rows.reset_index(drop=True), state, by, seed, margin) for name, rows in systems.items()]
-    table = pd.DataFrame(scores, pd.Index(systems, name="model"), COLUMNS)
-    if table["judged"].isna().all():
-        table = table.drop(columns=["judged", "agreement"])
+    table = tidy(pd.DataFrame(scores, pd.Index(systems, name="model"), COLUMNS))
+    table = table.drop(columns=["judged", "agreement"] * bool(table["judged"].isna().all()))
+    table = table.drop(columns=["with_checks"] * ("undecided" not in table))
     return table.rename_axis(columns=f"checked by {by}" if by else None)
 
 
@@ -61,7 +65,13 @@ def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int, 
     losses = roles.exact_match_losses(rows)
     sample, right = _checked_sample(name, rows, state, by, seed)
     exact, judged = ~rows.index.isin(losses.index), roles.is_judged(rows)
-    judge = rows["judge_score"].astype(float).fillna(0).to_numpy() if judged else np.zeros(len(rows))
+    judge = rows["judge_score"].astype(float).fillna(0).to_numpy(copy=True) if judged else np.zeros(len(rows))
+    undecided, ends = is_undecided(rows), ends_of(rows, "judged") if judged else np.full((2, len(rows)), np.nan)
+    checks = np.array(_verdicts(losses_of(rows[undecided]), undecided[undecided], state, by), float)
+    # If only some were checked, those in the sample would flatter the judge's scores of the rest.
+    judge[undecided] = NEUTRAL if np.isnan(checks).any() else checks
+    with_checks = ends.copy()
+    with_checks[:, undecided] = np.where(np.isnan(checks), ends[:, undecided], checks)
     found = estimate(exact, judge, roles.groups(rows), sample.members, right.astype(float))
     questions = rows["id"].nunique() if roles.has_repeats(rows) else len(rows)
     needed = more_tags(found, len(right), len(losses), margin)
@@ -75,7 +85,8 @@ def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int, 
         "skipped": len(sample.skipped),
         "questions": questions,
         "em": rows["em"].mean(),
-        "judged": roles.is_right(rows)[roles.is_scored(rows)].mean() if judged else math.nan,
+        "undecided": undecided.sum(),
+        **dict(zip(RANGES, pd.DataFrame(np.vstack([ends, with_checks]).T).mean(), strict=True)),
         "agreement": _with_judge(rows.iloc[sample.members], right).share if judged else math.nan,
         "score": found.score,
         "score_low": found.low,
@@ -99,7 +110,7 @@ def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: 
     keys = losses_of(order)
     verdicts = _verdicts(keys, roles.is_scored(order), state, by)
     done = [verdict is not None for verdict in verdicts]
-    sample = random_sample(keys, done, np.arange(len(order)), hidden=~roles.is_loss(order))
+    sample = random_sample(keys, done, np.arange(len(order)), hidden=[~roles.is_loss(order), ~is_undecided(order)])
     remarks = sample.remarks(seed)
     if len(order) and not len(sample.members):
         whose = f" by {by}" if by else ""

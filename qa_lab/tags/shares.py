@@ -58,7 +58,7 @@ class Sample(NamedTuple):
 
 
 def random_sample(
-    losses: Sequence[Loss], judged: Sequence[bool] | Array, order: Array, hidden: Array | None = None
+    losses: Sequence[Loss], judged: Sequence[bool] | Array, order: Array, hidden: Sequence[Array] = ()
 ) -> Sample:
     """The judged rows that make up the start of `order`, the positions as drawn, allowing for a few that were skipped.
 
@@ -66,8 +66,8 @@ def random_sample(
     many rows were judged after it, and isn't drawn out by tags that were chosen in some other way. A row that repeats
     an earlier answer was judged along with it, so it says nothing of how far the person read.
 
-    `hidden` marks rows that another sample of the same seed leaves out, as `sample_losses` does those that a judge
-    accepts. Where only that sample was tagged, they weren't skipped by chance, so this one ends there.
+    Each of `hidden` marks rows that another list leaves out, as `sample_losses` does those that a judge
+    accepts. Where only that list was tagged, they weren't skipped by chance, so this one ends there.
     """
     first_rows: dict[Loss, int] = {}
     same = np.array([first_rows.setdefault(loss, at) for at, loss in enumerate(losses)], int)
@@ -76,8 +76,8 @@ def random_sample(
     tagged, passed = np.cumsum(done & is_new), np.cumsum(~done & is_new)
     ends = np.flatnonzero(done & (passed <= np.maximum(MOST_SKIPPED * (tagged + passed), 1)))
     length = max(ends, key=lambda end: (tagged[end] - passed[end], end), default=-1) + 1
-    if hidden is not None:
-        places = np.flatnonzero((hidden[order] & is_new)[:length])
+    for left_out in hidden:
+        places = np.flatnonzero((left_out[order] & is_new)[:length])
         never_reached = places[places > max(places[done[places]], default=-1)]
         length = never_reached[0] if len(never_reached) > 1 else length
     others = np.setdiff1d(same[judged], same[order[:length]])

@@ -13,8 +13,8 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from qa_lab.core.messages import InputError, require_choice, some_of
 from qa_lab.results.rows import one_system
 from qa_lab.stats.confidence import best_threshold, no_answer_curve
-from qa_lab.stats.printing import are_shares
-from qa_lab.stats.slices import name_of, with_bounds
+from qa_lab.stats.printing import are_shares, in_words, with_interval
+from qa_lab.stats.slices import at_most, name_of, with_range
 from qa_lab.views.figures import BLUE, GREEN, ORANGE, InlineFigure, literal
 
 # Seven colours and six shapes, so that a pair repeats only after 42 systems.
@@ -31,7 +31,7 @@ class _Series(NamedTuple):
     value: str
     reference: str | None
     in_percent: bool
-    table: pd.DataFrame  # n, value, low, high and reference, which are blank where the user's table lacks them
+    table: pd.DataFrame  # n, value, most, low, high and reference, which are blank where the user's table lacks them
 
 
 _DRAWN: WeakKeyDictionary[Artist, _Series] = WeakKeyDictionary()
@@ -90,8 +90,8 @@ def _systems(table: pd.DataFrame, label: str | None) -> list[tuple[str | None, p
 def _series(name: str | None, rows: pd.DataFrame, value: str, reference: str | None) -> _Series:
     labels = pd.Series([", ".join(map(str, row)) if isinstance(row, tuple) else str(row) for row in rows.index])
     index = pd.MultiIndex.from_arrays([labels, labels.groupby(labels).cumcount()])
-    figures = rows.reindex(columns=["n", *with_bounds(value), reference]).to_numpy(float, na_value=np.nan)
-    table = pd.DataFrame(figures, index, ["n", "value", "low", "high", "reference"])
+    figures = rows.reindex(columns=["n", *with_range(value), reference]).to_numpy(float, na_value=np.nan)
+    table = pd.DataFrame(figures, index, ["n", "value", "most", "low", "high", "reference"])
     return _Series(name, value, reference, value != "n" and are_shares(rows[value], rows), table)
 
 
@@ -106,6 +106,9 @@ def _draw(ax: Axes, series: list[_Series]) -> None:
         heights = rows.get_indexer(table.index) + 0.8 * ((number + 1) / (len(series) + 1) - 0.5)
         ax.hlines(heights, table["low"], table["high"], color=colour, linewidth=2, alpha=0.6, gid=_OURS)
         [dots] = ax.plot(table["value"], heights, SHAPES[number % len(SHAPES)], color=colour, gid=_OURS)
+        if table["most"].notna().any():
+            ax.hlines(heights, table["value"], table["most"], color=colour, linewidth=6, alpha=0.6, gid=_OURS)
+            ax.plot(table["most"], heights, SHAPES[number % len(SHAPES)], color=colour, gid=_OURS)
         _DRAWN[dots] = one
         unnamed = VALUE_NAMES.get(one.value, one.value) if len(values) > 1 else f"table {number + 1}"
         legend[dots] = one.name or (unnamed if len(series) > 1 else "measured")
@@ -124,7 +127,8 @@ def _draw(ax: Axes, series: list[_Series]) -> None:
     sizes = every["n"].groupby(level=[0, 1], sort=False)
     ax.set_yticks(range(len(rows)), [literal(row[0]) + _in_brackets(n.min(), n.max()) for row, n in sizes])
     ax.set_ylim(max(len(rows), 1) - 0.5, -0.5)
-    ax.set_xlabel(literal(", ".join(values)) + ("" if has_intervals else " (no intervals)"))
+    note = " (thick bars: the range that undecided answers leave open)" * bool(every["most"].notna().any())
+    ax.set_xlabel(literal(", ".join(values)) + (note if has_intervals else " (no intervals)"))
     if "count" in values:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.xaxis.set_major_formatter(_as_percent if all(one.in_percent for one in series) else ScalarFormatter())
@@ -150,13 +154,16 @@ def plot_thresholds(
     curve = no_answer_curve(rows)
     best: Any = best_threshold(rows, metric=metric, folds=folds, seed=seed).iloc[0]
     ax = ax or InlineFigure((7.5, 4.8), layout="constrained").subplots()
-    ax.plot(curve["answered"], curve[best.metric], color=BLUE, label="Each threshold, on these questions")
-    ax.axhline(best.default, color="grey", linestyle="--", linewidth=1, label=f"As it answers now: {best.default:.1%}")
+    answered, least, most = curve["answered"], curve[best.metric], curve.get(at_most(best.metric))
+    ax.plot(answered, least, color=BLUE, label="Each threshold, on these questions")
+    if most is not None:
+        ax.fill_between(answered, least, most, color=BLUE, alpha=0.2, label="Left open by undecided answers")
+    label = f"As it answers now: {in_words(best, 'default')}"
+    ax.axhline(best.default, color="grey", linestyle="--", linewidth=1, label=label)
     choice = f"Abstaining above {best.threshold:.4g}" if np.isfinite(best.threshold) else "Always abstaining"
-    label = f"{choice}, the best point: {best.promised:.1%}"
+    label = f"{choice}, the best point: {in_words(best, 'promised')}"
     ax.plot(best.answered, best.promised, "D", color=BLUE, fillstyle="none", markersize=9, label=label)
-    interval = f"95% interval {best.score_low:.1%} to {best.score_high:.1%}"
-    label = f"The same on new questions, cross-validated: {best.score:.1%} ({interval})"
+    label = f"The same on new questions, cross-validated: {with_interval(best, 'score')}"
     ax.vlines(best.answered, best.score_low, best.score_high, color=ORANGE, linewidth=2, alpha=0.6, zorder=3)
     ax.plot(best.answered, best.score, "o", color=ORANGE, zorder=3, label=label)
     ax.set_title(f"{literal(name_of(rows))}: {_verdict(best)}", loc="left", fontsize="medium")
@@ -171,7 +178,5 @@ def plot_thresholds(
 
 def _verdict(best: Any) -> str:
     verdict = "helps" if best.change_low > 0 else "hurts" if best.change_high < 0 else "makes no clear difference"
-    return (
-        f"choosing a threshold {verdict}\n{100 * best.change:+.1f} points on new questions "
-        f"(95% interval {100 * best.change_low:+.1f} to {100 * best.change_high:+.1f})"
-    )
+    change = with_interval(100 * best.filter(like="change"), "change", "{:+.1f}", " points on new questions")
+    return f"choosing a threshold {verdict}\n{change}"

@@ -72,3 +72,10 @@ def with_stages(rows, missed):
 
 def flawless(rows, name="flawless"):
     return rows.assign(model=name, prediction=rows["answers"].str[0], em=1, f1=1.0, kind="correct")
+
+
+def marked(marks, name="mine"):
+    """A judged row for each mark: r is right, w wrong and ? undecided. The system always answers with its own name."""
+    rows = sampled([[name]] * len(marks), name).drop(columns="sample")
+    correct = [{"r": 1.0, "w": 0.0, "?": np.nan}[mark] for mark in marks]
+    return rows.assign(judge_score=correct, judge_correct=correct, judge_reason="", judged_by="a judge")

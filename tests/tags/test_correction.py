@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from qa_lab.tags.correction import estimate, more_tags
+from qa_lab.tags.correction import NEUTRAL, estimate, more_tags
 from qa_lab.tags.shares import random_sample
 from tests.tags.tagging import repeated, tag_all, without_golds
 
@@ -103,6 +103,38 @@ def test_an_undecided_verdict_is_no_disagreement(tags, judged):
     assert qa.judge_agreement(judged.assign(judge_correct=undecided), tags)[:2] == (1, 6)
 
 
+def leaving_undecided(rows, undecided):
+    blanked = {name: rows[name].astype(float).mask(undecided) for name in ("judge_score", "judge_correct")}
+    return rows.assign(**blanked)
+
+
+def test_checks_of_the_undecided_close_the_range_and_leave_the_random_sample_as_it_is(tags, judged):
+    # Most are undecided, and nothing else is accepted, so checks of just those look much like a sample with skips.
+    rows = judged.head(150).assign(judge_score=lambda rows: rows["em"], judge_correct=lambda rows: rows["em"])
+    rows = leaving_undecided(rows, rows["em"].eq(0) & (np.arange(150) % 6 > 0))
+    undecided, sample = qa.sample_to_check(rows, undecided=True), qa.sample_to_check(rows, 20)
+    assert set(undecided["id"]) == set(rows["id"][rows["judge_correct"].isna()])
+    assert 0 < sample["judge_correct"].isna().sum() < 20
+    check_all(tags, sample)
+    before = qa.corrected_score(rows, tags).iloc[0]
+    assert (before.undecided, before.judged) == (len(undecided), rows["em"].mean())
+    assert before.judged_at_most == pytest.approx(before.judged + len(undecided) / 150)
+    assert before.judged < before.with_checks < before.with_checks_at_most < before.judged_at_most
+
+    check_all(tags, undecided)
+    after = qa.corrected_score(rows, tags).iloc[0]
+    next_decided = 20 + qa.sample_to_check(rows, 50)["judge_correct"].iloc[20:].notna().argmax()
+    assert (after.n, after.skipped) == (next_decided, 0) and "with_checks_at_most" not in after
+    assert after.with_checks == pytest.approx(before.judged + undecided["truth"].sum() / 150)
+    assert before.score_low < after.score_low < rows["truth"].mean() < after.score_high < before.score_high
+
+
+def test_an_overruled_exact_match_is_checked_like_any_loss(tags, judged):
+    rows = judged.query("em == 1").head(2).assign(judge_score=[1.0, 0.0], judge_correct=[True, False], truth=False)
+    check_all(tags, qa.sample_to_check(rows))
+    assert qa.corrected_score(rows, tags)[["n", "em", "score"]].values.tolist() == [[1, 1, 0.5]]
+
+
 def simulated(random, n, judge_errs, per_passage=1, rows=600):
     right = (random.random(rows // per_passage) < 0.8).repeat(per_passage)
     judge = right ^ (random.random(rows) < judge_errs)
@@ -116,6 +148,16 @@ def test_the_interval_covers_the_truth(n, judge_errs, per_passage):
     found = [simulated(random, n, judge_errs, per_passage) for _ in range(600)]
     assert np.mean([each.low <= 0.8 <= each.high for each in found]) >= 0.93
     assert np.mean([each.score for each in found]) == pytest.approx(0.8, abs=0.01)
+
+
+def test_the_interval_covers_the_truth_when_right_answers_are_the_undecided_ones():
+    random, covered = np.random.default_rng(0), []
+    for _ in range(400):
+        right, sample = random.random(600) < 0.6, random.choice(600, 50, replace=False)
+        judge = np.where(random.random(600) < np.where(right, 0.7, 0.1), NEUTRAL, right)
+        found = estimate(np.zeros(600, bool), judge, np.arange(600), sample, 1.0 * right[sample])
+        covered.append(found.low <= 0.6 <= found.high)
+    assert np.mean(covered) >= 0.93
 
 
 def test_the_interval_covers_the_truth_when_samples_repeat_an_answer():

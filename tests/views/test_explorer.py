@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
-from tests.stats.tables import sampled, unlabelled
+from tests.stats.tables import marked, sampled, unlabelled
 
 
 def share(explorer, label):
@@ -20,6 +20,14 @@ def test_a_worst_slice_is_one_click_from_its_examples(starter, perfect):
     explorer = qa.Explorer(qa.evaluate(starter, answers))
     explorer._panel.act("select", query=explorer._panel.state["worst"][0]["query"])
     assert set(explorer.selection["id"]) == dates
+
+
+def test_undecided_answers_make_each_score_a_range():
+    panel = qa.Explorer(marked("rw??rrrw").assign(title=list("aaaabbbb")))._panel
+    panel.act("group", column="title")
+    assert [(bar["share"][0], bar["most"]) for bar in panel.state["bars"]] == [(0.25, 0.75), (0.75, 0.75)]
+    assert "Judged right 50.0% to 75.0% (95% interval" in panel.state["summary"]
+    assert "left 2 of these undecided" in panel.state["remarks"]
 
 
 def test_a_slice_with_no_losses_still_shows_its_examples(results, perfect):

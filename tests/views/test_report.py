@@ -14,7 +14,7 @@ from qa_lab.core import roles
 from qa_lab.results.cautions import cautions
 from qa_lab.views.report import examples
 from tests.helpers import Matcher, question
-from tests.stats.tables import sampled, unlabelled
+from tests.stats.tables import marked, sampled, unlabelled
 
 
 class Page:
@@ -43,6 +43,24 @@ def answering(predictions, name="mine", **fields):
     """Results on questions whose gold is Oslo, each with a passage of its own."""
     data = [question(f"Oslo won {n}. Rome lost.", "Oslo", id=str(n)) | fields for n in range(len(predictions))]
     return qa.evaluate(data, {str(n): answer for n, answer in enumerate(predictions) if answer is not None}, name=name)
+
+
+def test_undecided_answers_make_ranges_and_are_not_called_wrong():
+    kinds = ["correct"] * 3 + ["refusal"] * 2 + ["shares_words"] * 5
+    mine = marked("rrrww?????").assign(kind=kinds, confidence=0.9)
+    page = Page([mine, marked("w" + "r" * 9, "other")])
+    assert "mine gets 3 to 8 of 10 questions right by the verdict of a judge: 30.0% to 80.0% (95% interval" in page.text
+    assert "Of its 2 answers known to be wrong, the commonest kind is refusal, with 2 (100%)" in page.text
+    assert "Its 5 undecided answers could change which kind leads" in page.text
+    assert "30% to 80% are right. It is at least 80% sure of 2 wrong answers" in page.text
+    assert "other is not clearly different: +10.0 to +60.0 points" in page.text
+    assert "It fixes 2 and breaks 1. On 5 more, an answer is undecided" in page.text
+    assert page.linked_from("The score is a range")["total"] == 5
+
+
+def test_an_overruled_exact_match_is_called_so():
+    text = Page(marked("rw").assign(em=1, kind="correct")).text
+    assert "It rejects 1 answer that exact match accepts" in text and "exact match that the judge didn't accept" in text
 
 
 def test_it_says_what_it_covers(results):

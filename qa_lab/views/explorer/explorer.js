@@ -1,10 +1,17 @@
 import { fillButtons, fillSelect, h, interval, keyButton, onEnter, percent } from "../panel/dom.js";
 import { createPanel } from "../panel/panel.js";
 
-const sliceContents = ({ label, stage, share, n }, unit) => [
+// Where answers are undecided, the score lies between `share[0]` and `most`.
+function bar(share, most) {
+  const drawn = interval(...share);
+  if (most > share[0]) drawn.prepend(h("span.qa-fill", { style: `opacity:0.4;width:${100 * most}%` }));
+  return drawn;
+}
+
+const sliceContents = ({ label, stage, share, most, n }, unit) => [
   h("bdi", {}, label, stage ? h("span.qa-muted", {}, ` (most often ${stage})`) : null),
-  interval(...share),
-  h("b.qa-figure", {}, share[0] === null ? "–" : percent(share[0])),
+  bar(share, most),
+  h("b.qa-figure", {}, share[0] === null ? "–" : [...new Set([share[0], most].map(percent))].join(" to ")),
   h("span.qa-figure.qa-muted", {}, unit === "answer" ? `${n.toLocaleString()} answers` : `n = ${n.toLocaleString()}`),
 ];
 

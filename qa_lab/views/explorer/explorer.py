@@ -16,14 +16,18 @@ from qa_lab.results.sampling import shuffled
 from qa_lab.results.stages import STAGES
 from qa_lab.stats.conditions import mask_of, slices_of
 from qa_lab.stats.finder import feature_columns, find_worst
+from qa_lab.stats.printing import with_interval
 from qa_lab.stats.repeats import in_turns, with_steadiness
 from qa_lab.stats.slices import (
     METRICS,
+    at_most,
+    is_undecided,
     judge_of,
     metrics_of,
     score_table,
     shares_of,
     size_in_words,
+    tidy,
     unit_of,
     with_bounds,
 )
@@ -79,7 +83,7 @@ class Explorer(View):
 
     def _static(self) -> dict[str, Any]:
         label = self._system if len(self._systems) > 1 else None
-        return {"image/png": as_png(plot_intervals(self._bars, label=label))}
+        return {"image/png": as_png(plot_intervals(tidy(self._bars), label=label))}
 
     def _choose_system(self, system: str) -> None:
         self._system, self._rows = system, self._systems[system]
@@ -136,6 +140,8 @@ class Explorer(View):
         by_stage = ", ".join(f"{stages[stage]:,} {stage}" for stage in STAGES if stage in stages)
         remarks = (
             roles.is_judged(self._rows) and f"A loss is an answer that {judge_of(self._rows)} didn't accept.",
+            (undecided := is_undecided(self._slice).sum())
+            and f"It left {undecided:,} of these undecided, so the score is a range.",
             self._has_no_losses and self._losses_only and "None of these is a loss, so all are shown.",
             by_stage and f"Losses by stage: {by_stage}.",
         )
@@ -204,18 +210,17 @@ def _worst_bars(rows: pd.DataFrame) -> list[State]:
 def _as_state(bars: pd.DataFrame) -> list[State]:
     """Each bar shows the table's first figure that has an interval."""
     name = next(name for name in ("share", *METRICS) if name in bars.columns)
-    bars = bars.assign(label=bars.index, stage=bars.get("commonest_stage")).astype(object).replace({np.nan: None})
-    shown = roles.records(bars, ["label", "query", "n", "stage"])
-    return [
-        bar | {"share": share} for bar, share in zip(shown, bars[with_bounds(name)].to_numpy().tolist(), strict=True)
-    ]
+    bars = bars.assign(label=bars.index, stage=bars.get("commonest_stage"), most=bars.get(at_most(name), bars[name]))
+    bars = bars.astype(object).replace({np.nan: None})
+    bars["share"] = bars[with_bounds(name)].to_numpy().tolist()
+    return roles.records(bars, ["label", "query", "n", "stage", "share", "most"])
 
 
 def _scores_in_words(rows: pd.DataFrame) -> str:
     if rows.empty or not metrics_of(rows):
         return size_in_words(rows)
     (first, *others), row = metrics_of(rows), score_table(rows, [np.ones(len(rows), bool)], pd.RangeIndex(1)).iloc[0]
-    figures = ["{} {:.1%} ({:.1%} to {:.1%})".format(METRICS[first], *row[with_bounds(first)])]
+    figures = [f"{METRICS[first]} {with_interval(row, first, label='95% interval ' if row.get('undecided') else '')}"]
     figures += [f"{METRICS[metric]} {row[metric]:.1%}" for metric in others]
     scored = f", {row['n']:,.0f} of them scored" if row["n"] < len(rows) else ""
     return f"{size_in_words(rows)}{scored}: {', '.join(figures)}"

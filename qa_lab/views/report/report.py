@@ -18,6 +18,7 @@ from qa_lab.core.messages import InputError, counted, named_apart, some_of
 from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.core.writing import write_file
 from qa_lab.results.cautions import cautions
+from qa_lab.stats.printing import in_words, with_interval
 from qa_lab.stats.repeats import typical_first
 from qa_lab.stats.slices import each_system, judge_of, metrics_of, name_of, size_in_words, unit_of
 from qa_lab.tags.store import TagStore, as_store
@@ -73,6 +74,8 @@ def _page(
         "corrections": list(tagging.corrections(systems, store, seed)) if store else [],
         "notes": [(key, question, tag) for key, question, tag in tags if tag.note],
         "counted": counted,
+        "in_words": in_words,
+        "with_interval": with_interval,
         "link": selections.link,
     }
     # The examples are chosen last, so that some can be kept for every link in the text.

@@ -9,16 +9,32 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from qa_lab.core import roles
+from qa_lab.core.protocol import Array
 from qa_lab.results.kinds import BOUNDARY_KINDS, KINDS
 from qa_lab.results.stages import STAGES, traceable
 from qa_lab.stats.comparison import compare, judged_alike
 from qa_lab.stats.conditions import slices_of
 from qa_lab.stats.confidence import calibration, confidence_ranges
 from qa_lab.stats.finder import find_worst
+from qa_lab.stats.printing import commonest_loss
 from qa_lab.stats.ranking import leaderboard, never_right
 from qa_lab.stats.repeats import STEADINESS, pass_at_k, typical, with_steadiness
 from qa_lab.stats.retrieval import PERFECT_RETRIEVER, retrieval_scores
-from qa_lab.stats.slices import judge_of, metrics_of, name_of, question_means, scores, share_table, size_in_words
+from qa_lab.stats.slices import (
+    LOSS_KINDS,
+    is_undecided,
+    is_wrong,
+    judge_of,
+    loss_shares,
+    masks_of,
+    metrics_of,
+    name_of,
+    question_means,
+    scores,
+    shares_of,
+    size_in_words,
+    stage_masks,
+)
 
 Figures: TypeAlias = dict[Any, Any]
 SURE = 0.8
@@ -30,7 +46,7 @@ def on_results(tables: Sequence[pd.DataFrame]) -> Figures:
     scored = list(filter(_has_scores, tables)) if _has_scores(first) else []
     return {
         "unscored": not scored and not roles.only_retrieves(first) and _shares(first, "kind", KINDS),
-        "stages": scored and roles.retrieves(rows) and _stages(rows),
+        "stages": scored and roles.retrieves(rows) and _stages(roles.losses(rows)),
         "recall": [_recall(each) for each in tables if roles.retrieves(each) and traceable(each).any()],
         "ranks": scored and roles.retrieves(rows) and _ranks(rows),
         "scores": scored and _scores(rows, scored),
@@ -65,14 +81,23 @@ def _scores_of(parts: Mapping[str, pd.DataFrame]) -> list[Figures]:
 
 
 def _shares(rows: pd.DataFrame, column: str, meanings: Mapping[str, str]) -> list[Figures]:
-    table = share_table(rows, column, meanings).sort_values("n", ascending=False, kind="stable")
-    parts = (rows[rows[column] == name] for name in table.index)
-    return _lines(table.assign(meaning=table.index.map(meanings)), table.index, parts)
+    masks = masks_of(rows[column], meanings)
+    return _largest_first(shares_of(rows, masks).query("n > 0"), rows, masks, meanings)
 
 
-def _stages(rows: pd.DataFrame) -> list[Figures]:
-    losses = roles.losses(rows)
-    return _shares(losses, "stage", STAGES) if losses["stage"].ne("unknown").any() else []
+def _largest_first(
+    table: pd.DataFrame, rows: pd.DataFrame, masks: Mapping[str, Array], meanings: Mapping[str, str]
+) -> list[Figures]:
+    table = table.sort_values(["share", "n"], ascending=False, kind="stable")
+    table = table.assign(
+        meaning=table.index.map(meanings), n=table["n"] - table.get("undecided", 0), n_at_most=table["n"]
+    )
+    return _lines(table, table.index, (rows[masks[name]] for name in table.index))
+
+
+def _stages(losses: pd.DataFrame) -> list[Figures]:
+    masks = stage_masks(losses)
+    return [] if masks["unknown"].all() else _largest_first(loss_shares(losses, masks), losses, masks, STAGES)
 
 
 def _recall(rows: pd.DataFrame) -> Figures:
@@ -109,7 +134,10 @@ def _scores(rows: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> Figures:
         "size": size_in_words(rows),
         "right": len(right),
         "losses": roles.losses(rows).index,
+        "wrong": rows.index[is_wrong(rows)],
+        "undecided": rows.index[is_undecided(rows)],
         "inexact": right.index[right["em"].eq(0)],
+        "overruled": rows.index[is_wrong(rows) & rows["em"].eq(1)],
     }
 
 
@@ -122,9 +150,15 @@ def _steadiness(rows: pd.DataFrame) -> Figures:
 
 
 def _kinds(losses: pd.DataFrame) -> Figures:
-    shares, near = _shares(losses, "kind", KINDS), losses.index[losses["kind"].isin(BOUNDARY_KINDS)]
-    top = leaders([line for line in shares if line["label"] != "no_gold"], "n")
-    return {"shares": shares, "top": top, "near": near} if top else {}
+    if losses["kind"].eq("no_gold").all():
+        return {}
+    masks, wrong = masks_of(losses["kind"], KINDS), losses[is_wrong(losses)]
+    top, words = commonest_loss(losses)
+    return {
+        "shares": _largest_first(loss_shares(losses, masks), losses, masks, LOSS_KINDS),
+        "top": {"label": " and ".join(top), "words": words, "examples": wrong.index[wrong["kind"].isin(top)]},
+        "near": wrong.index[wrong["kind"].isin(BOUNDARY_KINDS)],
+    }
 
 
 def _slices(rows: pd.DataFrame) -> list[Figures]:
@@ -145,7 +179,7 @@ def _confidence(rows: pd.DataFrame) -> Figures:
         "overall": calibration(rows, bins=1).to_dict("records")[0],
         "metric": metrics_of(rows)[0],
         "sure": SURE,
-        "sure_but_wrong": roles.losses(rows[rows["confidence"] >= SURE]).index,
+        "sure_but_wrong": rows.index[is_wrong(rows) & rows["confidence"].ge(SURE)],
     }
 
 

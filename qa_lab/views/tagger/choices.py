@@ -70,7 +70,7 @@ def suggest(row: Mapping[str, Any]) -> tuple[str, str] | None:
     """A category to consider, and why, or None where the row gives no ground for one. It is never saved or counted."""
     kind = row["kind"]
     if kind in _NEAR_A_GOLD:
-        is_rejected = kind != "format" and verdict_on(row) == WRONG  # a judge has read more than the kind has
+        is_rejected = verdict_on(row) == WRONG  # a judge has read more than the kind has
         return None if is_rejected else ("acceptable", _NEAR_A_GOLD[kind])
     if "gold_rank" in row and row.get("stage") in ("not_retrieved", "partly_retrieved", "unknown"):
         return None  # neither the reader nor the question need be at fault
