@@ -43,7 +43,7 @@ def identity_of(function: Any) -> str | None:
 
 class _Reader:
     def __init__(self) -> None:
-        self.attributes = {"__call__", "__init__"}  # those that the code uses, of any object
+        self.attributes = {"__call__", "__init__", "__wrapped__"}  # those that the code uses, of any object
         self.changed: set[str | None] = set()  # what the code itself alters is state, and no setting
         self.seen: dict[int, str] = {}
         self.found_code = False

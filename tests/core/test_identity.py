@@ -25,6 +25,7 @@ SETTINGS = {
     "partial": "from functools import partial\nf = partial(lambda say, q: say, VALUE)",
     "recursive helper": "def helper(n): return helper(n - 1) if n else VALUE\ndef f(q): return helper(2)",
     "cached helper": "from functools import cache\n@cache\ndef helper(): return VALUE\ndef f(q): return helper()",
+    "library's decorator": "from functools import singledispatch\n@singledispatch\ndef f(q): return VALUE",
     "steps": "STEPS = [lambda q: VALUE]\ndef f(q): return STEPS[0](q)",
     "object": "class F:\n def __init__(self, say): self.say = say\n def __call__(self, q): return self.say\nf = F(VALUE)",
     "method": "class F:\n def a(self, q): return self.b\n @property\n def b(self): return VALUE\nf = F().a",
