@@ -1,7 +1,7 @@
 """Fit the built-in judge, and write data/judge.json. It takes under a minute.
 
-python -m benchmarks.judge_fit                    # fit on all but the held-out questions
-python -m benchmarks.judge_fit --cross-validate   # compare settings without touching those questions
+python -m benchmarks.judge_fit                        # fit on all but the held-out questions
+python -m benchmarks.judge_fit --cross-validate fold  # compare settings without touching those questions
 """
 
 import argparse
@@ -12,10 +12,9 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
-from benchmarks.judge_data import agreement, cases, judge_scores, judgements
+from benchmarks.judge_data import agreement, cases, judged, judgements, scored
 from qa_lab.scorers.judge.evidence import FILE, FORMAT, Forest, Tree, evidence
 from qa_lab.scorers.judge.matching import compare
-from qa_lab.scorers.scorer import ACCEPT_FROM
 
 SETTINGS = {
     "max_iter": 250,
@@ -29,10 +28,10 @@ SETTINGS = {
 }
 # More of the gold never counts against an answer, nor a rival number for it. That keeps quirks of the data out.
 HELPS = (
-    "found found_new found_exactly found_letters found_count found_head found_head_noun found_beyond_question "
-    "found_first found_last in_gold in_any_gold found_in_any_gold likeness part_likeness contains contained in_period"
+    "found found_new found_exactly found_beyond_question found_first found_last in_gold in_any_gold likeness "
+    "part_likeness contains contained in_period"
 )
-HURTS = "missing_count negation doubt years_others months_others numbers_others units_others"
+HURTS = "missing_count negation replaced"
 DIRECTIONS = dict.fromkeys(HELPS.split(), 1) | dict.fromkeys(HURTS.split(), -1)
 # Two sources are lopsided, 15% and 83% accepted. Weighting their rejections makes it matter less which a row is from.
 REJECTION_WEIGHTS = {"efficientqa": 0.5, "squad-spans": 2.0}
@@ -67,19 +66,21 @@ def as_tree(nodes: np.ndarray, at: int = 0) -> Tree:
 
 
 def cross_validated(features: pd.DataFrame, rows: pd.DataFrame, by: str) -> pd.Series:
-    """Each row's score from trees that were fitted without its fold, or its source."""
+    """Each row's verdict from trees that were fitted without its fold, or its source."""
     parts = (part for _, part in rows.groupby(by))
-    return pd.concat(judge_scores(part, fit(features.drop(part.index, errors="ignore"), rows)) for part in parts)
+    return pd.concat(judged(part, fit(features.drop(part.index, errors="ignore"), rows)) for part in parts)[
+        "judge_correct"
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--cross-validate", choices=("fold", "source"))
     by = parser.parse_args().cross_validate
-    rows = judgements().query("not held_out")
+    rows = scored(judgements().query("not held_out"))
     features = measured(rows)
     if by:
-        print(agreement(rows, cross_validated(features, rows, by) >= ACCEPT_FROM).round(3))
+        print(agreement(rows, cross_validated(features, rows, by)).round(3))
         return
     about = {"format": FORMAT, "recipe": "python -m benchmarks.judge_fit", "answers": len(features)}
     FILE.write_text(json.dumps(about | fit(features, rows)._asdict(), separators=(",", ":")) + "\n")

@@ -1,4 +1,4 @@
-"""Exact match and F1, by the rules of SQuAD's, HotpotQA's or MLQA's official scripts, or by character."""
+"""Exact match and F1, by the rules of SQuAD's, HotpotQA's or MLQA's official scripts, by character, or literally."""
 
 import re
 import string
@@ -21,12 +21,14 @@ _MLQA_ARTICLES = {
 }
 _CHINESE_WORDS = re.compile(r"[\u4e00-\u9fa5]|[^\s\u4e00-\u9fa5]+")
 _ALL_OR_NOTHING = {("yes",), ("no",), ("noanswer",)}  # in HotpotQA
-RULES = ("1.1", "2.0", "hotpot", "characters", *_MLQA_ARTICLES)
+RULES = ("1.1", "2.0", "hotpot", "characters", "literal", *_MLQA_ARTICLES)
 
 
 @lru_cache(maxsize=256)  # scoring, kinds and features all ask about the same few texts in turn
 def normalize(text: str, rules: str = "1.1") -> tuple[str, ...]:
     """The words that are compared: lower case, with no punctuation (for SQuAD, ASCII only) and no articles."""
+    if rules == "literal":  # for a gold such as `A` or `+`, of which the other rules leave nothing
+        return tuple(_PUNCTUATION.sub("", text.lower()).split() or text.split())
     text = _PUNCTUATION.sub("", text.lower())
     if rules == "characters":  # in a script with no spaces, each character counts as a word
         return tuple(words(_ARTICLES.sub(" ", text)))

@@ -5,6 +5,7 @@ passages, the golds and the ids in turn, and each of those has its own file.
 """
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -14,7 +15,7 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, counted, notice, require_choice, some_of
-from qa_lab.core.metrics import RULES
+from qa_lab.core.metrics import RULES, normalize
 from qa_lab.core.protocol import Example, Retrieved
 from qa_lab.core.text import is_unspaced
 from qa_lab.formats.columns import NUMBER, Doubtful, Schema, as_text, is_blank, named
@@ -46,7 +47,8 @@ def load_dataset(
 
     `columns` gives a header or a dotted path for a role, as in `{"context": "Body", "question": "vars.query"}`, and
     `rows` is the path to the rows. `layout` names the tool that wrote the file, if it isn't recognised.
-    `rules` chooses how answers are scored: `1.1`, `2.0`, `hotpot`, `characters`, or MLQA's, such as `mlqa-de`.
+    `rules` chooses how answers are scored: `1.1`, `2.0`, `hotpot`, `characters`, `literal`,
+    or MLQA's, such as `mlqa-de`.
     """
     told = Told.of(columns, rows, layout)
     table = read_dataset(source, told)
@@ -169,13 +171,21 @@ def _rules(data: pd.DataFrame, table: Table) -> pd.Series:
     unspaced = data["question"].map(is_unspaced) & unset
     if unspaced.mean() <= 0.5:  # a few questions may only quote such a script
         unspaced &= data["answers"].map(lambda golds: not "".join(golds or ()).isascii())
+    if not table.rules:  # an official file's scores stay official
+        unspaced |= unset & data["answers"].map(lambda golds: bool(golds) and all(map(is_unspaced, golds)))
     if unspaced.any():
         notice(f"{table.name}: F1 is by character for {counted(int(unspaced.sum()), 'question')} without spaces")
     unanswerable = [at for at, golds in enumerate(data["answers"]) if golds == []]
     if unanswerable and not table.rules:
         notice(f"{table.name}: no answer for {table.listed(unanswerable)}, so SQuAD 2.0's rules apply")
     usual = table.rules or ("2.0" if unanswerable else "1.1")
-    return data["rules"].mask(unset, usual).mask(unspaced, "characters")
+    literal = unset & data["answers"].map(lambda golds: not table.rules and any(map(_is_token, golds or ())))
+    return data["rules"].mask(unset, usual).mask(unspaced, "characters").mask(literal, "literal")
+
+
+def _is_token(gold: str) -> bool:
+    """A choice's letter, or a gold that is all articles and punctuation."""
+    return bool(re.fullmatch(r"\W*[A-Za-z]\W*", gold)) or not normalize(gold)
 
 
 def _with_own_columns(data: pd.DataFrame, table: Table) -> pd.DataFrame:

@@ -14,7 +14,6 @@ from qa_lab.core import roles
 from qa_lab.core.messages import counted, notice, some_of
 from qa_lab.core.metrics import score
 from qa_lab.results.stages import first_ranks, traceable
-from qa_lab.scorers.judge.built_in import OUT_OF_DEPTH
 
 WORDY_SHARE = 0.2  # of the losses
 
@@ -36,6 +35,7 @@ def say_cautions(results: pd.DataFrame, *, since: pd.DataFrame | None = None) ->
 def _on_coverage(rows: pd.DataFrame) -> Iterator[str]:
     missing = rows["kind"].eq("missing")
     failed = missing & rows["error"].notna() if "error" in roles.extra_outcomes(rows) else missing & False
+    unfinished = missing & roles.final_answers(rows).ne(rows["prediction"])
     if failed.any():
         yield (
             f"It failed on {_listed(rows[failed], 'question')}, and the column error says why. "
@@ -43,8 +43,10 @@ def _on_coverage(rows: pd.DataFrame) -> Iterator[str]:
         )
     if roles.only_retrieves(rows) and not failed.any():
         yield "It has passages but no answers. Use qa.retrieval_scores, or qa.evaluate(results, a_reader)."
-    elif (missing & ~failed).any():
-        yield f"There is no prediction for {_listed(rows[missing & ~failed], 'question')}, which scores as wrong."
+    elif (absent := missing & ~failed & ~unfinished).any():
+        yield f"There is no prediction for {_listed(rows[absent], 'question')}, which scores as wrong."
+    if unfinished.any():
+        yield f"The output has no final answer for {_listed(rows[unfinished], 'question')}. Was it cut off?"
     if not (has_gold := roles.has_gold(rows)).any():
         yield "There are no golds, so there is no exact match or F1."
     elif not has_gold.all():
@@ -61,7 +63,8 @@ def _on_scoring(rows: pd.DataFrame) -> Iterator[str]:
         )
     # Such answers look identical on screen, yet the official scripts score them as wrong.
     near, composed = losses[losses["kind"].eq("format")], partial(unicodedata.normalize, "NFC")
-    alike = [score(composed(row.prediction), list(map(composed, row.answers)))[0] == 1 for row in near.itertuples()]
+    pairs = zip(roles.final_answers(near), near["answers"], strict=True)
+    alike = [score(composed(text), list(map(composed, golds)))[0] == 1 for text, golds in pairs]
     if any(alike):
         yield f"Wrong only in how accents are encoded (NFC or NFD): {_listed(near[alike], 'answer')}."
     unanswerable = losses["kind"].eq("should_abstain")
@@ -70,15 +73,10 @@ def _on_scoring(rows: pd.DataFrame) -> Iterator[str]:
 
 
 def _on_verdicts(rows: pd.DataFrame) -> Iterator[str]:
-    if not roles.is_judged(rows):
-        return
     if (undecided := roles.verdicts(rows) == roles.UNDECIDED).any():
-        yield f"There is no verdict for {_listed(rows[undecided], 'answer')}. Each is a loss until it is judged."
-    if (guessed := rows["judge_reason"].str.startswith(OUT_OF_DEPTH, na=False)).any():
         yield (
-            f"The built-in judge is for short English golds, and is {OUT_OF_DEPTH} on {guessed.sum():,} of "
-            f"{counted(len(rows), 'answer')}. Those verdicts are guesses. "
-            "Check them with qa.sample_to_check, or pass a judge of your own as using=."
+            f"There is no verdict for {_listed(rows[undecided], 'answer')}, so the score is a range. "
+            "The column judge_reason says why. A person or a language model can decide them."
         )
 
 

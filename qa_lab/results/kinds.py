@@ -16,6 +16,7 @@ from qa_lab.core.protocol import Answer, Span, Unanswered
 from qa_lab.core.text import is_whole, occurrences, overlaps, sentences, whole_occurrences, words
 from qa_lab.formats.golds import NOT_FOUND
 from qa_lab.results.features import content_stems
+from qa_lab.results.refusals import declines
 
 KINDS = {
     "correct": "is an exact match",
@@ -40,14 +41,6 @@ KINDS = {
 }
 BOUNDARY_KINDS = ("too_long", "too_short", "shifted")
 NOWHERE = (NOT_FOUND, NOT_FOUND)
-REFUSALS = (
-    *("I don't know", "I do not know", "I'm not sure", "I am not sure"),
-    *("unanswerable", "not answerable", "no answer", "cannot be answered", "cannot be determined"),
-    *("cannot answer", "can't answer", "unable to answer"),
-    *("not enough information", "don't have enough information", "do not have enough information", "no information"),
-    *("not mentioned", "not stated", "not specified"),
-    *("does not say", "doesn't say", "does not mention", "doesn't mention", "does not specify", "doesn't specify"),
-)
 _FRAME = string.whitespace + ".,;:!?\"'*_`“”‘’«»。、！？"  # around an answer, and no part of what is scored
 _PUNCTUATION = regex.compile(rf"[\p{{P}}\p{{Cf}}−{regex.escape(string.punctuation)}]")
 
@@ -87,7 +80,7 @@ def classify(
         kind = "correct"
     elif isinstance(answer, Unanswered):
         kind = "missing"
-    elif not is_span and _declines(answer.text, golds or (), refusals):
+    elif not is_span and declines(answer.text, refusals) and not _gives_gold(answer.text, row["question"], golds or ()):
         kind = "refusal"
     elif not answer.text.strip(_FRAME):
         kind = "should_answer" if golds and row["rules"] == "2.0" else "missing"
@@ -100,11 +93,10 @@ def classify(
     return placement._replace(kind=kind)
 
 
-def _declines(text: str, golds: Sequence[str], refusals: Sequence[str]) -> bool:
-    said = rest = _spaced_words(text)
-    for phrase in filter(str.strip, map(_spaced_words, (*REFUSALS, *refusals))):
-        rest = rest.replace(phrase, " | ")  # the `no` of `no answer` is not the gold `No`
-    return (rest != said or said == " unknown " or text.strip() in refusals) and not _has_gold(rest, golds)
+def _gives_gold(text: str, question: str, golds: Sequence[str]) -> bool:
+    """Not by chance, as with the `no` of `no answer`, or a name that it repeats from the question."""
+    telling = [gold for gold in golds if content_stems(gold) - content_stems(question)]
+    return _has_gold(_spaced_words(text), telling)
 
 
 def _written_kind(text: str, question: str, golds: Sequence[str], passage: str) -> str:

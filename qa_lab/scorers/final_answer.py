@@ -18,7 +18,8 @@ _TAGGED = re.compile(r"<((?:final[_-]?)?answer)>(.*?)(?:</\1>|\Z)", re.IGNORECAS
 _BOXED = re.compile(r"\\boxed\s*\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 _LATEX_STYLE = re.compile(r"\\(?:text|math)[a-z]*\s*\{([^{}]*)\}|\{(,)\}|\\([$%&#_ ])|\\[,;!]")
 _LABEL = re.compile(
-    r"(?:\bfinal[ _]answer(?: is)?|(?:^|(?<=[.!?] ))[#*_> ]*answer)[*_ ]*[:：][*_]*|^#+ *(?:final )?answer *$",
+    r"(?:\bfinal[ _]answer|(?:^|(?<=[.!?] ))[#*_> ]*answer)[*_ ]*[:：][*_]*|\bfinal answer is\b[*_:]*"
+    r"|^#+ *(?:final )?answer *$|^#### (?=[-$0-9,.]+\s*\Z)",  # the last is GSM8K's
     re.IGNORECASE | re.MULTILINE,
 )
 _NEXT_SECTION = re.compile(
@@ -28,14 +29,14 @@ _NEXT_SECTION = re.compile(
 # A model that isn't stopped goes on to write the next example itself.
 _NEXT_EXAMPLE = re.compile(r"\n(?:Passage|Context|Question|Q|User|Human):|<\|(?:im_end|end|eot_id|return)\|>")
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
-_SOURCE = r"\^?(?:(?:doc(?:ument)?|source|passage|ref|chunk|citation)[ _:#-]*)?\d{1,3}\^?"
+_SOURCE = r"\^?(?:(?:doc(?:ument)?|source|passage|ref|chunk|citation)[ _:#-]*)?[1-9]\d{0,2}\^?"
 _CITATION = re.compile(
     rf" ?(?:\[+{_SOURCE}(?:\s*[,;–-]\s*{_SOURCE})*\]+(?:\(http[^)\s]*\))?|【[^】]*†[^】]*】|【\d+】"
     r"|\((?:doc(?:ument)?|source|passage)s? \d{1,3}(?:(?:, | and |, and )\d{1,3})*\))",
     re.IGNORECASE,
 )
 _LIST_NUMBER = re.compile(r"^[ \t]*\d{1,2}[.)][ \t]+(?=\S)", re.MULTILINE)
-_MAY_BE_MARKED = re.compile(r"[<\[{(【:：\n]")
+_MAY_BE_MARKED = re.compile(r"[<\[{(【:：\n]|[Ff]inal")
 
 
 class Finder(NamedTuple):

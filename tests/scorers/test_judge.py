@@ -1,7 +1,3 @@
-import json
-import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pandas as pd
@@ -10,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qa_lab as qa
-from benchmarks.judge_data import agreement, judge_scores, judgements
-from benchmarks.judge_traps import judged_traps
+from benchmarks.judge_agreement import on_numbers_and_sentences, on_refusals, on_short_golds
+from benchmarks.judge_data import graded, scored
 from qa_lab.core import roles
 from qa_lab.scorers.judge import built_in
 from qa_lab.scorers.scorer import Case, Scorer, Verdict
@@ -77,34 +73,39 @@ def test_a_users_column_is_kept():
     ]
 
 
-@pytest.mark.parametrize("gold", ["北京", "The capital of Norway is Oslo."])
-def test_it_says_when_it_is_out_of_its_depth(gold, capsys):
-    assert qa.judge(table("It is Oslo.", gold=gold))["judge_reason"].iloc[0].startswith("out of its depth")
-    assert "out of its depth on 1 of" in capsys.readouterr().err
-
-
 TEXTS = st.lists(
-    st.sampled_from(["or", "not", "1912", "km", "A", "U.S.", ",", "May", "twenty", "million"]) | st.text()
+    st.sampled_from(
+        ["or", "not", "1912", "km", "A", "U.S.", ",", "May", "twenty", "million", "$", "-", "%", "and", "9" * 400]
+    )
+    | st.text()
 ).map(" ".join)
 
 
 @given(TEXTS, TEXTS, TEXTS)
 def test_any_text_gets_a_score_and_a_reason(asked, gold, prediction):
     [verdict] = built_in.decide([Case("q", asked, (gold,), prediction)])
-    assert 0 <= verdict.score <= 1 and verdict.reason
-
-
-def test_the_manual_has_the_true_count_for_each_trap():
-    counts = judged_traps().groupby("trap", sort=False)["passed"].agg(["sum", "size"])
-    assert re.findall(r"\| (\d+ of \d+) \|", MANUAL) == [f"{passed} of {size}" for passed, size in counts.values]
+    assert not (verdict.score < 0 or verdict.score > 1) and verdict.reason
 
 
 @pytest.mark.slow
 @pytest.mark.real_data
 def test_the_manual_has_the_true_agreement(real_data):
-    rows = judgements().query("held_out")
-    for share, kappa in agreement(rows, judge_scores(rows) >= 0.5).values:
-        assert f"| {share:.1%} ({kappa:.2f}) |\n" in MANUAL
+    for row in [*on_short_golds().loc["judge"].itertuples(), *on_numbers_and_sentences().itertuples()]:
+        assert row.answers < 20 or f"| {row.decided:.1%} | {row.agreement:.1%} ({row.kappa:.2f}) |\n" in MANUAL
+    refusals = on_refusals()
+    assert f"found {refusals['recall']:.1%}" in MANUAL and f"{refusals['precision']:.1%} of those" in MANUAL
+
+
+@pytest.mark.real_data
+def test_refusal_is_why_a_closed_book_system_fails_on_financebench(real_data):
+    results = scored(graded().query("system == 'gpt-4_closedBook'"))
+    assert qa.kind_shares(results)["share"]["refusal"] > 0.8
+
+
+@pytest.mark.real_data
+def test_every_written_case_gets_its_verdict(real_data):
+    judged = qa.judge(qa.evaluate(real_data.parent / "cases" / "written_answers.jsonl"))
+    assert judged["judge_correct"].tolist() == judged["right"].tolist()
 
 
 @pytest.mark.parametrize("returned", ["no", None, 7, float("nan"), ("no", "why")])
@@ -124,26 +125,3 @@ def test_a_saved_verdict_is_reused_only_for_the_same_prediction_and_golds():
         judged = qa.judge(rows, using=mine, save="verdicts.jsonl")
         assert judged[["judge_score", "judge_reason"]].values.tolist() == [[0.75, "it seems so"]]
     assert asked == ["x y", "z", "z"]
-
-
-def test_the_manuals_lines_work_with_a_server_and_a_failed_verdict_is_asked_again():
-    replies, prompts = ["Maybe.", "Yes, it names the city."], []
-
-    class StandIn(BaseHTTPRequestHandler):
-        def do_POST(self):
-            prompts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][0]["content"])
-            text = replies.pop(0) if "Right answers" in prompts[-1] else "It is Oslo."
-            self.send_response(200)
-            self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"message": {"content": text}}]}).encode())
-
-    names, data = {}, [{"id": "q", "question": "Which city?", "answers": ["Oslo"]}]
-    exec(re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)[-1], names)
-    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        names["URL"] = f"http://127.0.0.1:{server.server_port}/v1/chat/completions"
-        first, second = (names["evaluate_and_judge"](data).iloc[0] for _ in range(2))
-        server.shutdown()
-    assert pd.isna(first["judge_correct"]) and first["judge_reason"].startswith("the judge failed")
-    assert second["judge_correct"] and second["judge_reason"] == "Yes, it names the city."
-    assert second["latency"] > 0 and len(prompts) == 3

@@ -1,14 +1,16 @@
 """Where each of a gold's terms is found in a prediction, allowing for spelling, spacing, initials and units."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import cached_property
+from itertools import chain, cycle, pairwise
 from typing import NamedTuple
 
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Prefix
 
 from qa_lab.core.protocol import Span
-from qa_lab.scorers.judge.terms import FILLERS, MARKS, Terms, quantities, terms
+from qa_lab.scorers.judge.terms import FILLERS, MARKS, Terms, in_period, terms
+from qa_lab.scorers.judge.values import Value, are_equal, asked_scale, values_in
 from qa_lab.scorers.scorer import Case
 
 Forms = dict[str, str]  # terms of a gold, and the term that stands for each in the prediction
@@ -23,6 +25,7 @@ class Match(NamedTuple):
     gold: Terms
     found: Forms
     new: list[str]  # the gold's terms that the question doesn't hold, or all of them if it holds them all
+    values: list[Value]
 
     @property
     def missing(self) -> list[str]:
@@ -41,18 +44,22 @@ class Prediction:
         self.asked, self.said = set(self.question.keys), set(self.keys)
         self.new = [key for key in self.content if key not in self.asked]
         self.is_one_sentence = "." not in self.keys[:-1]
+        self.scale = asked_scale(question)
         self._spellings = [key for key in dict.fromkeys(self.new) if len(key) >= STEM - 1 and key.isalpha()]
         self._run_together = {first + second: first for first, second in pairwise(self.keys)}
         self._forms: dict[str, str | None] = {}
 
     def match(self, text: str) -> Match:
         gold = terms(text)
+        wanted = values_in(gold)
         found = {key: form for key in gold.content if (form := self._form(key))}
         if len(found) < len(gold.content):
-            others = self._respaced(gold) | self._converted(gold) | self._abbreviated(gold) | self._spelt_out(gold)
+            others = (
+                self._respaced(gold) | self._by_value(gold, wanted) | self._abbreviated(gold) | self._spelt_out(gold)
+            )
             others |= self._first_names(gold, found)
             found = {key: form for key in gold.content if (form := found.get(key) or others.get(key))}
-        return Match(text, gold, found, [key for key in gold.content if key not in self.asked] or gold.content)
+        return Match(text, gold, found, [key for key in gold.content if key not in self.asked] or gold.content, wanted)
 
     def _form(self, key: str) -> str | None:
         if key in self.said:
@@ -78,13 +85,21 @@ class Prediction:
         joined = {first + second: (first, second) for first, second in pairwise(gold.keys)}
         return {key: word for word, parts in joined.items() if word in self.said and word.isalpha() for key in parts}
 
-    def _converted(self, gold: Terms) -> Forms:
-        """`120 miles` for `193 km`."""
-        for wanted in quantities(gold.keys):
-            for offered in quantities(self.keys):
-                if wanted.unit != offered.unit and wanted.is_close_to(offered):
-                    return dict(zip(wanted, offered, strict=True))
-        return {}
+    def equal_to(self, wanted: Value) -> list[Value]:
+        return [offered for offered in self.values if are_equal(wanted, offered, self.scale)]
+
+    def _by_value(self, gold: Terms, wanted: Sequence[Value]) -> Forms:
+        """`120 miles` for `193 km`. A unit that the answer leaves unsaid is found at its number."""
+        return {
+            gold.keys[place]: self.keys[stand_in]
+            for value in wanted
+            for offered in self.equal_to(value)[:1]
+            for place, stand_in in zip(value.places, cycle(offered.places))
+        }
+
+    @cached_property
+    def values(self) -> list[Value]:
+        return values_in(self.terms)
 
     def _abbreviated(self, gold: Terms) -> Forms:
         """`U.S.` for `United States`."""
@@ -131,14 +146,38 @@ class Comparison(NamedTuple):
             runs.append((runs.pop()[0] if continues else at, at + 1))
         return runs
 
+    def replacements(self) -> list[tuple[str, str]]:
+        """Each missing term with another that stands in its place: `Jane Smith` for `John Smith`."""
+        prediction, match, known = self
+        pairs = []
+        for step in (1, -1) if match.found and match.missing else ():
+            following = dict(reversed(list(pairwise(prediction.content[::step]))))
+            for key, wanted in pairwise(match.gold.content[::step]):
+                given = following.get(match.found.get(key, ""))
+                if wanted not in match.found and given and given not in known and given not in prediction.asked:
+                    pairs.append((wanted, given))
+        return pairs
+
+    def is_in_period(self) -> bool:
+        """Whether one of the two has a number inside a decade, century or range that the other names."""
+        prediction, match, known = self
+        offered = [key for key in prediction.new if key not in known]
+        return in_period(match.missing, prediction.keys) or in_period(offered, match.gold.keys)
+
 
 def compare(case: Case) -> Comparison | None:
     """None if the prediction, or every gold, has no words."""
     prediction = Prediction(case.question, case.prediction)
-    matches = [prediction.match(gold) for gold in case.golds or () if terms(gold).content]
-    if not matches or not prediction.content:
+    golds = {gold: terms(gold).content for gold in case.golds or () if terms(gold).content}
+    if not golds or not prediction.content:
         return None
+    # Once a gold is there word for word, other spellings of the others are not worth the search.
+    verbatim = [
+        gold for gold, keys in golds.items() if prediction.said.issuperset(keys) and set(keys) - prediction.asked
+    ]
+    matches = list(map(prediction.match, verbatim or golds))
     forms = {form for match in matches for form in match.found.values()}
+    forms |= prediction.said.intersection(chain(*golds.values()))
     return Comparison(prediction, max(matches, key=_closeness), forms)
 
 

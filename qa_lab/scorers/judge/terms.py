@@ -7,7 +7,6 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 MARKS = frozenset(".,;:!?()\n")
@@ -18,18 +17,11 @@ FILLERS = MARKS | frozenset(
 )
 NEGATIONS = frozenset(("not", "no", "never", "neither", "nor"))
 MONTHS = "january february march april may june july august september october november december".split()
-# The first spelling of each unit stands for the others.
-_UNITS = [
-    spellings.split()
-    for spellings in (
-        "kilometre kilometer km kms; metre meter m; centimetre centimeter cm; millimetre millimeter mm; mile mi; "
-        "foot feet ft; inch inches; yard yd; kilogram kg kilo; gram g; milligram mg; pound lb lbs £; ounce oz; "
-        "tonne ton; litre liter; millilitre milliliter ml; gallon; acre; hectare ha; percent % pct; dollar $ usd; "
-        "euro €; celsius centigrade °c; fahrenheit °f; kelvin; minute min; hour hr hrs; day; week; month; year yr; "
-        "decade; century; bc bce; ad ce; mph; kph; watt; kilowatt kw; megawatt mw"
-    ).split("; ")
-]
-UNITS = frozenset(spellings[0] for spellings in _UNITS)
+_SIGNS = dict(
+    pair.split(":")
+    for pair in "$:dollar usd:dollar £:pound gbp:pound €:euro eur:euro ¥:yen ₹:rupee %:percent pct:percent "
+    "percentage:percent bce:bc ce:ad °:degree °c:celsius centigrade:celsius °f:fahrenheit".split()
+)
 
 _CARDINALS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -41,7 +33,8 @@ _ORDINALS = (
 )
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
 _ROMAN = "II III IV V VI VII VIII IX X XI XII XIII XIV XV XVI XVII XVIII XIX XX".split()
-_SCALES = {"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+SCALES = {"hundred": 1e2, "thousand": 1e3, "lakh": 1e5, "million": 1e6, "crore": 1e7, "billion": 1e9, "trillion": 1e12}
+_SHORT_SCALES = {"k": "thousand", "m": "million", "mm": "million", "mn": "million", "b": "billion", "bn": "billion"}
 # Only those that don't begin like their country, as `Canadian` does.
 _NATIONALITIES = dict(
     pair.split(":")
@@ -53,43 +46,30 @@ _SPELLINGS = {
     **{nationality: country.removesuffix("s") for nationality, country in _NATIONALITIES.items()},
     **{word: str(value) for words in (_CARDINALS, _ORDINALS) for value, word in enumerate(words.split())},
     **{word: str(10 * value) for value, word in enumerate(_TENS, 2)},
-    **{spelling: spellings[0] for spellings in _UNITS for spelling in spellings},
+    **_SIGNS,
     **{month[:3]: month for month in MONTHS},
-    **{"sept": "september", "st": "saint", "mt": "mount", "jr": "junior", "°": "degree", "cannot": "not"},
+    **{"sept": "september", "st": "saint", "mt": "mount", "jr": "junior", "cannot": "not"},
     **{"once": "1", "twice": "2", "usa": "us", "men": "man", "women": "woman", "children": "child"},
 }
 _NUMERALS = {numeral: str(value) for value, numeral in enumerate(_ROMAN, 2) if len(numeral) > 1}
 _LONE_CAPITALS = {"A": "A", "I": "1"}  # neither an article nor a pronoun in `vitamin A` and `World War I`
+_COMPOUNDING = frozenset((*SCALES, *map(_SPELLINGS.get, _TENS)))
 
 _TOKEN = re.compile(
     r"(?:[A-Za-z]\.){2,}|°\s?[CF]\b|[A-Z]\.(?= [A-Z])|[A-Z](?:\+\+|#)"  # U.S., °C, an initial, C++
-    r"|(?:(?<!\S)[-−])?[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?(?:(?:st|nd|rd|th|'?s)\b)?"
+    r"|(?:(?<![^\s($£€*])[-−])?[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?(?:(?:st|nd|rd|th|'?s)\b)?"
     r"|[\u2e80-\u9fff]|[^\W0-9_\u2e80-\u9fff]+(?:'[a-z]{1,2}\b)?"  # Chinese and Japanese go by the character
-    r"|[.,;:!?()\n%$£€°]"
+    r"|[.,;:!?()\n%$£€¥₹°]"
 )
 _NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:st|nd|rd|th)?")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
-_FOOTNOTE = re.compile(r"\[(?<=.\[)\^?[0-9]{1,2}\^?\]")  # [1] or [^1^], unless it opens the text
+_DIGIT = re.compile("[0-9]")
 _SHORT_RANGE = re.compile(r"\b(1[0-9]|20)([0-9]{2}) ?(?:–|--?) ?([0-9]{2})\b(?!-)")
 _ISO_DATE = re.compile(r"\b([0-9]{4})-(0[1-9]|1[0-2])-([0-9]{2})\b")
-
-CLOSE = 0.05  # two amounts within this share of each other may be roundings of one
-_SIZES = (
-    {
-        "millimetre": 1e-3,
-        "centimetre": 0.01,
-        "metre": 1,
-        "kilometre": 1e3,
-        "inch": 0.0254,
-        "foot": 0.3048,
-        "yard": 0.9144,
-        "mile": 1609.3,
-    },
-    {"milligram": 1e-3, "gram": 1, "kilogram": 1e3, "tonne": 1e6, "ounce": 28.35, "pound": 453.6},
-    {"minute": 1, "hour": 60, "day": 1440, "week": 10080, "month": 43830, "year": 525960, "decade": 5259600},
-    {"millilitre": 1, "litre": 1e3},
-    {"acre": 0.4047, "hectare": 1},
-)
+_SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[\u00a0\u2009\u202f](?=[0-9]{3}\b)")
+_SHORT_SUM = re.compile(r"([$£€] ?-?[0-9][0-9.,]*+) ?(k|m[mn]?|bn?)\b", re.IGNORECASE)
+_BARE_POINT = re.compile(r"\.(?<![^\s$-]\.)(?=[0-9])")
+_RESPELT = {":00": "", "per cent": "percent", "minus ": "-", "negative ": "-", "-$": "$-", "−$": "$-"}
 
 
 class Terms(NamedTuple):
@@ -100,27 +80,32 @@ class Terms(NamedTuple):
     def written(self) -> Iterator[tuple[str, str]]:
         return zip(self.keys, self.words, strict=True)
 
+    def as_written(self, key: str) -> str:
+        return self.words[self.keys.index(key)]
+
 
 @lru_cache(maxsize=4096)
 def terms(text: str) -> Terms:
-    keys: list[str] = []
-    words: list[str] = []
-    for word in _TOKEN.findall(_tidied(text)):
-        key = _key(word)
-        if word in _LONE_CAPITALS and keys and keys[-1] not in MARKS and (word == "A" or words[-1].istitle()):
+    words = _TOKEN.findall(_tidied(text))
+    keys = list(map(_key, words))
+    if not (_LONE_CAPITALS.keys().isdisjoint(words) and _COMPOUNDING.isdisjoint(keys)):
+        keys, words = _in_context(keys, words)
+    content = [key for key in keys if key not in FILLERS]
+    return Terms(keys, words, content or [key for key in keys if key not in MARKS])
+
+
+def _in_context(*alone: list[str]) -> tuple[list[str], list[str]]:
+    """For the few words whose meaning depends on the one before."""
+    keys, words = ["."], ["."]
+    for key, word in zip(*alone, strict=True):
+        if word in _LONE_CAPITALS and keys[-1] not in MARKS and (word == "A" or words[-1].istitle()):
             key = _LONE_CAPITALS[word]
-        if (
-            (key in _SCALES or key.isdigit())
-            and keys
-            and is_number(keys[-1])
-            and (value := _continued(keys[-1], words[-1], key, word))
-        ):
+        if is_number(keys[-1]) and (value := _continued(keys[-1], words[-1], key, word)):
             keys[-1], words[-1] = _written(value), f"{words[-1]} {word}"
         else:
             keys.append(key)
             words.append(word)
-    content = [key for key in keys if key not in FILLERS]
-    return Terms(keys, words, content or [key for key in keys if key not in MARKS])
+    return keys[1:], words[1:]
 
 
 def is_number(key: str) -> bool:
@@ -132,9 +117,16 @@ def is_year(key: str) -> bool:
 
 
 def _tidied(text: str) -> str:
+    """One way to write each date, time and sum of money."""
     if not text.isascii():
+        text = _SPACED_THOUSANDS.sub("", text)
         text = _ACCENT.sub("", unicodedata.normalize("NFKD", text)).replace("’", "'")
-    text = _ISO_DATE.sub(lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1]} {date[1]}", _FOOTNOTE.sub("", text))
+    if not _DIGIT.search(text):
+        return text
+    text = _ISO_DATE.sub(lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1]} {date[1]}", text)
+    text = _SHORT_SUM.sub(lambda money: f"{money[1]} {_SHORT_SCALES[money[2].lower()]}", _BARE_POINT.sub("0.", text))
+    for spelling, usual in _RESPELT.items():
+        text = text.replace(spelling, usual)
     return _SHORT_RANGE.sub(r"\1\2 to \1\3", text)
 
 
@@ -161,8 +153,8 @@ def _singular(word: str) -> str:
 
 def _continued(number: str, as_written: str, key: str, word: str) -> float | None:
     """The value of a number with its next word, if that is part of it: `3 million`, `twenty-four`."""
-    if key in _SCALES:
-        return float(number) * _SCALES[key]
+    if key in SCALES:
+        return float(number) * SCALES[key]
     if word.isalpha() and key.isdigit() and as_written[-1].isalpha():
         last = as_written.split()[-1].casefold()
         if (last in _TENS and len(key) == 1) or last == "hundred":
@@ -172,25 +164,6 @@ def _continued(number: str, as_written: str, key: str, word: str) -> float | Non
 
 def _written(value: float) -> str:
     return f"{value:.9f}".rstrip("0").rstrip(".") if value % 1 and abs(value) < 1e5 else f"{value:.0f}"
-
-
-class Quantity(NamedTuple):
-    number: str
-    unit: str
-
-    def is_close_to(self, other: "Quantity") -> bool:
-        sizes = next((sizes for sizes in _SIZES if self.unit in sizes), {self.unit: 1.0})
-        if other.unit not in sizes:
-            return False
-        amount = float(self.number) * sizes[self.unit]
-        return abs(amount - float(other.number) * sizes[other.unit]) <= CLOSE * abs(amount)
-
-
-def quantities(keys: list[str]) -> list[Quantity]:
-    if UNITS.isdisjoint(keys):
-        return []
-    pairs = pairwise(key for key in keys if key != "degree")
-    return [Quantity(number, unit) for number, unit in pairs if unit in UNITS and is_number(number)]
 
 
 def in_period(keys: list[str], text: list[str]) -> bool:

@@ -62,7 +62,7 @@ def _was_given(row: Row) -> tuple[str, str]:
 
 def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
     """One system's answer, and what is known about it."""
-    text, is_exact, sample = row["prediction"], row["em"] == 1, row.get(roles.SAMPLE, "")
+    text, is_exact, sample = roles.final_answer_of(row), row["em"] == 1, row.get(roles.SAMPLE, "")
     is_long = len(text) > LONGEST_BOXED_ANSWER
     golds = golds_in(text, row["answers"] or ()) if is_long or not (row["prediction_start"] >= 0 or is_exact) else []
     said = verdict_on(row) if verdict else ""
@@ -73,6 +73,7 @@ def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
         "sample": int(sample) if pd.api.types.is_number(sample) and pd.notna(sample) else None,
         "text": stretches(text, {"gold": golds}, fold_holds) if text else [],
         "is_long": is_long,
+        "output": [_whole(row["prediction"], fold_holds)] if text != row["prediction"] else [],
         "meaning": KINDS.get(row["kind"], ""),
         "error": _text(row, "error") if row["kind"] == "missing" else "",
         "verdict": says_more
@@ -125,7 +126,6 @@ def _retrieval(row: Row, passages: Sequence[Retrieved], marks: Marks, fold_holds
 def _retrieved(passage: Retrieved, marks: Marks, label: str, fold_holds: int) -> dict[str, Any]:
     """It is open only where there is something to see."""
     text, is_open = passage["text"], bool(label) or any(marks.values())
-    folded = [Stretch([(text[:fold_holds], [])], len(text), left_out=max(len(text) - fold_holds, 0))]
     return {
         "name": _name(passage),
         "id": passage["id"],
@@ -133,8 +133,13 @@ def _retrieved(passage: Retrieved, marks: Marks, label: str, fold_holds: int) ->
         "open": is_open,
         "label": label,
         "predicted": bool(marks["prediction"]),
-        "text": text and (stretches(text, marks, fold_holds) if is_open else folded),
+        "text": text and (stretches(text, marks, fold_holds) if is_open else [_whole(text, fold_holds)]),
     }
+
+
+def _whole(text: str, fold_holds: int) -> Stretch:
+    """For a text that is folded away as one."""
+    return Stretch([(text[:fold_holds], [])], len(text), left_out=max(len(text) - fold_holds, 0))
 
 
 def _name(passage: Retrieved) -> str:
@@ -152,7 +157,7 @@ def _with_gold(text: str, row: Row, fold_holds: int) -> list[Stretch]:
 
 def _before(row: Row) -> Row:
     """The first system's side of a comparison. It must not inherit what only the second has, such as a verdict."""
-    second_only = {*roles.VERDICT, *roles.RETRIEVAL, roles.GOLD_RANKS, *roles.BLAME, "error"}
+    second_only = {*roles.FINAL, *roles.VERDICT, *roles.RETRIEVAL, roles.GOLD_RANKS, *roles.BLAME, "error"}
     shared = {name: value for name, value in row.items() if name not in second_only}
     return shared | {name.removeprefix("before_"): row[name] for name in row if str(name).startswith("before_")}
 
