@@ -41,4 +41,4 @@ def on_refusals() -> dict[str, float]:
 
 if __name__ == "__main__":
     for table in (on_short_golds(), on_numbers_and_sentences(), pd.Series(on_refusals())):
-        print(table.round(3).to_string())
+        print(table.round(4).to_string())

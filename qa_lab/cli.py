@@ -104,7 +104,7 @@ def sweep(
 
 @app.command()
 def predict(
-    model: Annotated[str, Argument(help="A shipped name, a run folder or hf:org/name.")],
+    model: Annotated[str, Argument(help="A shipped name, a run folder, hf:org/name or openai:NAME.")],
     data: Data,
     output: Annotated[Path, Option("--output", "-o")] = Path("predictions.json"),
     decoder: Annotated[str, Option(help="span or argmax.")] = "span",

@@ -76,7 +76,8 @@ def _on_verdicts(rows: pd.DataFrame) -> Iterator[str]:
     if (undecided := roles.verdicts(rows) == roles.UNDECIDED).any():
         yield (
             f"There is no verdict for {_listed(rows[undecided], 'answer')}, so the score is a range. "
-            "The column judge_reason says why. A person or a language model can decide them."
+            "The column judge_reason says why. To decide them, check qa.sample_to_check(results, undecided=True), "
+            'or call qa.judge(results, using="openai:NAME", only="undecided").'
         )
 
 

@@ -13,7 +13,7 @@ from qa_lab.formats.datasets import examples_of
 from qa_lab.formats.passages import joined
 from qa_lab.results.judging import Using, judge
 from qa_lab.results.rows import as_rows, one_system
-from qa_lab.results.running import as_model, run
+from qa_lab.results.running import as_model, run, suited_to
 from qa_lab.results.stages import depths, first_ranks, traceable
 from qa_lab.results.table import Scoring, results_table
 from qa_lab.results.text_read import text_read
@@ -65,7 +65,8 @@ def blame(
     Right answers are asked again too, since a perfect retriever would lose the lucky ones. If the table was judged
     by a function or a model of your choice, give that as `using`. `save` and `workers` work as in `evaluate`.
     """
-    results, reader = one_system(_retrieving(results), "qa.blame"), as_model(reader)
+    results = one_system(_retrieving(results), "qa.blame")
+    reader = suited_to(as_model(reader), results)
     if results["kind"].eq("missing").all():
         raise InputError("These results have no answers to blame. Get some with qa.evaluate(results, reader).")
     if not roles.is_scored(results).any():

@@ -14,6 +14,7 @@ from qa_lab.core import roles
 from qa_lab.core.intervals import over_range, score_interval
 from qa_lab.core.messages import InputError, counted, notice, one_or_many, some_of
 from qa_lab.core.protocol import Array
+from qa_lab.results.judging import judges_of
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows, by_system
 from qa_lab.results.stages import STAGES
@@ -282,7 +283,7 @@ def size_in_words(rows: pd.DataFrame, unit: str = "question") -> str:
 
 def judge_of(rows: pd.DataFrame) -> str:
     """Who decides right and wrong, in words that can follow "by"."""
-    return " and ".join(sorted(rows["judged_by"].dropna().unique())) if roles.is_judged(rows) else "exact match"
+    return " and ".join(judges_of(rows)) or "exact match"
 
 
 def _say_if_judges_differ(results: pd.DataFrame) -> None:

@@ -51,3 +51,16 @@ def test_a_key_in_an_exception_reaches_no_file_and_no_notice(home, capsys):
     qa.save_results(judged, "results.jsonl")
     written = [(home / f"{name}.jsonl").read_text() for name in ("answers", "verdicts", "results")]
     assert KEY not in "".join([*written, *capsys.readouterr()])
+
+
+def test_a_key_that_an_earlier_release_saved_reaches_no_view(home):
+    data = [{"id": id_, "question": f"Who is {id_}?", "answers": ["Ann"]} for id_ in "ab"]
+    failed = qa.evaluate(data, lambda question: {"a": "Bo"}[question[-2]], keep_going=True)
+    old = qa.judge(failed, using=lambda *_: 1 / 0, keep_going=True)
+    old = old.assign(
+        error=[None, f"AuthenticationError: {KEY}"], judge_reason=[f"the judge failed: OSError: {KEY}", ""]
+    )
+    qa.report(qa.load_results(qa.save_results(old, "old.parquet")), "report.html")
+    for shown in (home.joinpath("report.html").read_text("utf-8"), qa.show(old)._repr_html_()):
+        assert "AuthenticationError" in shown and KEY not in shown
+    assert KEY not in str([qa.Explorer(old).get_state(), qa.Tagger(old, qa.TagStore("tags.db")).get_state()])

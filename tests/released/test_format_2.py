@@ -150,7 +150,7 @@ def test_saved_verdicts_are_reused_and_the_failed_call_is_made_again():
         return 0.25, "asked again"
 
     judged = qa.judge(qa.load_results("retrieval.jsonl"), using=holds_gold, save="verdicts.jsonl")
-    assert asked == ["books"]
+    assert asked == ["books", "No idea, sorry"]  # a user's judge now sees refusals too
     assert judged.loc[1:3, ["judge_score", "judge_correct", "judge_reason"]].to_numpy().tolist() == [
         [0.75, True, "holds the gold"],
         [0.0, False, "lacks the gold"],

@@ -61,8 +61,8 @@ def test_a_long_answer_with_no_passage_has_its_gold_marked():
 
 
 def test_a_failed_call_and_a_suspect_gold_say_why():
-    page = page_of(written("") | {"error": "Timeout <b>", "suspicion": 1.0, "suspect_reason": "all say Bergen"})
-    assert "The call failed: <bdi>Timeout &lt;b&gt;" in page and "all say Bergen" in page
+    page = page_of(written("") | {"error": "Timeout: <b>", "suspicion": 1.0, "suspect_reason": "all say Bergen"})
+    assert "The call failed: <bdi>Timeout</bdi>" in page and "all say Bergen" in page
 
 
 def test_a_long_document_is_open_at_both_answers_and_stays_light():
@@ -187,3 +187,10 @@ def test_a_passage_is_not_called_missed_among_passages_that_are_only_ids():
     row = {"context": MILL["text"], "answers": ["Ada"], "prediction": "Bo", "passages": [passage(id="d1")]}
     page = cards_html(table_of([row]))
     assert ">d1<" in page and "qa-missed" not in page
+
+
+def test_a_card_shows_the_final_answer_and_folds_the_working_away():
+    data = [{"id": "q", "question": "Which port?", "answers": ["Holm"]}]
+    html = qa.show(qa.evaluate(data, {"q": "<think>Orsk?</think> Tarn"}))._repr_html_().split("</style>")[1]
+    shown, folded = html.split('<details class="qa-working">')
+    assert "Tarn" in shown and "Orsk" not in shown and "&lt;think&gt;Orsk?" in folded

@@ -49,7 +49,7 @@ JUDGE = Scorer("the built-in judge", decide, in_batches=True, settled=_settled)
 
 
 def _verdict(case: Case, comparison: Comparison, score: float) -> Verdict:
-    if _is_foreign(case, comparison):
+    if _is_foreign(case, comparison, score):
         return _in_any_language(comparison)
     if (gold := comparison.closest.text.strip("().")).isalpha() and len(gold) == 1:
         picked = picked_letter(case.question, case.prediction)
@@ -69,12 +69,12 @@ def is_sentence(gold: str) -> bool:
     return len(gold.split()) >= (SENTENCE_WORDS if gold.endswith(".") and not gold.istitle() else LONG_WORDS)
 
 
-def _is_foreign(case: Case, comparison: Comparison) -> bool:
+def _is_foreign(case: Case, comparison: Comparison, score: float) -> bool:
     """Of the answer, only the words that it puts round the gold count, and not names."""
     prediction, match, forms = comparison
     if is_foreign(case.question) or in_another_script(match.text):
         return True
-    if not match.found:
+    if score < ACCEPT_FROM:
         return in_another_script(case.prediction)
     given = {*forms, *match.gold.keys, *(prediction.asked - FILLERS)}
     own = [word for key, word in prediction.terms.written() if key not in given and word.isalpha()]

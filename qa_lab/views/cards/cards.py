@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from qa_lab.core import roles
+from qa_lab.core.failures import shareable_error, shareable_reason
 from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Retrieved, plain_passage
 from qa_lab.formats.golds import gold_spans, locate
@@ -66,6 +67,7 @@ def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
     is_long = len(text) > LONGEST_BOXED_ANSWER
     golds = golds_in(text, row["answers"] or ()) if is_long or not (row["prediction_start"] >= 0 or is_exact) else []
     said = verdict_on(row) if verdict else ""
+    reason = shareable_reason(_text(row, "judge_reason"))
     says_more = said and not (is_exact and said == roles.RIGHT)
     stage = _text(row, "stage") if verdict and retrieved(row) is not None else ""
     is_wrong = said == roles.WRONG if said else row["em"] == 0
@@ -75,9 +77,14 @@ def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
         "is_long": is_long,
         "output": [_whole(row["prediction"], fold_holds)] if text != row["prediction"] else [],
         "meaning": KINDS.get(row["kind"], ""),
-        "error": _text(row, "error") if row["kind"] == "missing" else "",
+        "error": shareable_error(_text(row, "error")) if row["kind"] == "missing" else "",
         "verdict": says_more
-        and {"said": said, "by": row["judged_by"], "reason": _text(row, "judge_reason"), "score": row["judge_score"]},
+        and {
+            "said": said,
+            "by": row["judged_by"],
+            "reason": reason,
+            "score": row["judge_score"],
+        },
         "stage": "" if stage == "correct" or (stage == "unknown" and not is_wrong) else stage,
         "stage_meaning": STAGES.get(stage, ""),
         "unsupported": stage == "correct" and bool(row["unsupported"]),

@@ -18,6 +18,7 @@ from qa_lab.core.messages import InputError, counted, named_apart, some_of
 from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.core.writing import write_file
 from qa_lab.results.cautions import cautions
+from qa_lab.results.running import suited_to
 from qa_lab.stats.printing import in_words, with_interval
 from qa_lab.stats.repeats import typical_first
 from qa_lab.stats.slices import each_system, judge_of, metrics_of, name_of, size_in_words, unit_of
@@ -50,7 +51,7 @@ def report(
     given = each_system(results)
     if store:
         store.state_for(given[0])  # which points out tags that were filed under another name
-    page = _page(list(map(_keyed, given)), store, explainer, dataset, seed)
+    page = _page(list(map(_keyed, given)), store, suited_to(explainer, *given), dataset, seed)
     write_file(in_home(path), page.encode(errors="replace"), kind="a qa_lab report", may_replace=is_report)
     if hasattr(get_ipython(), "kernel"):
         _show_link(path)
