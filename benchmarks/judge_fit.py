@@ -18,8 +18,8 @@ from qa_lab.scorers.judge.matching import compare
 
 SETTINGS = {
     "max_iter": 250,
-    "learning_rate": 0.08,
-    "max_depth": 3,
+    "learning_rate": 0.05,
+    "max_depth": 4,
     "l2_regularization": 5,
     "max_features": 0.3,
     "max_bins": 63,

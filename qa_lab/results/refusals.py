@@ -26,6 +26,7 @@ _WAYS_TO_DECLINE = (
     r"^\W*(?:unknown|n/a|not (?:sure|known|found|available|provided)|don't know)\W*$",
 )
 _DECLINES = re.compile("|".join(_WAYS_TO_DECLINE), re.IGNORECASE)
+_HINT = re.compile(r"not |n't |no |unable|impossible|insufficient|unanswerable|unknown|n/a")  # a far quicker search
 _APOLOGY = re.compile(r"[^.]{0,12}\b(?:sorry|apologi[sz]e|apologies)\b[^,.]{0,30}\W*", re.IGNORECASE)
 _PLAN = re.compile(r"\W*(?:In order t|T)o [a-z][^\n]*?(?:,|\bneed)")
 _ADVICE = re.compile(
@@ -42,7 +43,8 @@ def declines(text: str, phrases: Sequence[str] = ()) -> bool:
     text, own = _plain(text), [_plain(phrase).casefold() for phrase in phrases]
 
     def cannot(clause: str) -> bool:
-        return bool(_DECLINES.search(clause)) or any(phrase in clause.casefold() for phrase in own)
+        folded = clause.casefold()
+        return bool(_HINT.search(folded) and _DECLINES.search(clause)) or any(phrase in folded for phrase in own)
 
     def claims(clause: str) -> bool:
         return not (cannot(clause) or _ADVICE.search(clause))
