@@ -109,6 +109,7 @@ def test_it_learns_to_answer_and_to_abstain(home):
     training, held_out = split(data, 0.2)
     model = qa.load_model("run", abstain=True)
     assert qa.evaluate(held_out, model)["em"].mean() == 1 and trained.record["history"][-1]["held_out_em"] == 100
-    assert qa.evaluate(held_out, trained)["prediction"].ne("").all()
+    assert qa.evaluate(held_out, trained)["em"].mean() == 1
+    assert qa.evaluate(held_out, qa.load_model("run", abstain=False))["prediction"].ne("").all()
     assert model.identity != trained.identity and model.trained_on(data) == len(training)
     assert sum(array.nbytes for array in model.to_save(np.float16).values()) < 25e6
