@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import real_data
-from benchmarks.judge_data import judge_scores, judgements
+from benchmarks.judge_data import graded, judge_scores, judgements
 from qa_lab.core.protocol import Array
 from qa_lab.tags.correction import NEUTRAL, estimate
 
@@ -61,7 +60,7 @@ def trials(
 
 
 def with_undecided() -> None:
-    rows = pd.read_json(real_data() / "answers" / "graded.jsonl.gz", lines=True, dtype=False)
+    rows = graded()
     rows, random = rows.assign(em=0, right=rows["accepted"], score=1.0 * rows["accepted"]), np.random.default_rng(0)
     found = pd.DataFrame(
         trial for _, own in rows.groupby("source") for trial in trials(own, 1, random, undecided_judges)

@@ -43,3 +43,8 @@ def named_apart(names: Iterable[str]) -> list[str]:
         seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return distinct
+
+
+def function_name(function: object) -> str:
+    """A callable object has only its class's."""
+    return getattr(function, "__name__", type(function).__name__)

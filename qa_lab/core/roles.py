@@ -125,6 +125,14 @@ def is_right(rows: pd.DataFrame) -> Array:
     return verdicts(rows) == RIGHT
 
 
+def is_wrong(rows: pd.DataFrame) -> Array:
+    return verdicts(rows) == WRONG
+
+
+def is_undecided(rows: pd.DataFrame) -> Array:
+    return verdicts(rows) == UNDECIDED
+
+
 def is_scored(rows: pd.DataFrame) -> Array:
     return verdicts(rows) != ""
 

@@ -73,7 +73,7 @@ def _on_scoring(rows: pd.DataFrame) -> Iterator[str]:
 
 
 def _on_verdicts(rows: pd.DataFrame) -> Iterator[str]:
-    if (undecided := roles.verdicts(rows) == roles.UNDECIDED).any():
+    if (undecided := roles.is_undecided(rows)).any():
         yield (
             f"There is no verdict for {_listed(rows[undecided], 'answer')}, so the score is a range. "
             "The column judge_reason says why. To decide them, check qa.sample_to_check(results, undecided=True), "

@@ -51,11 +51,12 @@ def declines(text: str, phrases: Sequence[str] = ()) -> bool:
 
     if text.casefold() in own:
         return True
-    if not cannot(text if _PLAN.match(text) else text[:OPENING]):
+    is_plan = _PLAN.match(text)
+    if not cannot(text if is_plan else text[:OPENING]):
         return False
     parts = (part for span in sentences(text) for part in _CLAUSE_END.split(text[slice(*span)]) if part.strip())
     clauses = list(dropwhile(lambda clause: _APOLOGY.fullmatch(clause) and not cannot(clause), parts)) or [text]
-    if _PLAN.match(text):  # it sets out what it would need, and must end without having got there
+    if is_plan:  # it sets out what it would need, and must end without having got there
         return any(map(cannot, clauses)) and not claims(clauses[-1])
     return cannot(clauses[0]) and not any(_TURN.search(clause) and claims(clause) for clause in clauses[1:3])
 

@@ -10,7 +10,7 @@ import pandas as pd
 from qa_lab.core.calls import Callee, call
 from qa_lab.core.folders import PathLike
 from qa_lab.core.identity import identity_of
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, function_name
 from qa_lab.core.protocol import MAY_ABSTAIN, Answer, Example, Model, Unanswered
 from qa_lab.formats.answers import as_answer
 from qa_lab.formats.passages import read_passages
@@ -20,7 +20,7 @@ class FunctionModel:
     """A `function(question, context)`, or a `function(question)` that needs no passage or fetches its own."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self.function, self.name = function, getattr(function, "__name__", type(function).__name__)
+        self.function, self.name = function, function_name(function)
         self.reads_context = _takes_two_arguments(function)
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:

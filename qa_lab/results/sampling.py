@@ -27,7 +27,7 @@ def sample_to_check(
     `undecided=True` gives only those that the judge left undecided, and by default all of them.
     """
     if undecided:
-        results = (rows := as_rows(results))[roles.verdicts(rows) == roles.UNDECIDED]
+        results = (rows := as_rows(results))[roles.is_undecided(rows)]
     return _sample(results, check_order, n if n is not None or undecided else 100, seed)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, function_name
 
 _REASONING = r"(?:think|thinking|thought|reasoning|scratchpad|analysis)"
 # A chat template may open the block in the prompt, so the output can begin inside it.
@@ -73,7 +73,7 @@ def finder_for(option: Any) -> Finder:
             raise InputError(f"Expected the final_answer function to return a text or None. Received: {found!r:.80}")
         return found or ""
 
-    return Finder(f"the function {getattr(option, '__name__', type(option).__name__)}", find)
+    return Finder(f"the function {function_name(option)}", find)
 
 
 def _after(match: re.Match[str] | None, text: str) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.identity import identity_of
-from qa_lab.core.messages import InputError, some_of
+from qa_lab.core.messages import InputError, function_name, some_of
 from qa_lab.scorers.scorer import ACCEPT_FROM, UNSCORED, Case, Scorer, Verdict, by_golds, is_exact
 
 _WORDS = {
@@ -23,7 +23,7 @@ _WORDS = {
 
 def function_scorer(function: Callable[..., Any], *, has_golds: bool) -> Scorer:
     """One that is shown only the golds is not asked about a row with none, unless the table has none at all."""
-    name = getattr(function, "__name__", type(function).__name__)
+    name = function_name(function)
     parameters = list(inspect.signature(function).parameters)[3:]
 
     def further(case: Case) -> dict[str, Any]:

@@ -33,7 +33,6 @@ from qa_lab.stats.slices import (
     at_most,
     chosen_metric,
     ends_of,
-    is_undecided,
     judge_of,
     metrics_of,
     name_of,
@@ -176,14 +175,15 @@ def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = N
     if metric not in means:
         raise InputError(f"No question has a score for {metric} in both tables")
     (tried, least, most), (tried_after, least_after, most_after) = _tries(before, ids), _tries(after, ids)
+    is_one_system = _are_samples_of_one_system(before, after)
     as_losses, at_worst, at_best = (
-        _outcomes(tried, right, tried_after, right_after, _are_samples_of_one_system(before, after))
+        _outcomes(tried, right, tried_after, right_after, is_one_system)
         for right, right_after in [(least, least_after), (most, least_after), (least, most_after)]
     )
     outcomes = pd.Series(as_losses, ids.to_numpy())
     first, rows = _shown(before, outcomes, "broken", "fixed"), _shown(after, outcomes, "fixed", "broken")
     further = [metric] * (metric not in (*METRICS, *roles.PAIRED))
-    if roles.has_repeats(before) or roles.has_repeats(after) or _are_samples_of_one_system(before, after):
+    if roles.has_repeats(before) or roles.has_repeats(after) or is_one_system:
         further.append(roles.SAMPLE)
     rows = _beside(first, rows, further).assign(outcome=np.where(at_worst == at_best, at_worst, roles.UNDECIDED))
     first_name, second_name = named_apart(map(name_of, (before, after)))
@@ -204,7 +204,7 @@ def _means(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series, metric: st
 def _undecided_answers(rows: pd.DataFrame) -> defaultdict[tuple[str, ...], float]:
     """Each one's share of its question's answers."""
     tries, shares = Counter(rows["id"][roles.is_scored(rows)].tolist()), defaultdict[tuple[str, ...], float](float)
-    for row in roles.records(rows[is_undecided(rows)], ("id", "answers", "prediction", *roles.FINAL)):
+    for row in roles.records(rows[roles.is_undecided(rows)], ("id", "answers", "prediction", *roles.FINAL)):
         shares[row["id"], str(row["answers"]), roles.final_answer_of(row)] += 1 / tries[row["id"]]
     return shares
 

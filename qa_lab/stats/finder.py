@@ -21,8 +21,6 @@ from qa_lab.stats.slices import (
     Scale,
     chosen_metric,
     ends_of,
-    is_undecided,
-    is_wrong,
     metrics_of,
     name_of,
     per_system,
@@ -95,7 +93,7 @@ def find_worst(
         features = fair_features(rows, metric, [ends[0]])
     if stage:
         in_stage = stage_masks(rows)[stage]
-        further["share"] = np.where(np.isnan(ends), np.nan, [in_stage & ~is_undecided(rows), in_stage])
+        further["share"] = np.where(np.isnan(ends), np.nan, [in_stage & ~roles.is_undecided(rows), in_stage])
         ends = 1 - further["share"][::-1]
     search = _Search(Scale.of(ends).shrunk(ends), question_numbers(rows), roles.groups(rows))
     found = search.worst([slices_of(rows, column) for column in features if column != metric], most)
@@ -103,7 +101,7 @@ def find_worst(
     masks = [part.mask for part in slices]
     table = score_table(rows, masks, index, metric, **further)
     if roles.retrieves(rows) and not stage:
-        table["commonest_stage"] = [rows["stage"][mask & is_wrong(rows)].mode().get(0) for mask in masks]
+        table["commonest_stage"] = [rows["stage"][mask & roles.is_wrong(rows)].mode().get(0) for mask in masks]
     table["shortfall"] = np.round([Scale.of(ends).span * search.shortfall(mask) for mask in masks]).astype(int)
     table["q"] = [q for _, q in found]
     return table, slices

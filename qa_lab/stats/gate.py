@@ -10,7 +10,7 @@ from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted
 from qa_lab.stats.comparison import UNSTEADY, compare
 from qa_lab.stats.printing import markdown_text, to_markdown
-from qa_lab.stats.slices import METRICS, at_most, is_undecided, require_answers
+from qa_lab.stats.slices import METRICS, at_most, require_answers
 
 MOST_LISTED = 100
 LONGEST_CELL = 200
@@ -36,7 +36,9 @@ class Gate:
         self.missing = int(missing.sum())
         broken = rows[broke]
         earlier = broken.filter(regex="^before_").rename(columns=lambda name: name.removeprefix("before_"))
-        self.broken = list(map(_case, earlier.to_dict("records"), broken.to_dict("records"), is_undecided(broken)))
+        self.broken = list(
+            map(_case, earlier.to_dict("records"), broken.to_dict("records"), roles.is_undecided(broken))
+        )
         self.failures = []
         if max_broken is not None and len(self.broken) > max_broken:
             self.failures.append(f"{counted(len(self.broken), 'question')} broke, and the limit is {max_broken:,}.")

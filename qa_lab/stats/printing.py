@@ -9,7 +9,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.stats.slices import LOSS_KINDS, METRICS, OWN_UNITS, at_most, is_undecided, is_wrong, with_bounds, with_range
+from qa_lab.stats.slices import LOSS_KINDS, METRICS, OWN_UNITS, at_most, with_bounds, with_range
 
 # Shares that have no interval beside them. A column that has one is known by its bounds.
 SHARES = [*METRICS, "before", "after", "confidence", "coverage", "answered", "default", "promised"]
@@ -75,7 +75,7 @@ def with_interval(line: Any, name: str, form: str = "{:.1%}", unit: str = "", la
 
 def commonest_loss(rows: pd.DataFrame) -> tuple[list[str], str]:
     """The kinds that lead one system's wrong answers, if any has a gold, and a sentence that says so."""
-    wrong, undecided = rows["kind"][is_wrong(rows)], rows["kind"][is_undecided(rows)]
+    wrong, undecided = rows["kind"][roles.is_wrong(rows)], rows["kind"][roles.is_undecided(rows)]
     if (kinds := wrong[wrong.ne("no_gold")]).empty:
         return [], ""
     top = [name for name in LOSS_KINDS if name in kinds.mode().array]

@@ -18,7 +18,6 @@ from qa_lab.stats.slices import (
     Scale,
     chosen_metric,
     each_system,
-    is_wrong,
     name_of,
     question_means,
     require_answers,
@@ -70,7 +69,9 @@ def unsolved(results: Systems) -> pd.DataFrame:
 
 
 def never_right(rows: pd.DataFrame) -> set[str]:
-    return set(rows["id"][is_wrong(rows)].tolist()) - set(rows["id"][roles.is_scored(rows) & ~is_wrong(rows)].tolist())
+    return set(rows["id"][roles.is_wrong(rows)].tolist()) - set(
+        rows["id"][roles.is_scored(rows) & ~roles.is_wrong(rows)].tolist()
+    )
 
 
 def ability(rows: pd.DataFrame) -> float:

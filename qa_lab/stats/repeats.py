@@ -11,8 +11,6 @@ from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system
 from qa_lab.stats.slices import (
     ends_of,
-    is_undecided,
-    is_wrong,
     per_system,
     question_numbers,
     require_scores,
@@ -52,7 +50,7 @@ def with_steadiness(rows: pd.DataFrame) -> pd.DataFrame:
     """Every answer, with its question's `samples`, `right` and `steadiness`."""
     questions = question_numbers(rows)
     right, wrong, undecided = (
-        np.bincount(questions, each(rows))[questions] for each in (roles.is_right, is_wrong, is_undecided)
+        np.bincount(questions, each(rows))[questions] for each in (roles.is_right, roles.is_wrong, roles.is_undecided)
     )
     samples = right + wrong + undecided
     names = np.select([right * wrong > 0, undecided > 0, right > 0], ["sometimes", roles.UNDECIDED, "always"], "never")

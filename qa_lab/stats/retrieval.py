@@ -23,7 +23,6 @@ from qa_lab.stats.printing import with_interval
 from qa_lab.stats.slices import (
     ends_of,
     having,
-    is_undecided,
     loss_shares,
     per_system,
     question_numbers,
@@ -145,7 +144,7 @@ def _gain(rows: pd.DataFrame) -> tuple[float, ...] | None:
     if (alone.isna() & rows["alone_prediction"].fillna("").eq("")).any():  # beside an answer, a blank is undecided
         return None
     gains = np.array([alone.fillna(0), alone.fillna(1)]) - ends_of(rows, "judged")[::-1]
-    gains[:, is_same & alone.isna() & is_undecided(rows)] = 0
+    gains[:, is_same & alone.isna() & roles.is_undecided(rows)] = 0
     return over_range(difference_interval, gains, roles.groups(rows))
 
 

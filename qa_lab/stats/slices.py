@@ -138,7 +138,7 @@ def masks_of(column: pd.Series, names: Iterable[str]) -> dict[str, Array]:
 
 def stage_masks(rows: pd.DataFrame) -> dict[str, Array]:
     """Each stage's rows, if every undecided answer is wrong."""
-    had_it = is_undecided(rows) & rows["gold_rank"].notna().to_numpy()
+    had_it = roles.is_undecided(rows) & rows["gold_rank"].notna().to_numpy()
     right_alone = rows["alone_correct"].eq(1) if roles.has(rows, roles.BLAME) else False
     return masks_of(rows["stage"].mask(had_it, "misread").mask(had_it & right_alone, "distracted"), STAGES)
 
@@ -155,7 +155,7 @@ def loss_shares(rows: pd.DataFrame, masks: Mapping[Any, Array], *, keep_empty: b
     That is least if its own undecided rows are right and all the others wrong, and most in the opposite case.
     """
     lost = roles.is_loss(rows)
-    undecided, groups, table = is_undecided(rows)[lost], roles.groups(rows)[lost], {}
+    undecided, groups, table = roles.is_undecided(rows)[lost], roles.groups(rows)[lost], {}
     for name, mask in masks.items():
         if (own := mask[lost]).any() or keep_empty:
             ends = np.where([undecided & own, undecided & ~own], np.nan, own)
@@ -220,18 +220,10 @@ def chosen_metric(rows: pd.DataFrame, metric: str | None, unless_judged: str) ->
     return metric
 
 
-def is_undecided(rows: pd.DataFrame) -> Array:
-    return roles.verdicts(rows) == roles.UNDECIDED
-
-
-def is_wrong(rows: pd.DataFrame) -> Array:
-    return roles.verdicts(rows) == roles.WRONG
-
-
 def ends_of(rows: pd.DataFrame, metric: str) -> Array:
     """Each row's least score, and then each row's most."""
     least = values_of(rows, metric)
-    return np.array([least, least + is_undecided(rows) if metric == "judged" else least])
+    return np.array([least, least + roles.is_undecided(rows) if metric == "judged" else least])
 
 
 def values_of(rows: pd.DataFrame, metric: str) -> Array:

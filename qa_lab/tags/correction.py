@@ -14,7 +14,7 @@ from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.results.sampling import check_order
-from qa_lab.stats.slices import at_most, ends_of, is_undecided, tidy, with_bounds
+from qa_lab.stats.slices import at_most, ends_of, tidy, with_bounds
 from qa_lab.tags.events import JUDGEMENTS, RIGHT, Event, Loss, State, losses_of
 from qa_lab.tags.shares import Agreement, Sample, agreement_between, current_tags, person_to_count, random_sample
 from qa_lab.tags.store import TagStore, as_store
@@ -66,7 +66,7 @@ def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int, 
     sample, right = _checked_sample(name, rows, state, by, seed)
     exact, judged = ~rows.index.isin(losses.index), roles.is_judged(rows)
     judge = rows["judge_score"].astype(float).fillna(0).to_numpy(copy=True) if judged else np.zeros(len(rows))
-    undecided, ends = is_undecided(rows), ends_of(rows, "judged") if judged else np.full((2, len(rows)), np.nan)
+    undecided, ends = roles.is_undecided(rows), ends_of(rows, "judged") if judged else np.full((2, len(rows)), np.nan)
     checks = np.array(_verdicts(losses_of(rows[undecided]), undecided[undecided], state, by), float)
     # If only some were checked, those in the sample would flatter the judge's scores of the rest.
     judge[undecided] = NEUTRAL if np.isnan(checks).any() else checks
@@ -110,7 +110,9 @@ def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: 
     keys = losses_of(order)
     verdicts = _verdicts(keys, roles.is_scored(order), state, by)
     done = [verdict is not None for verdict in verdicts]
-    sample = random_sample(keys, done, np.arange(len(order)), hidden=[~roles.is_loss(order), ~is_undecided(order)])
+    sample = random_sample(
+        keys, done, np.arange(len(order)), hidden=[~roles.is_loss(order), ~roles.is_undecided(order)]
+    )
     remarks = sample.remarks(seed)
     if len(order) and not len(sample.members):
         whose = f" by {by}" if by else ""

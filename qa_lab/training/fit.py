@@ -11,7 +11,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from qa_lab.core.folders import PathLike, in_home
-from qa_lab.core.messages import InputError, counted, notice
+from qa_lab.core.messages import InputError, counted, function_name, notice
 from qa_lab.core.writing import write_atomically, writing_to
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
 from qa_lab.models import checkpoint
@@ -73,7 +73,7 @@ def train(
         "parameters": model.network.count_params(),
         "vectors_sha256": model.vectors.digest,
         "data": {"questions": len(data), "held_out": len(held_out), "sha256": fingerprint(data)},
-        "augment": None if augment is None else getattr(augment, "__name__", type(augment).__name__),
+        "augment": None if augment is None else function_name(augment),
         "init": start and start.name,
         "init_digest": start and digest(start.get_weights().values()),
         "finished": False,

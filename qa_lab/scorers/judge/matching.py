@@ -40,7 +40,7 @@ class Prediction:
 
     def __init__(self, question: str, prediction: str) -> None:
         self.question, self.terms = terms(question), terms(prediction)
-        self.keys, self.words, self.content = self.terms
+        self.keys, self.content = self.terms.keys, self.terms.content
         self.asked, self.said = set(self.question.keys), set(self.keys)
         self.new = [key for key in self.content if key not in self.asked]
         self.is_one_sentence = "." not in self.keys[:-1]

@@ -1,4 +1,4 @@
-"""English text as terms, so that two spellings of one thing compare equal: `Twenty-four kms` and `24 kilometres`."""
+"""English text as terms, so that two spellings of one thing compare equal: `Twenty-four ships` and `24 ship`."""
 
 # Lists of words read best as text.
 # ruff: noqa: SIM905

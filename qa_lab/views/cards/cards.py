@@ -78,13 +78,7 @@ def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
         "output": [_whole(row["prediction"], fold_holds)] if text != row["prediction"] else [],
         "meaning": KINDS.get(row["kind"], ""),
         "error": shareable_error(_text(row, "error")) if row["kind"] == "missing" else "",
-        "verdict": says_more
-        and {
-            "said": said,
-            "by": row["judged_by"],
-            "reason": reason,
-            "score": row["judge_score"],
-        },
+        "verdict": says_more and {"said": said, "by": row["judged_by"], "reason": reason, "score": row["judge_score"]},
         "stage": "" if stage == "correct" or (stage == "unknown" and not is_wrong) else stage,
         "stage_meaning": STAGES.get(stage, ""),
         "unsupported": stage == "correct" and bool(row["unsupported"]),

@@ -21,7 +21,6 @@ from qa_lab.stats.repeats import in_turns, with_steadiness
 from qa_lab.stats.slices import (
     METRICS,
     at_most,
-    is_undecided,
     judge_of,
     metrics_of,
     score_table,
@@ -140,7 +139,7 @@ class Explorer(View):
         by_stage = ", ".join(f"{stages[stage]:,} {stage}" for stage in STAGES if stage in stages)
         remarks = (
             roles.is_judged(self._rows) and f"A loss is an answer that {judge_of(self._rows)} didn't accept.",
-            (undecided := is_undecided(self._slice).sum())
+            (undecided := roles.is_undecided(self._slice).sum())
             and f"It left {undecided:,} of these undecided, so the score is a range.",
             self._has_no_losses and self._losses_only and "None of these is a loss, so all are shown.",
             by_stage and f"Losses by stage: {by_stage}.",

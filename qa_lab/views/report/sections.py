@@ -22,8 +22,6 @@ from qa_lab.stats.repeats import STEADINESS, pass_at_k, typical, with_steadiness
 from qa_lab.stats.retrieval import PERFECT_RETRIEVER, retrieval_scores
 from qa_lab.stats.slices import (
     LOSS_KINDS,
-    is_undecided,
-    is_wrong,
     judge_of,
     loss_shares,
     masks_of,
@@ -134,10 +132,10 @@ def _scores(rows: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> Figures:
         "size": size_in_words(rows),
         "right": len(right),
         "losses": roles.losses(rows).index,
-        "wrong": rows.index[is_wrong(rows)],
-        "undecided": rows.index[is_undecided(rows)],
+        "wrong": rows.index[roles.is_wrong(rows)],
+        "undecided": rows.index[roles.is_undecided(rows)],
         "inexact": right.index[right["em"].eq(0)],
-        "overruled": rows.index[is_wrong(rows) & rows["em"].eq(1)],
+        "overruled": rows.index[roles.is_wrong(rows) & rows["em"].eq(1)],
     }
 
 
@@ -152,7 +150,7 @@ def _steadiness(rows: pd.DataFrame) -> Figures:
 def _kinds(losses: pd.DataFrame) -> Figures:
     if losses["kind"].eq("no_gold").all():
         return {}
-    masks, wrong = masks_of(losses["kind"], KINDS), losses[is_wrong(losses)]
+    masks, wrong = masks_of(losses["kind"], KINDS), losses[roles.is_wrong(losses)]
     top, words = commonest_loss(losses)
     return {
         "shares": _largest_first(loss_shares(losses, masks), losses, masks, LOSS_KINDS),
@@ -179,7 +177,7 @@ def _confidence(rows: pd.DataFrame) -> Figures:
         "overall": calibration(rows, bins=1).to_dict("records")[0],
         "metric": metrics_of(rows)[0],
         "sure": SURE,
-        "sure_but_wrong": rows.index[is_wrong(rows) & rows["confidence"].ge(SURE)],
+        "sure_but_wrong": rows.index[roles.is_wrong(rows) & rows["confidence"].ge(SURE)],
     }
 
 
