@@ -31,6 +31,8 @@ CASES = [
     ("What is the dose?", "5 mg", ["5 milligrams", "5mg", "0.005 g"], ["5 mcg", "5 ml", "50 mg", "Take 5 g. Use water."]),
     ("How long is the canal?", "193 km", ["120 miles", "It is 193 kilometres long."], ["193 miles", "It is 139 km long."]),
     ("How many parameters has it?", "7 billion", ["7B", "It has 7bn."], ["7M", "70B"]),
+    ("What was the result?", "negative", ["It was negative in 2020."], ["It was positive in 2020."]),
+    ("What is the last stop called?", "terminus", ["The terminus is 3 km on."], []),
     ("How much memory has it?", "4 GB", ["4 gigabytes"], ["4 MB"]),
     ("What did it cost?", "$5 million", ["$5m", "5 million dollars", "US$5,000,000", "USD 5 million"],
      ["£5 million", "5 million euros", "$5 billion", "$5", "-$5 million"]),

@@ -69,7 +69,8 @@ _ISO_DATE = re.compile(r"\b([0-9]{4})-(0[1-9]|1[0-2])-([0-9]{2})\b")
 _SPACED_THOUSANDS = re.compile(r"(?<=[0-9])[\u00a0\u2009\u202f](?=[0-9]{3}\b)")
 _SHORT_SCALE = re.compile(r"([$£€] ?-?[0-9][0-9.,]*+ ?|[0-9](?=[BMKk]|bn))((?i:k|m[mn]?|bn?))\b")  # $5m or 7B, not 5m
 _BARE_POINT = re.compile(r"\.(?<![^\s$-]\.)(?=[0-9])")
-_RESPELT = {":00": "", "per cent": "percent", "minus ": "-", "negative ": "-", "-$": "$-", "−$": "$-"}
+_MINUS = re.compile(r"\b(?:minus|negative) (?=\$?[0-9])")
+_RESPELT = {":00": "", "per cent": "percent", "-$": "$-", "−$": "$-"}
 
 
 class Terms(NamedTuple):
@@ -125,6 +126,7 @@ def _tidied(text: str) -> str:
         return text
     text = _ISO_DATE.sub(lambda date: f"{date[3]} {MONTHS[int(date[2]) - 1]} {date[1]}", text)
     text = _SHORT_SCALE.sub(lambda size: f"{size[1]} {_SHORT_SCALES[size[2].lower()]}", _BARE_POINT.sub("0.", text))
+    text = _MINUS.sub("-", text)
     for spelling, usual in _RESPELT.items():
         text = text.replace(spelling, usual)
     return _SHORT_RANGE.sub(r"\1\2 to \1\3", text)
