@@ -39,12 +39,14 @@ from .tags.correction import corrected_score as corrected_score
 from .tags.correction import judge_agreement as judge_agreement
 from .tags.shares import agreement as agreement
 from .tags.shares import category_shares as category_shares
+from .tags.shares import saturation as saturation
 from .tags.store import TagStore as TagStore
 from .training.fit import train as train
 from .training.records import records as records
 from .training.sweeps import sweep as sweep
 from .views.attention.figure import plot_attention as plot_attention
 from .views.attention.view import AttentionView as AttentionView
+from .views.board.board import NoteBoard as NoteBoard
 from .views.cards.cards import show as show
 from .views.explorer.explorer import Explorer as Explorer
 from .views.report.report import report as report

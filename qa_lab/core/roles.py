@@ -59,6 +59,7 @@ BLAME = ("alone_prediction", "alone_correct")  # the reader's answer from the ri
 SUSPICION = ("suspicion", "suspect_reason")
 PROBED = ("probe", "flipped")
 REFUSALS = "refusal_phrases"  # a JSON list of the phrases that the user added, so that the table is scored alike again
+DRAW = "drawn_from"  # in a random sample: a `Draw` as JSON, which every tag and check on the row records
 EXTRA_OUTCOMES = "extra_outcomes"  # a JSON list of further outcomes: a system's latency, a tool's scores, a label
 
 LIST_COLUMNS = ("answers", "answer_starts", "alternatives", "passages", "gold_passages", GOLD_RANKS)
@@ -172,7 +173,7 @@ def groups(rows: pd.DataFrame) -> Array:
 
 def outcome_columns(rows: pd.DataFrame) -> list[str]:
     """Every column that is true only of this table's answers."""
-    names = [*OUTCOMES, GOLD_RANKS, REFUSALS, EXTRA_OUTCOMES, *extra_outcomes(rows)]
+    names = [*OUTCOMES, GOLD_RANKS, REFUSALS, DRAW, EXTRA_OUTCOMES, *extra_outcomes(rows)]
     for family in (FINAL, VERDICT, RETRIEVAL, BLAME, SUSPICION, PROBED):
         names += family if has(rows, family) else ()
     if "before_kind" in rows.columns:

@@ -53,21 +53,24 @@ def scores(results: pd.DataFrame, by: Any = None, *, metric: str | None = None) 
     """
     results = as_rows(results)
     metric = chosen_metric(results, metric, "em")
-    by = "model" if by is None else by
+    masks, index = sliced(results, "model" if by is None else by)
+    if metric in METRICS:
+        _say_if_judges_differ(results)
+    return tidy(score_table(results, masks, index, metric))
+
+
+def sliced(results: pd.DataFrame, by: Any) -> tuple[Sequence[Array], pd.Index]:
+    """The rows of each slice that `by` names, as `scores` takes it, and the slices' labels."""
     parts = [by] if _is_column(results, by) or isinstance(by, str) or not isinstance(by, Iterable) else list(by)
     columns = [part for part in parts if _is_column(results, part)]
     if not _is_column(results, by) and all(pd.api.types.is_bool_dtype(results[column]) for column in columns):
-        masks, index = _queried(results, parts)
-    elif columns == parts:
-        masks, index = _crossed(results, list(dict.fromkeys(columns)))
-    else:
+        return _queried(results, parts)
+    if columns != parts:
         raise InputError(
             f"Expected by to list either columns or queries. Received: the column {columns[0]!r}, "
             f"with {next(part for part in parts if part not in columns)!r}, which is not a column."
         )
-    if metric in METRICS:
-        _say_if_judges_differ(results)
-    return tidy(score_table(results, masks, index, metric))
+    return _crossed(results, list(dict.fromkeys(columns)))
 
 
 def kind_shares(results: pd.DataFrame) -> pd.DataFrame:

@@ -15,11 +15,14 @@ from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.results.sampling import check_order
 from qa_lab.stats.slices import at_most, ends_of, tidy, with_bounds
-from qa_lab.tags.events import JUDGEMENTS, RIGHT, Event, Loss, State, losses_of
-from qa_lab.tags.shares import Agreement, Sample, agreement_between, current_tags, person_to_count, random_sample
+from qa_lab.tags.events import RIGHT, Loss, losses_of
+from qa_lab.tags.samples import Pool, Sample
+from qa_lab.tags.shares import Agreement, agreement_between, person_to_count
+from qa_lab.tags.state import State
 from qa_lab.tags.store import TagStore, as_store
 
 ACCEPTABLE = "acceptable"
+JUDGEMENTS = ("tag", "check")
 RANGES = ["judged", at_most("judged"), "with_checks", at_most("with_checks")]
 COLUMNS = ["n", "skipped", "questions", "em", "undecided", *RANGES, "agreement", *with_bounds("score"), "more_tags"]
 NEUTRAL = 0.5  # the score of an undecided answer: it leans neither way
@@ -30,12 +33,13 @@ IMAGINED_HITS = 2 * 0.5**2
 
 
 def corrected_score(
-    results: pd.DataFrame, tags: TagStore, seed: int = 0, by: str | None = None, *, margin: float = 0.05
+    results: pd.DataFrame, tags: TagStore, seed: int | None = None, by: str | None = None, *, margin: float = 0.05
 ) -> pd.DataFrame:
     """For each system, the share of its answers that the person `by` would call right, with a 95% interval.
 
-    It rests on the person's checks and tags of `sample_to_check(results, seed=seed)`, and on the judge's scores if
-    the table was judged. `more_tags` is about how many more would bring the interval within ±`margin`.
+    It rests on the person's checks and tags of `sample_to_check(results)`, and on the judge's scores if the table
+    was judged. `seed` counts only the draws of one seed.
+    `more_tags` is about how many more would bring the interval within ±`margin`.
     `judged` is a range if some answers are `undecided`, and `with_checks` is what the person's checks of those leave.
     """
     if not (isinstance(margin, int | float) and 0 < margin < 1):
@@ -50,7 +54,7 @@ def corrected_score(
     return table.rename_axis(columns=f"checked by {by}" if by else None)
 
 
-def judge_agreement(results: pd.DataFrame, tags: TagStore, seed: int = 0, by: str | None = None) -> Agreement:
+def judge_agreement(results: pd.DataFrame, tags: TagStore, seed: int | None = None, by: str | None = None) -> Agreement:
     """The judge's agreement with one person on their random sample, and the rows where they differ, to reopen."""
     results = one_system(results, "qa.judge_agreement")
     state = as_store(tags).state_for(results)
@@ -61,7 +65,7 @@ def judge_agreement(results: pd.DataFrame, tags: TagStore, seed: int = 0, by: st
     return _with_judge(results.iloc[sample.members], right)
 
 
-def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int, margin: float) -> dict[str, Any]:
+def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int | None, margin: float) -> dict[str, Any]:
     losses = roles.exact_match_losses(rows)
     sample, right = _checked_sample(name, rows, state, by, seed)
     exact, judged = ~rows.index.isin(losses.index), roles.is_judged(rows)
@@ -72,7 +76,7 @@ def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int, 
     judge[undecided] = NEUTRAL if np.isnan(checks).any() else checks
     with_checks = ends.copy()
     with_checks[:, undecided] = np.where(np.isnan(checks), ends[:, undecided], checks)
-    found = estimate(exact, judge, roles.groups(rows), sample.members, right.astype(float))
+    found = estimate(exact, judge, roles.groups(rows), np.array(sample.members, int), right.astype(float))
     questions = rows["id"].nunique() if roles.has_repeats(rows) else len(rows)
     needed = more_tags(found, len(right), len(losses), margin)
     if len(right) and math.isnan(needed):
@@ -82,7 +86,7 @@ def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int, 
         )
     return {
         "n": len(right),
-        "skipped": len(sample.skipped),
+        "skipped": sample.skipped,
         "questions": questions,
         "em": rows["em"].mean(),
         "undecided": undecided.sum(),
@@ -101,50 +105,45 @@ def _with_judge(checked: pd.DataFrame, right: Array) -> Agreement:
     return agreement_between(both, "judge_correct", "person_correct")
 
 
-def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: int) -> tuple[Sample, Array]:
+def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: int | None) -> tuple[Sample, Array]:
     """The person's random sample of the answers that are no exact match, and whether they call each one right.
 
     The rows' index must be their positions.
     """
-    order = check_order(rows, seed)
-    keys = losses_of(order)
-    verdicts = _verdicts(keys, roles.is_scored(order), state, by)
-    done = [verdict is not None for verdict in verdicts]
-    sample = random_sample(
-        keys, done, np.arange(len(order)), hidden=[~roles.is_loss(order), ~roles.is_undecided(order)]
-    )
-    remarks = sample.remarks(seed)
-    if len(order) and not len(sample.members):
-        whose = f" by {by}" if by else ""
-        remarks.append(f"No random sample has been checked yet{whose}. Draw it with qa.sample_to_check(seed={seed}).")
+    pool, losses = Pool(rows, check_order), roles.exact_match_losses(rows).index
+    verdicts = _verdicts(pool.losses, roles.is_scored(rows), state, by)
+    done = np.array([verdict is not None for verdict in verdicts], bool)
+    with_verdicts = {pool.losses[at] for at in losses if done[at]}
+    if done[losses].all():  # with every one checked, nothing is left to chance
+        sample = Sample(losses.tolist(), None, 0, [])
+    else:
+        notes = {loss for loss, is_done in zip(pool.losses, done, strict=True) if not is_done}
+        draws = {draw: made - notes for draw, made in state.recorded(by, *JUDGEMENTS).items()}
+        sample = pool.sample(done, draws, seed)
+    remarks = sample.remarks
+    if others := len(with_verdicts - {pool.losses[at] for at in sample.members}):
+        remarks.append(f"Not in a random sample of these rows, and so in no interval: {counted(others, 'tag')}.")
+    if len(losses) and not sample.members:
+        remarks.append(f"No random sample is checked yet{f' by {by}' if by else ''}. qa.sample_to_check draws one.")
     if remarks:
         notice(f"{name}: {' '.join(remarks)}")
-    right = np.array([verdicts[at] for at in sample.members], bool)
-    return Sample(*(order.index.to_numpy()[places] for places in sample)), right
+    return sample, np.array([verdicts[at] for at in sample.members], bool)
 
 
 def _verdicts(losses: Sequence[Loss], scored: Array, state: State, by: str) -> list[bool | None]:
-    """Right or wrong, by the later of the person's check and their tag.
+    """Right or wrong, by the person's check, or failing that by whether they tagged it acceptable.
 
-    A tag on an answer that nothing has scored describes it, and doesn't call it wrong.
+    A tag says nothing of an answer that nothing has scored, or in a store where it couldn't have been `acceptable`.
     """
-    acceptable, checks = state.current_name(ACCEPTABLE), current_tags(losses, state, by, "check")
-    tags = [tag if counts else None for tag, counts in zip(current_tags(losses, state, by), scored, strict=True)]
-    if any(tags) and _is_merged_away(state):
-        notice(f"Only checks count, and no tags, as the category {ACCEPTABLE} was merged into {acceptable}")
-        tags = [None] * len(losses)
-    latest = (max(filter(None, pair), key=Event.order, default=None) for pair in zip(checks, tags, strict=True))
-    return [event and event.category == (RIGHT if event.action == "check" else acceptable) for event in latest]
-
-
-def _is_merged_away(state: State) -> bool:
-    name = ACCEPTABLE
-    for rename in state.renames:
-        if rename.old == name:
-            if rename.merged:
-                return ACCEPTABLE not in state.categories
-            name = rename.new
-    return False
+    acceptable = "" if ACCEPTABLE in state.merged else state.name_of(ACCEPTABLE)
+    tags_count = acceptable in state.categories
+    checks, tags = state.work_on(losses, by, "check"), state.work_on(losses, by)
+    return [
+        check.category == RIGHT
+        if check.category
+        else (tag.category == acceptable if tag.category and is_scored and tags_count else None)
+        for check, tag, is_scored in zip(checks, tags, scored, strict=True)
+    ]
 
 
 class Estimate(NamedTuple):

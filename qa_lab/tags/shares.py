@@ -1,9 +1,9 @@
-"""What tags add up to: whose to count, which form a random sample, their shares, and agreement between people."""
+"""What tags add up to: each category's share, whether new ones still appear, and agreement between people."""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,153 +11,168 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.intervals import Z, agresti_coull
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system, one_system
-from qa_lab.results.sampling import loss_order
-from qa_lab.tags.events import LOSS_COLUMNS, Event, Loss, State, losses_of
+from qa_lab.results.sampling import Draw, loss_order, whole_draw
+from qa_lab.stats.slices import sliced
+from qa_lab.tags.events import LOSS_COLUMNS, Event, Loss, losses_of
+from qa_lab.tags.samples import MOST_SKIPPED, Pool
+from qa_lab.tags.state import State
 from qa_lab.tags.store import TagStore, as_store
 
-MOST_SKIPPED = 0.25  # of a sample's rows; with more, the person was choosing what to tag
-FEWEST_AMONG_OTHERS = 10  # a shorter run, among more tags elsewhere, may have fallen at the start by chance
-PAPER_SHARES = {"boundary": 0.44, "attention": 0.40, "knowledge": 0.08, "multi_sentence": 0.08}
+PAPER_PERCENTS = {"boundary": 44, "attention": 40, "knowledge": 8, "multi_sentence": 8}
 
 
-def people_on(losses: Iterable[Loss], state: State, actions: Sequence[str] = ("tag",)) -> list[str]:
-    """Who has judged any of these losses. The first is the one to count when nobody is named.
+class Tally(NamedTuple):
+    """One person's tags on one system's losses. A row is known by its position."""
 
-    People who work in this store come before those who were imported, and then whoever began first.
-    """
-    judgements = (state.on(loss, action) for loss in state.judged().intersection(losses) for action in actions)
-    found = {by for people in judgements for by, event in people.items() if event.category}
-    return sorted((by for by in state.people if by in found), key=lambda by: not state.people[by])
-
-
-def current_tags(losses: Iterable[Loss], state: State, by: str, action: str = "tag") -> list[Event | None]:
-    """Each loss's tag, or with `action="check"` its check, by one person. A note alone is neither."""
-    events = {loss: event for loss in state.judged() if (event := state.latest_on(loss, by, action)).category}
-    return list(map(events.get, losses))
-
-
-class Sample(NamedTuple):
-    """Positions in a table of rows."""
-
-    members: Array  # judged, and in the sample, in the order drawn
-    skipped: Array  # passed over within it
-    others: Array  # judged, but outside it: a row for each loss
-
-    def remarks(self, seed: int) -> list[str]:
-        """What a reader of the sample's figures should be told."""
-        remarks = []
-        if len(self.skipped):
-            remarks.append(f"The sample leaves out {counted(len(self.skipped), 'skipped row')}.")
-        if len(self.others):
-            remarks.append(
-                f"Not in the random sample of seed {seed}, and so in no interval: {counted(len(self.others), 'tag')}."
-            )
-        return remarks
-
-
-def random_sample(
-    losses: Sequence[Loss], judged: Sequence[bool] | Array, order: Array, hidden: Sequence[Array] = ()
-) -> Sample:
-    """The judged rows that make up the start of `order`, the positions as drawn, allowing for a few that were skipped.
-
-    The sample ends where the judged rows lead the skipped ones by the most. So it goes on past a gap only if as
-    many rows were judged after it, and isn't drawn out by tags that were chosen in some other way. A row that repeats
-    an earlier answer was judged along with it, so it says nothing of how far the person read.
-
-    Each of `hidden` marks rows that another list leaves out, as `sample_losses` does those that a judge
-    accepts. Where only that list was tagged, they weren't skipped by chance, so this one ends there.
-    """
-    first_rows: dict[Loss, int] = {}
-    same = np.array([first_rows.setdefault(loss, at) for at, loss in enumerate(losses)], int)
-    judged = np.asarray(judged, bool)
-    done, is_new = judged[order], ~pd.Index(same[order]).duplicated()
-    tagged, passed = np.cumsum(done & is_new), np.cumsum(~done & is_new)
-    ends = np.flatnonzero(done & (passed <= np.maximum(MOST_SKIPPED * (tagged + passed), 1)))
-    length = max(ends, key=lambda end: (tagged[end] - passed[end], end), default=-1) + 1
-    for left_out in hidden:
-        places = np.flatnonzero((left_out[order] & is_new)[:length])
-        never_reached = places[places > max(places[done[places]], default=-1)]
-        length = never_reached[0] if len(never_reached) > 1 else length
-    others = np.setdiff1d(same[judged], same[order[:length]])
-    if (done & is_new)[:length].sum() < min(FEWEST_AMONG_OTHERS, len(others)):
-        length, others = 0, np.unique(same[judged])
-    return Sample(order[:length][done[:length]], order[:length][~done[:length]], others)
-
-
-class Shares(NamedTuple):
-    """One person's tags on one system's losses."""
-
-    by: str  # empty if nobody has tagged them
-    table: pd.DataFrame  # of the random sample if there is one, and otherwise of every tag, with no interval
-    counts: pd.Series  # of every tag, by category
-    sample: Sample
+    by: str
+    tags: list[Event]  # for every row
+    every: list[int]  # a row for each loss that is tagged or noted, in the order that they were first read
+    read: list[int]  # the rows that are counted: the random sample if there is one, and otherwise `every`
+    draw: Draw | None  # what `read` is a sample of, if it earns intervals
     remarks: list[str]  # sentences on what was skipped or left out
 
-    @property
-    def is_random(self) -> bool:
-        return len(self.sample.members) > 0
+    def categories(self, rows: Iterable[int]) -> list[str]:
+        """A loss that is only noted has an empty one. Leaving it out would favour the losses that are easy to sort."""
+        return [self.tags[at].category for at in rows]
 
 
-def tag_shares(rows: pd.DataFrame, state: State, by: str | None = None, seed: int = 0) -> Shares:
-    """The shares of `roles.to_review(rows)`, with intervals only where the tags are a random sample of them."""
-    rows = one_system(rows, "A table of shares").reset_index(drop=True)
-    losses = roles.to_review(rows)
-    keys = losses_of(losses)
-    by = by or next(iter(people_on(keys, state)), "")
-    tags = current_tags(keys, state, by)
-    order = loss_order(losses.reset_index(drop=True), seed).index.to_numpy()
-    sample = random_sample(keys, [tag is not None for tag in tags], order)
-    everything = share_table(set(tags), state).assign(share_low=np.nan, share_high=np.nan)
-    table = share_table([tags[at] for at in sample.members], state) if len(sample.members) else everything
-    remarks = sample.remarks(seed)
-    if left_out := set(current_tags(losses_of(rows.drop(losses.index)), state, by)) - {None, *tags}:
-        remarks.append(f"Shares count only losses, which leaves out {counted(len(left_out), 'tag')} on other answers.")
-    return Shares(by, table, everything["n"], sample, remarks)
+def pool_of(rows: pd.DataFrame) -> Pool:
+    return Pool(rows, loss_order, whole_draw(rows))
 
 
-def category_shares(losses: pd.DataFrame, tags: TagStore, *, by: str | None = None, seed: int = 0) -> pd.DataFrame:
-    """Each category's share of one person's tagged losses, beside the paper's. Stacked systems each get their rows.
+def tally(pool: Pool, state: State, by: str, seed: int | None = None) -> Tally:
+    tags, is_loss = state.work_on(pool.losses, by), pool.rows.index.isin(roles.to_review(pool.rows).index)
+    is_read = np.array([tag.says_something for tag in tags], bool)
+    worked = {pool.losses[at]: at for at in np.flatnonzero(is_read)[::-1].tolist()}
+    turns = {loss: turn for turn, loss in enumerate(state.judgements["tag"])}
+    every = sorted((at for at in worked.values() if is_loss[at]), key=lambda at: turns[tags[at].loss()])
+    members, draw, _, remarks = pool.sample(is_read, state.recorded(by, "tag"), seed)
+    read = members or every
+    if others := {pool.losses[at] for at in every if tags[at].category} - {pool.losses[at] for at in members}:
+        remarks.append(f"Not in a random sample of these rows, and so in no interval: {counted(len(others), 'tag')}.")
+    if unsorted := sum(not tags[at].category for at in read):
+        remarks.append(f"The total of {len(read):,} includes {counted(unsorted, 'note')} in no category yet.")
+    if draw and unsorted > MOST_SKIPPED * len(read):
+        draw = None
+        remarks.append("Intervals appear once three quarters have a category.")
+    if right := sum(bool(tags[at].category) for at in worked.values() if not is_loss[at]):
+        remarks.append(f"Shares count only losses, which leaves out {counted(right, 'tag')} on other answers.")
+    return Tally(by, tags, every, read, draw, remarks)
 
-    The 95% Agresti-Coull interval is given where the tags are a random sample of these losses, drawn under `seed`.
-    Where nothing has scored any answer, every answer counts.
+
+def drawn_in_words(draw: Draw, n: int, noun: str = "loss") -> str:
+    how_many = "all" if n == draw.of else f"a random {n:,} of the"
+    return f"{how_many} {counted(draw.of, noun)}" + (f" in a slice ({draw.slice})" if draw.slice else "")
+
+
+def share_table(categories: Sequence[str], state: State, *, is_random: bool) -> pd.DataFrame:
+    counts, names = Counter(categories), list(state.categories)
+    n = np.array([counts[name] for name in names], int)
+    low, high = agresti_coull(n, len(categories)) if categories and is_random else (np.nan, np.nan)
+    columns = {"n": n, "share": n / (len(categories) or np.nan), "share_low": low, "share_high": high}
+    return pd.DataFrame(columns, pd.Index(names, name="category"))
+
+
+def category_shares(
+    losses: pd.DataFrame, tags: TagStore, *, by: str | None = None, seed: int | None = None, slices: Any = None
+) -> pd.DataFrame:
+    """Each category's share of the losses that one person has tagged or noted. Stacked systems each get their rows.
+
+    Tags on a sample from `sample_losses` get a 95% Agresti-Coull interval. Pass the rows that it was drawn from, or
+    the whole sample. Other tags are left out, or are given with no interval if there is no sample. `seed` counts only
+    the draws of one seed. `slices` gives the shares within each slice, and takes what `scores` takes as `by`.
     """
-    systems, state = by_system(losses) or {"": losses}, as_store(tags).state_for(as_rows(losses))
-    keys = [key for rows in systems.values() for key in losses_of(roles.to_review(rows))]
-    by = person_to_count(keys, state, by)
+
+    def shares(pool: Pool, found: Tally, state: State) -> pd.DataFrame:
+        rows, is_random = found.read, bool(found.draw)
+        if slices is None:
+            return _beside_the_papers(share_table(found.categories(rows), state, is_random=is_random), state)
+        masks, labels = sliced(pool.rows, slices)
+        parts = [found.categories(at for at in rows if mask[at]) for mask in masks]
+        tables = [share_table(part, state, is_random=is_random) for part in parts]
+        table = pd.concat(tables, keys=labels, names=labels.names)
+        return table[table["share"].notna()]
+
+    return _for_each_system(losses, tags, by, seed, shares)
+
+
+def saturation(
+    results: pd.DataFrame, tags: TagStore, *, by: str | None = None, seed: int | None = None
+) -> pd.DataFrame:
+    """A row for each loss read: how many `categories` were needed so far, and the `chance_of_new` for the next loss.
+
+    That is Good and Turing's estimate: the share of the losses so far that are alone in their category.
+    A note that is in no category counts as alone. It reads the tags that `category_shares` counts.
+    """
+
+    def curve(pool: Pool, found: Tally, _: State) -> pd.DataFrame:
+        table = saturation_curve(found.categories(found.read))
+        table.insert(0, "id", pool.rows["id"].iloc[found.read].tolist())
+        return table
+
+    return _for_each_system(results, tags, by, seed, curve)
+
+
+def saturation_in_words(found: Tally, noun: str = "loss") -> str:
+    if not any(categories := found.categories(found.read)):
+        return ""
+    last = saturation_curve(categories).iloc[-1]
+    needed = f"{last['categories']} {'category' if last['categories'] == 1 else 'categories'}"
+    chance = f"the chance that the next needs a new one is about {last['chance_of_new']:.0%}"
+    return f"{needed} in {counted(len(categories), noun)}: {chance}."
+
+
+def saturation_curve(categories: Sequence[str]) -> pd.DataFrame:
+    """An empty name is a loss that is in no category."""
+    counts, alone, lines = Counter[str](), 0, []
+    for read, name in enumerate(categories, 1):
+        counts.update([name] if name else [])
+        alone += {0: 1, 1: 1, 2: -1}.get(counts[name], 0)
+        lines.append((name, len(counts), alone / read))
+    index = pd.RangeIndex(1, len(lines) + 1, name="losses read")
+    return pd.DataFrame(lines, index, ["category", "categories", "chance_of_new"]).astype(
+        {"categories": int, "chance_of_new": float}
+    )
+
+
+def _for_each_system(
+    results: pd.DataFrame,
+    tags: TagStore,
+    by: str | None,
+    seed: int | None,
+    table_of: Callable[[Pool, Tally, State], pd.DataFrame],
+) -> pd.DataFrame:
+    state = as_store(tags).state_for(as_rows(results))
+    pools = {name: pool_of(rows) for name, rows in (by_system(results) or {"": as_rows(results)}).items()}
+    by = person_to_count([loss for pool in pools.values() for loss in pool.losses], state, by)
     tables = {}
-    for name, rows in systems.items():
-        shares = tag_shares(rows, state, by, seed)
-        if not shares.counts.any():
-            whose = f" by {by}" if by else ""
-            these = counted(len(roles.to_review(rows)), "loss" if roles.is_scored(rows).any() else "answer")
-            shares.remarks.append(f"None of these {these} is tagged yet{whose}, so there are no shares")
-        if shares.remarks:
-            notice(f"{name + ': ' if len(systems) > 1 else ''}{' '.join(shares.remarks)}")
-        tables[name] = shares.table
+    for name, pool in pools.items():
+        found, noun = tally(pool, state, by, seed), "loss" if roles.is_scored(pool.rows).any() else "answer"
+        if found.draw and found.draw.slice:
+            found.remarks.insert(0, f"The figures are about {drawn_in_words(found.draw, len(found.read), noun)}.")
+        if not any(found.categories(found.every)):
+            these = counted(len(roles.to_review(pool.rows)), noun)
+            found.remarks.append(f"None of these {these} is tagged yet{f' by {by}' if by else ''}.")
+        if found.remarks:
+            notice(f"{name + ': ' if len(pools) > 1 else ''}{' '.join(found.remarks)}")
+        tables[name] = table_of(pool, found, state)
     table = pd.concat(tables, names=["model"]) if len(tables) > 1 else next(iter(tables.values()))
     return table.rename_axis(columns=f"tagged by {by}" if by else None)
 
 
 def person_to_count(losses: Sequence[Loss], state: State, by: str | None, actions: Sequence[str] = ("tag",)) -> str:
     """The person named, or else the first of those who judged these losses, with a notice if there are others."""
-    people = people_on(losses, state, actions)
+    people = state.people_on(losses, actions)
     if by is None and len(people) > 1:
         notice(f"Counting the tags by {people[0]}, and not those by {some_of(people[1:])}. Choose with by=.")
     return by or next(iter(people), "")
 
 
-def share_table(tags: Iterable[Event | None], state: State) -> pd.DataFrame:
-    counts = Counter(tag.category for tag in tags if tag)
-    n, total = np.array([counts[name] for name in state.categories]), counts.total()
-    share, (low, high) = (n / total, agresti_coull(n, total)) if total else (np.nan, (np.nan, np.nan))
-    paper = Counter[str]()
-    for name, value in PAPER_SHARES.items():
-        paper[state.current_name(name)] += round(100 * value)
-    columns = {"n": n, "share": share, "share_low": low, "share_high": high}
-    columns["paper"] = [paper.get(name, np.nan) / 100 for name in state.categories]
-    return pd.DataFrame(columns, pd.Index(state.categories, name="category"))
+def _beside_the_papers(table: pd.DataFrame, state: State) -> pd.DataFrame:
+    percents = pd.Series(list(PAPER_PERCENTS.values()), list(map(state.papers, PAPER_PERCENTS)))
+    paper = percents.groupby(level=0).sum().reindex(table.index) / 100
+    return table.assign(paper=paper) if paper.notna().any() else table
 
 
 def tags_needed(counts: Sequence[int], margin: float) -> int:
@@ -200,9 +215,13 @@ def agreement(losses: pd.DataFrame, tags: TagStore, first: str, second: str) -> 
     """Cohen's kappa on the losses that both people tagged, and the rows where they differ, for the tagger."""
     losses, state = one_system(losses, "qa.agreement"), as_store(tags).state()
     keys = losses_of(losses)
-    one, other = ([tag and tag.category for tag in current_tags(keys, state, by)] for by in (first, second))
+    one, other = ([tag.category or None for tag in state.work_on(keys, by)] for by in (first, second))
     both = losses.assign(first_category=one, second_category=other)
-    both = both.dropna(subset=["first_category", "second_category"]).drop_duplicates(list(LOSS_COLUMNS))
+    both = (
+        both.drop(columns=roles.DRAW, errors="ignore")
+        .dropna(subset=["first_category", "second_category"])
+        .drop_duplicates(list(LOSS_COLUMNS))
+    )
     if both.empty:
         renamed = "".join(
             f"{by} tagged the same predictions under the model name {theirs!r}, where this table has {ours!r}. "

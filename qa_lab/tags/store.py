@@ -2,49 +2,26 @@
 
 import getpass
 import os
-import sqlite3
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cache
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home, to_read
-from qa_lab.core.messages import InputError, counted, notice, require_choice
+from qa_lab.core.messages import InputError, counted, notice, require_choice, some_of
 from qa_lab.formats.columns import as_text
 from qa_lab.results.rows import as_rows
-from qa_lab.tags.events import (
-    FIRST_FIELDS,
-    FORMAT_VERSION,
-    JUDGEMENTS,
-    LOSS_COLUMNS,
-    RIGHT,
-    WRONG,
-    Event,
-    Loss,
-    State,
-    losses_of,
-)
-from qa_lab.tags.exports import plan_import, write_events
-
-APPLICATION_ID = int.from_bytes(b"qalb")
-_COLUMNS = ", ".join(f'"{name}"' for name in FIRST_FIELDS)
-_SCHEMA = [
-    f"CREATE TABLE events ({', '.join(f'[{name}] TEXT NOT NULL' for name in FIRST_FIELDS)}, UNIQUE (uid))",
-    "CREATE TRIGGER no_update BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END",
-    "CREATE TRIGGER no_delete BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END",
-    f"PRAGMA application_id = {APPLICATION_ID}",
-]
-# Whose an imported event is, kept beside the event so that it can be filed again.
-_SINCE_FORMAT_1 = [
-    "CREATE TABLE filings (uid TEXT NOT NULL, person TEXT NOT NULL, source TEXT NOT NULL)",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-]
+from qa_lab.results.sampling import Draw
+from qa_lab.tags.database import TagDatabase
+from qa_lab.tags.events import FIRST_FIELDS, LOSS_COLUMNS, RIGHT, WRONG, Event, Loss, losses_of, new_key
+from qa_lab.tags.exports import changes, filed, read_events, write_events
+from qa_lab.tags.state import State, Step
 
 
 def person(by: str | None) -> str:
@@ -54,13 +31,16 @@ def person(by: str | None) -> str:
 class TagStore:
     """An append-only SQLite file of tags. A relative path is under QA_LAB_HOME.
 
-    Wherever a method writes, `by` names the person, and defaults to the login name.
+    A new store starts with `categories`, a dict of names and definitions, or else with the paper's.
+    Wherever a method writes, `by` names the person, and defaults to the login name. Each call is one step to undo.
     """
 
-    def __init__(self, path: PathLike = "tags.db") -> None:
+    def __init__(self, path: PathLike = "tags.db", categories: Mapping[str, str] | None = None) -> None:
         self._database, self._state = TagDatabase(in_home(path)), State()
         self.path = to_read(path)  # the same file, with a notice if the working folder has another of that name
         self._applied: list[Event] = []
+        if categories is not None:
+            self._start_with(categories)
 
     def __repr__(self) -> str:
         return f"<TagStore {self.path.name}: {counted(self.to_frame()['category'].ne('').sum(), 'tag')}>"
@@ -68,107 +48,162 @@ class TagStore:
     @property
     def categories(self) -> dict[str, str]:
         """Each category's definition."""
-        return dict(self.state().categories)
+        return self.state().categories
 
-    def tag(self, row: Any, category: str | None, note: str | None = "", by: str | None = None) -> None:
-        """Judge one row of a results table. `category=None` clears the tag, and `note=None` keeps its note."""
+    def tag(self, row: Any, category: str | None, note: str | None = None, by: str | None = None) -> None:
+        """Judge one row or several, of a results table or of `to_frame`. `category=None` clears the tag.
+
+        Each row keeps its note, unless `note` is given.
+        """
+        state, name, key = self.state(), "", ""
         if category is not None:
-            require_choice("the category (add_category makes new ones)", category, self.categories)
-        loss = _one_loss(row)
-        if note is None:
-            note = self.state().latest_on(loss, person(by)).note
-        self._append("tag", by, category or "", note, *loss)
+            name = self._known(category, "the category (add_category makes new ones)")
+            key = state.keys_of(name)[0]
+        self._append(self._tags(row, name, key, note, person(by)), person(by))
 
     def note(self, row: Any, note: str, by: str | None = None) -> None:
-        """Write a note on one row, and leave its category as it is."""
-        loss = _one_loss(row)
-        self._append("tag", by, self.state().latest_on(loss, person(by)).category, note, *loss)
+        """Write a note on one row or several, and leave their categories as they are."""
+        self._append([event._replace(note=note) for event in _on_each(row, "note")], person(by))
 
     def check(self, row: Any, right: bool | None, by: str | None = None) -> None:
-        """Say whether one row's answer is right; None clears that. Its category stays as it is."""
+        """Say whether the answer in one row, or in several, is right; None clears that. Categories stay as they are."""
         if not (right is None or isinstance(right, bool | np.bool_)):
             raise InputError(f"Expected True for a right answer, False for a wrong one, or None. Received: {right!r}")
-        self._append("check", by, "" if right is None else RIGHT if right else WRONG, "", *_one_loss(row))
+        verdict = "" if right is None else RIGHT if right else WRONG
+        self._append([event._replace(category=verdict) for event in _on_each(row, "check")], person(by))
 
-    def add_category(self, name: str, definition: str = "", by: str | None = None) -> None:
-        """Add a category. If it exists, in any letter case, a definition rewords it, and none changes nothing."""
-        existing = self.state().existing(_category_name(name))
-        if not existing or (definition.strip() and definition != self.categories[existing]):
-            self._append("define", by, existing or _category_name(name), definition)
+    def add_category(self, name: str, definition: str = "", by: str | None = None, *, rows: Any = None) -> None:
+        """Add a category, and give it to any `rows`. If it exists, in any letter case, a definition rewords it."""
+        state = self.state()
+        existing = state.existing(name := _category_name(name))
+        name, key = existing or name, state.keys_of(existing)[0] if existing else new_key(name, state.names)
+        is_news = not existing or definition.strip() not in ("", state.categories[existing])
+        defined = [Event(action="define", note=definition).about(name, key)] * is_news
+        self._append(defined + ([] if rows is None else self._tags(rows, name, key, None, person(by))), person(by))
 
     def rename_category(self, old: str, new: str, by: str | None = None) -> None:
-        """Rename a category. If `new` exists, in any letter case, the two are merged. Tags follow."""
-        require_choice("the category", old, self.categories)
-        new = _category_name(new)
-        existing = self.state().existing(new)
-        if new != old:
-            self._append("rename", by, old, existing if existing and existing != old else new)
+        """Rename a category. If `new` exists, in any letter case, the two are merged. Everyone's tags follow."""
+        state, old, new = self.state(), self._known(old), _category_name(new)
+        rename = Event(action="rename", note=new)
+        if (existing := state.existing(new)) and existing != old:
+            rename = rename._replace(note=existing, merged_into=state.keys_of(existing)[0])
+        self._append([rename.about(old, key) for key in state.keys_of(old) if new != old], person(by))
+
+    def remove_category(self, name: str, by: str | None = None) -> None:
+        """Remove a category that nobody's tag has."""
+        if used := self.to_frame()["category"].eq(name := self._known(name)).sum():
+            raise InputError(f"{name} has {counted(used, 'tag')}. Merge it into another, or move them first.")
+        self._append([Event(action="remove").about(name, key) for key in self.state().keys_of(name)], person(by))
+
+    def undo(self, by: str | None = None) -> str:
+        """Take back the last thing that the person did, or the last import, and return what that was."""
+        return self._take_back(self.state().last_step(person(by)), f"nothing by {person(by)}", person(by))
 
     def undo_rename(self, by: str | None = None) -> None:
-        """Take back the person's latest rename or merge. Merged tags return to the category that they had."""
-        state = self.state()
-        if not (theirs := [rename for rename in state.renames if rename.event.by == person(by)]):
-            raise InputError(f"There is no rename or merge by {person(by)} to undo")
-        event, old, new, merged = theirs[-1]
-        if not merged and old in state.categories:
-            raise InputError(f"{new} can't be named {old} again, as there is now another category of that name")
-        self._append("undo", by, *(("", "") if merged else (new, old)), event.uid)
+        """Take back the person's latest rename or merge, whatever they have done since."""
+        step = self.state().last_step(person(by), ["rename"])
+        self._take_back(step, f"no rename or merge by {person(by)}", person(by))
 
     def to_frame(self) -> pd.DataFrame:
         """The current tags: one for each loss and person. A note on an untagged loss has an empty category."""
-        tags = [tag for people in self.state().tags.values() for tag in people.values() if tag.category or tag.note]
-        return _frame(tags)[["id", "model", "category", "note", "by", "time", "prediction", "content"]]
+        tags = (tag for people in self.state().judgements["tag"].values() for tag in people.values())
+        frame = _frame(sorted((tag for tag in tags if tag.says_something), key=Event.order))
+        return frame[["id", "model", "category", "note", "by", "time", "prediction", "content", "question"]]
 
     def history(self) -> pd.DataFrame:
         """Everything that was ever done, oldest first."""
-        return _frame(self._database.read())[list(FIRST_FIELDS)]
+        return _frame(self.state().history)[[*FIRST_FIELDS, "question", "draw"]]
 
     def export(self, path: PathLike) -> None:
         """Write the whole history to a `.csv` or `.jsonl` file."""
-        write_events(sorted(self._database.read(), key=Event.order), in_home(path))
+        write_events(self.state().history, in_home(path))
 
     def import_file(
         self, path: PathLike, *, under: str | Mapping[str, str] | None = None, mine: bool = False, preview: bool = False
     ) -> int:
         """Add an exported history to this one, say what that changes, and return the number of new events.
 
-        Your own tags and categories stay as they are, unless `mine` says that the file is yours, from another machine.
-        `under` files its tags under another name, as in `"sam"` or `{"me": "sam"}`. `preview` changes nothing.
+        The file's people are kept apart from this store's, unless `mine` says that it is yours, from another machine.
+        `under` names its sender, as in `"sam"` or `{"me": "sam"}`. Categories are shared, so its renames and merges
+        apply to everyone's tags. `preview` changes nothing.
         """
-        plan = plan_import(self._database.read(), to_read(path), under=under, mine=mine)
-        added = len(plan.new) if preview else self._database.append(plan.new, plan.refiled)
-        notice(f"{'Nothing was imported, as this is a preview. ' if preview else ''}{plan.description}")
-        return added
+        before, path, now = self.state(), to_read(path), self._now()
+        known = {event.uid: event for event in before.history}
+        events, advice = filed(read_events(path, known), known, path, under=under, mine=mine)
+        events = [event._replace(arrival=now) for event in events]
+        changed = "; ".join(changes(before, State([*self._applied, *events]))) or "changes no tag or category"
+        if events and not preview:
+            self._database.append(events)
+        opening = "Nothing was imported, as this is a preview. " if preview else ""
+        notice(" ".join([f"{opening}Importing {path.name} {changed}.", *advice]))
+        return sum(event.uid not in known for event in events)
 
     def state(self) -> State:
         """The state, brought up to date with whatever any kernel has written."""
-        events, state = self._database.read(), self._state
-        new = sorted(events[len(self._applied) :], key=Event.order)
-        if events[: len(self._applied)] == self._applied and all(
-            event.action in JUDGEMENTS and not event.source and event.order() > state.latest for event in new
-        ):
-            for event in new:
-                state.apply(event)
-        else:
-            self._state = State(events)
-        self._applied = events
+        log, seen = self._database.read(), len(self._applied)
+        if log[:seen] != self._applied or not all(map(self._state.add, log[seen:])):
+            self._state = State(log)
+        self._applied = log
         return self._state
 
     def state_for(self, rows: pd.DataFrame) -> State:
         """The state, with a notice if these answers were judged only under another system's name."""
         state = self.state()
-        names = {loss.model for loss in state.judged()}
-        if names and (unknown := set(rows["model"].unique()) - names):
+        if state.systems() and (unknown := set(rows["model"].unique()) - state.systems()):
             for _, theirs, ours in state.under_other_names(losses_of(rows[rows["model"].isin(unknown)])):
                 _point_to_name(self.path, theirs, ours)
         return state
 
-    def _append(self, action: str, by: str | None, *fields: str) -> None:
-        now, latest = datetime.now(UTC), self.state().latest[0]
-        if latest:  # a clock that is behind must not make a new tag lose to the one it replaces
+    def _start_with(self, categories: Mapping[str, str]) -> None:
+        if not isinstance(categories, Mapping) or len({_category_name(name).casefold() for name in categories}) < len(
+            categories
+        ):
+            raise InputError(
+                f"Expected categories as a dict of distinct names and definitions. Received: {categories!r:.80}"
+            )
+        defined = [Event(action="define", category=name.strip(), note=text) for name, text in categories.items()]
+        if not (state := self.state()).log:
+            self._append([Event(action="start"), *defined], by="")  # nobody's, so that nobody undoes it
+        elif any(event.key not in state.names for event in defined) or (state.has_papers and not defined):
+            notice(
+                f"{self.path.name} is in use, so it keeps its categories ({some_of(state.categories) or 'none'}). "
+                "To have others, name a new file, or call add_category and remove_category."
+            )
+
+    def _known(self, category: str, what: str = "the category") -> str:
+        state = self.state()
+        if not state.categories:
+            raise InputError(f"{self.path.name} has no categories yet. add_category({category!r}) makes that one.")
+        name = state.existing(str(category)) or category
+        require_choice(what, name, state.categories)
+        return name
+
+    def _tags(self, rows: Any, name: str, key: str, note: str | None, by: str) -> list[Event]:
+        tags = _on_each(rows, "tag")
+        earlier = self.state().work_on(map(Event.loss, tags), by)
+        return [
+            tag.about(name, key)._replace(note=old.note if note is None else note)
+            for tag, old in zip(tags, earlier, strict=True)
+        ]
+
+    def _take_back(self, step: Step | None, otherwise: str, by: str) -> str:
+        if step is None:
+            raise InputError(f"There is {otherwise} to undo")
+        self._append([Event(action="undo", id=step.id)], by)
+        return step.what
+
+    def _now(self) -> str:
+        """Later than all that is stored, so that a clock that is behind can't make a new tag lose to an old one."""
+        now, latest = datetime.now(UTC), self.state().latest
+        if latest:
             now = max(now, datetime.fromisoformat(latest) + timedelta(microseconds=1))
-        texts = (as_text(field, "tag") for field in (person(by), *fields))
-        self._database.append([Event(str(uuid.uuid4()), now.isoformat(timespec="microseconds"), action, *texts)])
+        return now.isoformat(timespec="microseconds")
+
+    def _append(self, events: Sequence[Event], by: str) -> None:
+        step, now = uuid.uuid4(), self._now()
+        events = [event._replace(uid=f"{step}/{at:06}", time=now, by=by) for at, event in enumerate(events)]
+        if events:
+            self._database.append([Event._make(as_text(field, "tag") for field in event) for event in events])
 
 
 def as_store(tags: Any) -> TagStore:
@@ -182,6 +217,11 @@ def as_store(tags: Any) -> TagStore:
     return tags
 
 
+def store_to_tag_in(tags: TagStore | PathLike) -> TagStore:
+    """A path at which there is no store yet starts one."""
+    return TagStore(tags) if isinstance(tags, str | os.PathLike) else as_store(tags)
+
+
 @cache  # so that it is said once
 def _point_to_name(store: Path, theirs: str, ours: str) -> None:
     notice(
@@ -190,11 +230,17 @@ def _point_to_name(store: Path, theirs: str, ours: str) -> None:
     )
 
 
-def _one_loss(row: Any) -> Loss:
-    losses = losses_of(as_rows(row, LOSS_COLUMNS))
-    if len(losses) != 1:
-        raise InputError(f"Expected one row to tag, such as losses.iloc[0]. Received: {len(losses)} rows")
-    return losses[0]
+def _on_each(given: Any, action: str) -> list[Event]:
+    """An event on each distinct loss in the rows, with the draw that its row came from."""
+    rows = as_rows(given, ())
+    rows = as_rows(rows, [name for name in LOSS_COLUMNS if name != "context" or "content" not in rows.columns])
+    if rows.empty:
+        raise InputError("Expected at least one row, such as losses.iloc[0]. Received: none")
+    events: dict[Loss, Event] = {}
+    for loss, row in zip(losses_of(rows), roles.records(rows, ["question", roles.DRAW]), strict=True):
+        draw = Draw.from_text(text).to_text() if isinstance(text := row.get(roles.DRAW), str) else ""
+        events.setdefault(loss, Event(action=action, question=row["question"], draw=draw, **loss._asdict()))
+    return list(events.values())
 
 
 def _category_name(name: str) -> str:
@@ -203,96 +249,6 @@ def _category_name(name: str) -> str:
     return name.strip()
 
 
-def _frame(events: list[Event]) -> pd.DataFrame:
-    frame = pd.DataFrame(sorted(events, key=Event.order), columns=Event._fields)
+def _frame(events: Sequence[Event]) -> pd.DataFrame:
+    frame = pd.DataFrame(events, columns=Event._fields)
     return frame.assign(time=pd.to_datetime(frame["time"], utc=True, format="ISO8601"))
-
-
-def address(path: PurePath) -> str:
-    """SQLite refuses a host's name in a URI, so a Windows network path goes whole into the path part."""
-    uri = path.as_uri()
-    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
-
-
-class TagDatabase:
-    """The store's SQLite file: a log of events that is only ever appended to."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._events: list[Event] = []
-        self._filings_read = 0
-        with self._connect(create=True) as connection:
-            if self._is_new(connection):
-                connection.execute("BEGIN IMMEDIATE")
-                if self._is_new(connection):  # another kernel may have got there first
-                    for statement in (*_SCHEMA, *_SINCE_FORMAT_1):
-                        connection.execute(statement)
-                connection.execute("COMMIT")
-            self._require_known_format(connection)
-            if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(f"it is corrupt: {' '.join(verdict.split())}")
-
-    def read(self) -> list[Event]:
-        """The events, in the order they were stored. Only those that are new are fetched, if the rest still stand."""
-        with self._connect() as connection:
-            connection.execute("BEGIN")
-            has_filings = self._require_known_format(connection) > 1
-            filings = connection.execute("SELECT count(*) FROM filings").fetchone()[0] if has_filings else 0
-            known = self._events
-            last = connection.execute("SELECT uid FROM events WHERE rowid = ?", (len(known),)).fetchone()
-            if filings != self._filings_read or (known and last != (known[-1].uid,)):  # as when a backup is restored
-                known = []
-            query = f"SELECT {_COLUMNS} FROM events WHERE rowid > ? ORDER BY rowid"
-            events = known + [Event(*row) for row in connection.execute(query, (len(known),))]
-            if filings and not known:
-                rows = connection.execute("SELECT uid, person, source FROM filings ORDER BY rowid")
-                filed = {uid: {"by": by, "source": source} for uid, by, source in rows}
-                events = [event._replace(**filed.get(event.uid, {})) for event in events]
-        self._events, self._filings_read = events, filings
-        return events
-
-    def append(self, events: Sequence[Event], refiled: Sequence[Event] = ()) -> int:
-        """Store the events that are new, all or none, and return only when they are on disk.
-
-        `refiled` are stored events with another `by` or `source`.
-        """
-        filed = [*(event for event in events if event.source), *refiled]
-        with self._connect() as connection:
-            connection.execute("PRAGMA synchronous = EXTRA")
-            connection.execute("BEGIN IMMEDIATE")
-            if self._require_known_format(connection) == 1:
-                for statement in _SINCE_FORMAT_1:
-                    connection.execute(statement)
-            insert = f"INSERT INTO events VALUES ({', '.join('?' * len(FIRST_FIELDS))}) ON CONFLICT DO NOTHING"
-            added = connection.executemany(insert, (event[: len(FIRST_FIELDS)] for event in events)).rowcount
-            filings = ((event.uid, event.by, event.source) for event in filed)
-            connection.executemany("INSERT INTO filings VALUES (?, ?, ?)", filings)
-            connection.execute("COMMIT")
-        return added
-
-    @contextmanager
-    def _connect(self, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-        """A connection for each use, so that threads, other kernels and sync tools never meet an open file."""
-        try:
-            if create:
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-            uri = f"{address(self.path)}?mode={'rwc' if create else 'rw'}"
-            with closing(sqlite3.connect(uri, uri=True, timeout=20, isolation_level=None)) as connection:
-                yield connection
-        except (sqlite3.Error, OSError) as error:
-            cause = f"{error}; is the disk full?" if "I/O" in str(error) else error
-            raise InputError(
-                f"The tag store {self.path} can't be used ({cause}). Nothing in it was changed."
-            ) from error
-
-    def _is_new(self, connection: sqlite3.Connection) -> bool:
-        return connection.execute("PRAGMA schema_version").fetchone()[0] == 0 and self.path.stat().st_size == 0
-
-    def _require_known_format(self, connection: sqlite3.Connection) -> int:
-        if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-            raise sqlite3.DatabaseError("it is not a qa_lab tag store")
-        if (version := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
-            raise sqlite3.DatabaseError(
-                f"it has format {version}, from a newer qa_lab; this one reads up to {FORMAT_VERSION}"
-            )
-        return version

@@ -75,7 +75,8 @@ def _value_to_draw(table: pd.DataFrame, value: str | None) -> str:
         received = some_of(columns) or type(table).__name__
         raise InputError(f"Expected a table with intervals, such as qa.scores gives. Received: {received}")
     if value is None:
-        return next((name for name in choices if name != "n" and table[name].notna().any()), choices[0])
+        measured = (name for name in choices if table[name].notna().any() and (name != "n" or table[name].any()))
+        return min(measured, key=lambda name: name == "n", default=choices[-1])
     require_choice("value", value, choices)
     return value
 
@@ -111,12 +112,13 @@ def _draw(ax: Axes, series: list[_Series]) -> None:
             ax.plot(table["most"], heights, SHAPES[number % len(SHAPES)], color=colour, gid=_OURS)
         _DRAWN[dots] = one
         unnamed = VALUE_NAMES.get(one.value, one.value) if len(values) > 1 else f"table {number + 1}"
-        legend[dots] = one.name or (unnamed if len(series) > 1 else "measured")
+        if table["value"].notna().any():
+            legend[dots] = one.name or (unnamed if len(series) > 1 else "measured")
         if one.reference is not None:
             colour = ORANGE if len(series) == 1 else "black"
             [references[one.reference]] = ax.plot(table["reference"], heights, "D", c=colour, mfc="none", gid=_OURS)
     legend |= {marks: name for name, marks in references.items()}
-    if len(legend) > 1 or series[0].name:
+    if len(legend) > 1 or references or (legend and series[0].name):
         names = list(map(literal, legend.values()))
         ncols = 3 if max(map(len, names)) < 20 else 1
         ax.legend(legend, names, frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=ncols, borderaxespad=0)

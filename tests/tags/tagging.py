@@ -1,5 +1,6 @@
 import pandas as pd
 
+import qa_lab as qa
 from qa_lab.core.protocol import Answer
 from qa_lab.results.table import results_table
 
@@ -33,3 +34,12 @@ def tag_all(tags, losses, categories, by="ada"):
 
 def categories_of(tags, by):
     return tags.to_frame().query("by == @by")["category"].tolist()
+
+
+def counts(rows, tags, **options):
+    return qa.category_shares(rows, tags, **options).query("n > 0")["n"].to_dict()
+
+
+def send(source, target, name="sent.csv", **options):
+    source.export(name)
+    return target.import_file(name, **options)

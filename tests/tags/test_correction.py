@@ -4,7 +4,6 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.tags.correction import NEUTRAL, estimate, more_tags
-from qa_lab.tags.shares import random_sample
 from tests.tags.tagging import repeated, tag_all, without_golds
 
 
@@ -45,7 +44,7 @@ def test_only_a_random_sample_counts(tags, judged, capsys):
     order = qa.sample_to_check(judged, n=60)
     check_all(tags, order.head(15).drop(order.index[4]))
     before = qa.corrected_score(judged, tags)
-    tag_all(tags, order.tail(5), ["acceptable"] * 5)
+    tag_all(tags, judged.loc[order.index[15:20]], ["acceptable"] * 5)
     assert qa.corrected_score(judged, tags).equals(before) and before[["n", "skipped"]].iloc[0].tolist() == [14, 1]
     assert "no interval: 5 tags" in capsys.readouterr().err
 
@@ -57,16 +56,22 @@ def test_tags_on_only_what_the_judge_rejects_are_no_sample_of_all_the_losses(tag
     assert qa.corrected_score(strict, tags)["n"].tolist() == [0]
 
 
-def test_categories_count_and_the_later_judgement_wins(tags, judged, capsys):
-    rows = judged.query("em == 0").head(3)
+def test_a_check_outranks_a_tag_and_a_note_whichever_came_last(tags, judged):
+    rows = judged.query("em == 0").head(4)
     tags.check(rows.iloc[0], False, by="ada")
-    tag_all(tags, rows, ["acceptable", "boundary", "boundary"])
     tags.check(rows.iloc[1], True, by="ada")
+    tag_all(tags, rows, ["acceptable", "bad_question", "boundary", "acceptable"])
+    tags.note(rows.iloc[1], "the gold is out of date", by="ada")
     tags.rename_category("acceptable", "fair")
-    assert qa.corrected_score(rows, tags)["score"].tolist() == [pytest.approx(2 / 3)]
+    assert qa.corrected_score(rows, tags)["score"].tolist() == [0.5]
     tags.rename_category("fair", "boundary")
-    qa.corrected_score(rows, tags)
-    assert "Only checks count" in capsys.readouterr().err
+    assert qa.corrected_score(rows, tags)["n"].tolist() == [0]
+
+
+def test_a_tag_is_no_verdict_in_a_store_that_has_no_acceptable(judged):
+    tags = qa.TagStore(categories={"stale": "Out of date"})
+    tags.tag(qa.sample_to_check(judged, n=20), "stale")
+    assert qa.corrected_score(judged, tags)["score"].isna().all()
 
 
 def test_each_system_has_its_own_row(tags, judged):
@@ -91,8 +96,8 @@ def test_a_check_that_also_covers_later_samples_adds_none_of_them_to_the_sample(
     check_all(tags, qa.sample_to_check(rows, n=n))
     found = qa.corrected_score(rows, tags).iloc[0]
     counted = qa.sample_to_check(rows, n=int(found.n))
-    assert n <= found.n <= n + 5 and (found.skipped, found.questions) == (0, 30)
-    assert "Not in the random sample" not in capsys.readouterr().err
+    assert found.n == n and (found.skipped, found.questions) == (0, 30)
+    assert "Not in a random sample" not in capsys.readouterr().err
     assert found.score == pytest.approx(1 / 6 + 5 / 6 * counted["truth"].mean())
 
 
@@ -123,10 +128,10 @@ def test_checks_of_the_undecided_close_the_range_and_leave_the_random_sample_as_
 
     check_all(tags, undecided)
     after = qa.corrected_score(rows, tags).iloc[0]
-    next_decided = 20 + qa.sample_to_check(rows, 50)["judge_correct"].iloc[20:].notna().argmax()
-    assert (after.n, after.skipped) == (next_decided, 0) and "with_checks_at_most" not in after
+    assert (after.n, after.skipped) == (20, 0) and "with_checks_at_most" not in after
     assert after.with_checks == pytest.approx(before.judged + undecided["truth"].sum() / 150)
-    assert before.score_low < after.score_low < rows["truth"].mean() < after.score_high < before.score_high
+    assert after.score_low < rows["truth"].mean() < after.score_high
+    assert after.score_high - after.score_low < before.score_high - before.score_low
 
 
 def test_an_overruled_exact_match_is_checked_like_any_loss(tags, judged):
@@ -166,7 +171,7 @@ def test_the_interval_covers_the_truth_when_samples_repeat_an_answer():
     for _ in range(600):
         answers = 3 * groups + random.choice(3, 600, p=[0.8, 0.1, 0.1])
         right, order = (random.random(180) < 0.7)[answers], random.permutation(600)
-        sample = random_sample(answers.tolist(), np.isin(answers, answers[order[:50]]), order).members
+        sample = order[:50]
         found = estimate(np.zeros(600, bool), np.zeros(600), groups, sample, 1.0 * right[sample])
         covered.append(found.low <= 0.7 <= found.high)
     assert np.mean(covered) >= 0.93

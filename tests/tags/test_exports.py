@@ -1,12 +1,7 @@
 import pytest
 
 import qa_lab as qa
-from tests.tags.tagging import categories_of, tag_all
-
-
-def send(source, target, name="sent.csv", **options):
-    source.export(name)
-    return target.import_file(name, **options)
+from tests.tags.tagging import categories_of, send, tag_all
 
 
 def test_a_colleagues_tags_never_replace_mine_in_a_share(tags, theirs, losses, capsys):
@@ -34,42 +29,71 @@ def test_two_people_of_one_name_are_kept_apart_however_often_they_exchange(tags,
 def test_a_file_can_be_filed_under_another_name_even_afterwards(tags, theirs, losses):
     tags.tag(losses.iloc[0], "boundary", by="me")
     theirs.tag(losses.iloc[1], "attention", by="me")
-    assert send(theirs, tags) == 1 and categories_of(tags, "me") == ["boundary", "attention"]
+    assert send(theirs, tags) == 1 and categories_of(tags, "me") == ["boundary"]
     assert send(theirs, tags, under="sam") == 0
     theirs.tag(losses.iloc[1], "knowledge", by="me")
     send(theirs, tags)
-    assert (categories_of(tags, "me"), categories_of(tags, "sam")) == (["boundary"], ["knowledge"])
+    assert tags.to_frame()[["by", "category"]].values.tolist() == [["me", "boundary"], ["sam", "knowledge"]]
     theirs.tag(losses.iloc[2], "knowledge", by="cy")
     with pytest.raises(qa.InputError, match="has tags by cy, me"):
         send(theirs, tags, under="sam")
 
 
-def test_their_renames_merges_and_definitions_leave_mine_alone(tags, theirs, losses):
+def test_a_second_colleague_under_the_firsts_name_replaces_nothing(tags, theirs, losses):
+    third = qa.TagStore("third.db")
+    theirs.tag(losses, "boundary", by="me")
+    third.tag(losses, "attention", by="me")
+    send(theirs, tags, under="colleague")
+    with pytest.raises(qa.InputError, match="colleague is already someone else"):
+        send(third, tags, "third.csv", under="colleague")
+    assert categories_of(tags, "colleague") == ["boundary"] * 25
+
+
+def test_after_a_rename_and_a_merge_both_people_get_one_kappa(tags, theirs, losses, capsys):
+    given = ["boundary", "attention", "knowledge", "multi_sentence", "acceptable"] * 5
+    tag_all(tags, losses, given)
+    tag_all(theirs, losses, given, by="bo")
+    tags.rename_category("boundary", "edges", by="ada")
+    tags.rename_category("multi_sentence", "knowledge", by="ada")
+    send(theirs, tags)
+    send(tags, theirs, "back.csv")
+    assert "renames boundary to edges; merges multi_sentence into knowledge" in capsys.readouterr().err
+    assert [qa.agreement(losses, store, "ada", "bo")[:2] for store in (tags, theirs)] == [(1, 25)] * 2
+
+
+def test_an_import_rewords_none_of_my_definitions_and_can_be_undone(tags, theirs, losses):
     tags.add_category("dates", "Mine")
-    before = tags.categories
-    tag_all(tags, losses, ["boundary", "knowledge"])
-    tag_all(theirs, losses, ["boundary", "knowledge"], by="bo")
-    theirs.add_category("Dates", "Theirs")
-    theirs.tag(losses.iloc[2], "Dates", by="bo")
+    tag_all(tags, losses, ["boundary", "dates"])
+    before = tags.categories, tags.to_frame().to_dict()
+    theirs.add_category("Dates", "Theirs", by="bo", rows=losses.iloc[2])
+    theirs.rename_category("boundary", "attention", by="bo")
     send(theirs, tags)
-    theirs.rename_category("boundary", "edges")
-    theirs.rename_category("knowledge", "attention")
+    assert (tags.categories["dates"], categories_of(tags, "bo")) == ("Mine", ["dates"])
+    assert tags.undo(by="ada") == "import" and (tags.categories, tags.to_frame().to_dict()) == before
+    assert send(theirs, tags) == 3 and categories_of(tags, "ada") == ["attention", "dates"]
+
+
+def test_undoing_a_merge_into_a_colleagues_category_leaves_theirs(tags, theirs, losses):
+    tags.add_category("dates", by="ada", rows=losses.head(2))
+    theirs.add_category("numbers", "Theirs", by="bo", rows=losses.head(3))
     send(theirs, tags)
-    assert categories_of(tags, "ada") == ["boundary", "knowledge"]
-    assert categories_of(tags, "bo") == ["edges", "attention", "dates"]
-    assert list(tags.categories.items()) == [*before.items(), ("edges", "")]
+    tags.rename_category("dates", "numbers", by="ada")
+    tags.note(losses.iloc[0], "moved", by="ada")
+    assert [qa.TagStore("tags.db").undo(by="ada") for _ in range(2)] == ["note", "merge"]
+    assert (categories_of(tags, "ada"), categories_of(tags, "bo")) == (["dates"] * 2, ["numbers"] * 3)
+    assert tags.categories["numbers"] == "Theirs"
 
 
 @pytest.mark.parametrize("imported_first", [False, True])
 def test_one_person_brings_their_own_tags_from_a_second_machine(tags, theirs, losses, capsys, imported_first):
     tag_all(tags, losses, ["boundary"] * 2)
-    send(tags, theirs, "desk.csv")
+    send(tags, theirs, "desk.csv", mine=True)
     theirs.tag(losses.iloc[1], "attention", by="ada")
     theirs.rename_category("boundary", "edges")
-    assert send(theirs, tags, mine=True, preview=True) == 2 and "changes 2 tags by ada" in capsys.readouterr().err
+    assert send(theirs, tags, mine=True, preview=True) == 2 and "changes 1 tag by ada" in capsys.readouterr().err
     if imported_first:
         send(theirs, tags)
-    assert categories_of(tags, "ada") == ["boundary"] * 2
+    assert len(set(categories_of(tags, "ada"))) == 1
     send(theirs, tags, mine=True)
     assert tags.to_frame().equals(theirs.to_frame()) and tags.categories == theirs.categories
 

@@ -3,42 +3,8 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.core.protocol import content_hash
-from qa_lab.tags.shares import tag_shares
 from qa_lab.views.tagger.choices import suggest
-from tests.tags.tagging import repeated, tag_all, without_golds
-
-
-@pytest.mark.parametrize(
-    ("pattern", "expected"),
-    [
-        ("xxx", (3, 0, 0)),
-        (".xxx", (3, 1, 0)),
-        ("xxxxx..xxxxx.x", (11, 3, 0)),
-        ("xxxxxxxxxx...x....x", (10, 0, 2)),
-        ("x.x.x.x.x.x.x.x.x.x", (0, 0, 10)),
-        ("xx.......x..x..x", (0, 0, 5)),
-        ("", (0, 0, 0)),
-    ],
-)
-def test_which_tags_are_a_random_sample(tags, results, pattern, expected):
-    order = qa.sample_losses(results, n=len(pattern), seed=3)
-    tag_all(tags, order.iloc[[at for at, mark in enumerate(pattern) if mark == "x"]], ["boundary"] * len(pattern))
-    assert tuple(map(len, tag_shares(results, tags.state(), seed=3).sample)) == expected
-
-
-def test_tags_on_a_slice_are_counts_and_right_answers_are_left_out(tags, results):
-    tag_all(tags, results.query("em == 0 and question_type == 'who'").head(12), ["boundary"] * 12)
-    tag_all(tags, results.query("em == 1"), ["acceptable"] * 3)
-    shares = tag_shares(results, tags.state())
-    assert not shares.is_random and shares.table["share_low"].isna().all()
-    assert shares.table["n"].sum() == shares.table["n"]["boundary"] == 12
-    assert "12 tags" in shares.remarks[0] and "3 tags" in shares.remarks[1]
-
-
-def test_the_seed_decides_what_earns_an_interval(tags, results):
-    tag_all(tags, qa.sample_losses(results, seed=7), ["boundary"] * 10)
-    assert qa.category_shares(results, tags, seed=7)["share_low"]["boundary"] == pytest.approx(0.68, abs=0.01)
-    assert qa.category_shares(results, tags)["share_low"].isna().all()
+from tests.tags.tagging import counts, repeated, tag_all, without_golds
 
 
 def test_systems_are_not_pooled(tags, losses):
@@ -90,9 +56,8 @@ def test_with_repeats_a_question_enters_the_shares_once(tags):
         tag_all(tags, sample, ["knowledge"] * 2 + ["attention"] * 4, by=by)
     another = rows[rows["id"].eq(sample["id"].iloc[0]) & rows["prediction"].ne(sample["prediction"].iloc[0])]
     tags.tag(another.query("em == 0").iloc[0], "boundary", by="ada")
-    shares = tag_shares(rows, tags.state(), "ada")
-    assert shares.table.query("n > 0")["n"].to_dict() == {"attention": 4, "knowledge": 2} and shares.is_random
-    assert (shares.counts.sum(), len(shares.sample.others)) == (7, 1)
+    shares = qa.category_shares(rows, tags, by="ada").query("n > 0")
+    assert shares["n"].to_dict() == {"attention": 4, "knowledge": 2} and shares["share_low"].notna().all()
     assert qa.agreement(rows, tags, "ada", "bo").n == 6
 
 
@@ -103,8 +68,8 @@ def test_tags_under_the_numbered_ids_of_a_repeated_question_are_found(tags):
     tags.tag(numbered.iloc[5], "attention", by="ada")
     tags.rename_category("attention", "focus")
     for table in (rows, numbered):
-        assert tag_shares(table, tags.state()).counts.loc[lambda n: n > 0].to_dict() == {"focus": 1, "knowledge": 1}
+        assert counts(table, tags) == {"focus": 1, "knowledge": 1}
     tags.tag(rows.iloc[2], "boundary", note=None, by="ada")
     assert tags.to_frame()[["category", "note"]].iloc[-1].tolist() == ["boundary", "a guess"]
     tags.tag(rows.iloc[5], None, by="ada")
-    assert tag_shares(rows, tags.state()).counts.loc[lambda n: n > 0].to_dict() == {"boundary": 1}
+    assert counts(rows, tags) == {"boundary": 1}

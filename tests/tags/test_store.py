@@ -13,9 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import qa_lab as qa
+from qa_lab.tags import database
 from qa_lab.tags.events import losses_of
 from qa_lab.tags.shares import tags_needed
-from qa_lab.tags.store import address
 from tests.helpers import python
 from tests.tags.tagging import categories_of, tag_all
 
@@ -78,7 +78,7 @@ def test_two_people(tags, losses):
 def test_a_tag_and_its_note_can_each_be_written_alone(tags):
     tags.note(ROW, "not sure")
     assert tags.to_frame()[["category", "note"]].iloc[0].tolist() == ["", "not sure"] and "0 tags" in repr(tags)
-    qa.TagStore("tags.db").tag(ROW, "boundary", note=None)
+    qa.TagStore("tags.db").tag(ROW, "boundary")
     assert tags.to_frame()["note"].tolist() == ["not sure"]
     tags.note(ROW, "sure")
     assert tags.to_frame()[["category", "note"]].iloc[0].tolist() == ["boundary", "sure"]
@@ -88,7 +88,7 @@ def test_a_check_never_replaces_a_category_or_enters_its_shares(tags, losses):
     tags.tag(losses.iloc[0], "boundary", by="ada")
     for at, right in [(0, True), (1, False), (2, True), (2, None)]:
         tags.check(losses.iloc[at], right, by="ada")
-    checks = qa.TagStore("tags.db").state().checks
+    checks = qa.TagStore("tags.db").state().judgements["check"]
     assert [checks[loss]["ada"].category for loss in losses_of(losses.head(3))] == ["right", "wrong", ""]
     assert qa.category_shares(losses, tags)["n"].sum() == 1 and categories_of(tags, "ada") == ["boundary"]
     assert "right" not in tags.categories
@@ -121,7 +121,7 @@ def test_a_rename_or_merge_can_be_undone(tags, losses, new, later):
     tags.export("x.csv")
     qa.TagStore("copy.db").import_file("x.csv")
     for store in (tags, qa.TagStore("tags.db"), qa.TagStore("copy.db")):
-        assert categories_of(store, "ada") == ["boundary", "attention", later] and not store.state().renames
+        assert categories_of(store, "ada") == ["boundary", "attention", later]
         assert list(store.categories.items()) == before
 
 
@@ -136,8 +136,8 @@ def test_a_backup_restored_over_an_open_store_is_what_it_shows(tags, losses, hom
 
 
 def test_windows_paths_make_uris_with_no_host():
-    assert address(PureWindowsPath(r"\\server\share\my tags.db")) == "file:////server/share/my%20tags.db"
-    assert address(PureWindowsPath(r"C:\tags.db")) == "file:///C:/tags.db"
+    assert database.address(PureWindowsPath(r"\\server\share\my tags.db")) == "file:////server/share/my%20tags.db"
+    assert database.address(PureWindowsPath(r"C:\tags.db")) == "file:///C:/tags.db"
 
 
 def test_a_store_of_format_1_is_read_as_it_is_and_upgraded_by_its_first_write(home):
@@ -147,7 +147,7 @@ def test_a_store_of_format_1_is_read_as_it_is_and_upgraded_by_its_first_write(ho
     assert (home / "tags.db").read_bytes() == released
     tags.tag(ROW, "attention")
     with closing(sqlite3.connect(tags.path)) as connection:
-        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+        assert connection.execute("PRAGMA user_version").fetchone() == (3,)
     assert len(before) and qa.TagStore().history().head(-1).equals(before)
 
 
@@ -242,7 +242,7 @@ def run_sql(statement):
     [
         (lambda path: path.write_text("my notes, which are not a database at all"), "not a database"),
         (lambda path: path.write_bytes(path.read_bytes()[:4096] + b"\xff" * 8192), "corrupt|malformed"),
-        (run_sql("PRAGMA user_version = 3"), "newer qa_lab"),
+        (run_sql("PRAGMA user_version = 4"), "newer qa_lab"),
         (run_sql("PRAGMA application_id = 0"), "not a qa_lab tag store"),
     ],
 )
@@ -275,3 +275,58 @@ def test_a_read_only_or_full_store_gives_an_error_and_is_left_untouched(restrict
         finished = python(code, path)
         assert finished.stdout == "1\n" and cause in finished.stderr.splitlines()[-1]
         assert len(qa.TagStore(path).history()) == 1 and path.read_bytes() == before
+
+
+def test_a_locked_store_says_what_to_do_and_then_works(tags, monkeypatch):
+    monkeypatch.setattr(database, "SECONDS_TO_WAIT", 0)
+    with closing(sqlite3.connect(tags.path, isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        with pytest.raises(qa.InputError, match="Another program has locked it") as raised:
+            tags.tag(ROW, "boundary")
+    tags.tag(ROW, "attention")
+    assert "full" not in str(raised.value) and tags.history()["category"].tolist() == ["attention"]
+
+
+def test_a_drive_that_cannot_lock_is_not_called_full(tags, monkeypatch):
+    def refuse(*arguments, **options):
+        error = sqlite3.OperationalError("disk I/O error")
+        error.sqlite_errorname = "SQLITE_IOERR_LOCK"
+        raise error
+
+    monkeypatch.setattr(sqlite3, "connect", refuse)
+    with pytest.raises(qa.InputError, match="network or synced drive") as raised:
+        tags.tag(ROW, "boundary")
+    assert "full" not in str(raised.value)
+
+
+@pytest.mark.parametrize("own", [{}, {"stale": "Out of date", "boundary": "Mine"}])
+def test_a_store_starts_with_its_own_categories_and_keeps_them_on_the_second_run(losses, own, capsys):
+    qa.TagStore(categories=own).add_category("vague", by="ada", rows=losses.head(2))
+    tags = qa.TagStore(categories=own)
+    assert tags.categories == qa.TagStore().categories == own | {"vague": ""} and not capsys.readouterr().err
+    assert "paper" not in qa.category_shares(losses, tags)
+    assert tags.undo(by="ada") == "2 tags" and tags.categories == own
+    with pytest.raises(qa.InputError, match="nothing by ada"):
+        tags.undo(by="ada")
+    assert qa.TagStore(categories={"other": ""}).categories == own and "is in use" in capsys.readouterr().err
+
+
+def test_only_an_unused_category_can_be_removed(tags):
+    tags.tag(ROW, "boundary", by="bo")
+    with pytest.raises(qa.InputError, match="boundary has 1 tag"):
+        tags.remove_category("boundary", by="ada")
+    tags.remove_category("knowledge", by="ada")
+    assert "knowledge" not in qa.TagStore().categories
+    assert tags.undo(by="ada") == "removal" and list(tags.categories)[2] == "knowledge"
+
+
+def test_rows_of_to_frame_carry_their_question_and_can_be_tagged_together(tags, results, losses):
+    for at, (_, row) in enumerate(losses.iterrows()):
+        tags.note(row, "a date" if at < 10 else "a name")
+    notes = tags.to_frame()
+    assert notes["question"].tolist() == losses["question"].tolist()
+    tags.tag(notes.query("note == 'a date'"), "knowledge")
+    tags.tag(notes.query("note == 'a name'"), "attention")
+    shares = qa.category_shares(results, tags).loc["knowledge"]
+    assert (shares.n, shares.share) == (10, 0.4) and shares.share_low > 0
+    assert tags.to_frame()["note"].tolist() == notes["note"].tolist()

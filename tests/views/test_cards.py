@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import qa_lab as qa
 from qa_lab.views.cards.cards import card, cards_html
-from qa_lab.views.cards.marking import golds_in, pieces, stretches
+from qa_lab.views.cards.marking import Folding, golds_in, pieces, stretches
 from tests.helpers import Matcher, judged
 from tests.tags.tagging import repeated, table_of, without_golds
 
@@ -30,7 +30,7 @@ def test_the_second_rex_is_marked():
 
 def test_a_comparison_shows_both_answers(results, starter):
     page = qa.show(qa.compare(results, qa.evaluate(starter, Matcher())).rows.iloc[0])._repr_html_()
-    assert re.findall("<dt>(guess|matcher)</dt>", page) == ["guess", "matcher"] and ">broken<" in page
+    assert re.findall(">(guess|matcher)</bdi></dt>", page) == ["guess", "matcher"] and ">broken<" in page
 
 
 def page_of(row, **options):
@@ -78,7 +78,7 @@ def test_a_long_document_is_open_at_both_answers_and_stays_light():
 @given(st.lists(st.integers(0, 12_000), min_size=4, max_size=4))
 def test_stretches_add_up_to_the_text(edges):
     text, marks = "word 123 " * 1_334, {"gold": [tuple(sorted(edges[:2]))], "prediction": [tuple(sorted(edges[2:]))]}
-    cut = [piece for stretch in stretches(text, marks, len(text)) for piece in stretch.pieces]
+    cut = [piece for stretch in stretches(text, marks, Folding(len(text))) for piece in stretch.pieces]
     assert "".join(part for part, _ in cut) == text
     for name, [span] in marks.items():
         assert "".join(part for part, names in cut if name in names) == text[slice(*span)]

@@ -72,7 +72,7 @@ def test_keys_pressed_in_a_tagger_that_was_since_replaced_still_count(results):
     first = explorer.children[1]
     explorer._panel.act("select", query="answer_type == 'date'")
     first._panel.act("tag", position=0, category="boundary")
-    assert explorer.children[1].losses.equals(explorer.selection)
+    assert explorer.children[1].losses.drop(columns="drawn_from").equals(explorer.selection)
     assert qa.TagStore().to_frame()["id"].tolist() == [first.losses["id"].iloc[0]]
 
 
@@ -97,3 +97,15 @@ def test_answers_with_no_golds_are_browsed_and_tagged_with_no_score():
 def test_no_rows_is_no_error(results):
     explorer = qa.Explorer(results.head(0))
     assert (explorer._panel.state["summary"], explorer._panel.state["bars"]) == ("0 questions", [])
+
+
+def test_the_search_looks_in_questions_answers_and_notes_and_is_no_sample(results):
+    tags, rows = qa.TagStore(), results.query("em == 0").head(4)
+    tags.note(rows.iloc[0], "Zebra (striped")
+    rows = rows.assign(prediction=[rows["prediction"].iloc[0], "a zebra", "x", "y"], step=["", "", "ZEBRA", ""])
+    explorer = qa.Explorer(rows, tags=tags, columns="step")
+    for words, found in [("(striped zebra", [0]), (rows["question"].iloc[3], [3]), ("zebra", [0, 1, 2])]:
+        explorer._panel.act("search", words=words)
+        assert set(explorer.selection["id"]) == set(rows["id"].iloc[found])
+    explorer._panel.act("open", view="tagger")
+    assert "drawn_from" not in explorer.children[1].losses

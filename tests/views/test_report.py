@@ -115,6 +115,22 @@ def test_only_a_random_sample_of_losses_earns_an_interval(results):
     assert re.search(r"sampler tagged a random 12 of .* is knowledge, at 100% \(95% interval 7\d% to 100%\)", text)
 
 
+def test_tags_on_a_slice_change_no_headline_and_get_their_own_table(results):
+    tags, query = qa.TagStore(), "question_type == 'who'"
+    tags.tag(qa.sample_losses(results, 28), "attention", by="ada")
+    headline = re.search(r"ada tagged a random 28 of the \d+ losses.*?\)", Page(results, tags=tags).text)[0]
+    explorer = qa.Explorer(results, tags=tags, by="ada")
+    explorer._panel.act("select", query=query)
+    explorer._panel.act("open", view="tagger")
+    panel = explorer.children[1]._panel
+    for _ in range(10):
+        panel.act("tag", position=panel.state["position"], category="knowledge")
+    assert f"in a slice ({query})" in panel.state["caption"]
+    text = Page(results, tags=tags).text
+    assert headline in text and f"a random {panel.state['tagged']} of the {panel.state['total']} losses" in text
+    assert f"of guess in the slice {query}" in text
+
+
 def test_everyones_tags_and_notes_on_every_system_are_shown():
     first, second, tags = answering(["Rome", "won"]), answering(["lost", "won", "Rome"], "other"), qa.TagStore()
     tags.tag(first.iloc[0], "boundary", by="early")

@@ -43,15 +43,39 @@ def test_drawing_more_extends_the_same_sample(results):
     assert tagger.losses.equals(qa.sample_losses(results, n=50, seed=3))
 
 
-def test_undo_restores_a_tag_whose_category_was_since_renamed(results):
+def test_undo_takes_back_the_last_thing_done_after_a_restart_too(results):
     tags = qa.TagStore()
     panel = qa.Tagger(results, tags)._panel
-    panel.act("tag", position=0, category="boundary")
-    panel.act("note", position=0, note="first")
-    panel.act("tag", position=0, category="attention")
+    panel.act("tag", position=3, category="boundary")
+    panel.act("note", position=3, note="first")
+    panel.act("tag", position=3, category="attention")
     tags.rename_category("boundary", "edges")
-    panel.act("undo")
-    assert saved(tags) == [["edges", "first"]]
+    panel = qa.Tagger(results, "tags.db")._panel
+    for what in ("rename", "tag"):
+        assert panel.state["to_undo"] == what
+        panel.act("undo")
+    assert (saved(tags), panel.state["position"]) == ([["boundary", "first"]], 3)
+
+
+def test_with_no_categories_notes_come_first_and_the_papers_are_not_suggested(results, losses):
+    panel = qa.Tagger(losses, tags := qa.TagStore(categories={}), pool=results)._panel
+    panel.act("note", position=0, note="odd", go_on=True)
+    panel.act("note", position=1, note="", go_on=True)
+    assert [panel.state[name] for name in ("notes", "position", "tagged")] == [True, 2, 1]
+    assert saved(tags) == [["", "odd"]] and qa.Tagger(losses, tags)._panel.state["position"] == 1
+    tags.add_category("boundary", rows=losses.head(3))
+    state = qa.Tagger(results.query("kind == 'too_long'"), tags)._panel.state
+    assert (state["notes"], state["suggestion"]) == (False, None)
+    panel.act("refresh")
+    assert panel.state["saturation"] == "1 category in 3 losses: the chance that the next needs a new one is about 0%."
+
+
+def test_the_users_own_columns_are_shown_as_text(losses):
+    rows = losses.assign(steps=[["<b>search", "read"]] * 25)
+    assert "&lt;b&gt;search" in qa.Tagger(rows, "tags.db", columns=["steps"])._panel.state["card"]
+    assert "&lt;b&gt;search" in qa.show(rows, columns="steps")._repr_html_()
+    with pytest.raises(qa.InputError, match="Received: 'step'"):
+        qa.Tagger(rows, "tags.db", columns="step")
 
 
 def test_no_losses_is_no_error(results):
@@ -66,9 +90,6 @@ def test_a_second_tagger_keeps_the_firsts_note(losses):
     tag(second, "boundary", 0)
     assert saved(qa.TagStore()) == [["boundary", "odd"]]
     second.act("note", position=0, note="long", seen="")
-    assert saved(qa.TagStore()) == [["boundary", "odd / long"]]
-    first.act("undo")
-    assert "was not undone" in first.state["error"]
     assert saved(qa.TagStore()) == [["boundary", "odd / long"]]
 
 
@@ -117,20 +138,20 @@ def test_shares_are_one_persons_and_match_the_table(results, losses):
     tag(panel, "attention", 2)
     table = qa.category_shares(losses, tags, by="ada")
     assert figures(panel, "boundary")["share_low"] == table.loc["boundary", "share_low"]
-    assert "3 tags by ada" in panel.state["caption"]
+    assert "a random 3 of the" in panel.state["caption"]
     assert panel.state["others"] == [["sam", "knowledge", "a hint"]]
     blind = qa.Tagger(losses, tags, by="ada", blind=True)._panel.state
     assert (blind["position"], blind["others"], blind["suggestion"]) == (3, [], None)
 
 
-@pytest.mark.parametrize("chosen", ["sorted", "a slice of the pool"])
-def test_rows_that_are_no_random_sample_get_counts_and_no_interval(results, losses, chosen):
-    rows, pool = (losses.sort_values("f1"), None) if chosen == "sorted" else (losses.query("f1 == 0"), results)
-    panel = qa.Tagger(rows, "tags.db", pool=pool)._panel
+@pytest.mark.parametrize("with_pool", [False, True])
+def test_rows_that_are_no_random_sample_get_counts_and_no_interval(results, losses, with_pool):
+    rows = losses.query("f1 == 0").head(12)
+    panel = qa.Tagger(rows, "tags.db", pool=results if with_pool else None)._panel
     tag(panel, "boundary", *range(len(rows)))
     assert (figures(panel, "boundary")["n"], panel.state["needed"]) == (len(rows), None)
-    assert "share_low" not in figures(panel, "boundary")
-    assert "not a random sample" in panel.state["caption"]
+    assert "share_low" not in figures(panel, "boundary") and not panel.state["can_draw"]
+    assert "Not in a random sample" in panel.state["caption"]
 
 
 def test_two_systems_are_counted_and_drawn_apart(results):

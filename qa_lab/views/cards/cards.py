@@ -9,7 +9,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.failures import shareable_error, shareable_reason
-from qa_lab.core.messages import counted
+from qa_lab.core.messages import InputError, counted, one_or_many, some_of
 from qa_lab.core.protocol import Retrieved, plain_passage
 from qa_lab.formats.golds import gold_spans, locate
 from qa_lab.results.kinds import KINDS
@@ -17,16 +17,18 @@ from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
 from qa_lab.results.text_read import passage_spans, retrieved, text_read
 from qa_lab.views.assets import render, styles
-from qa_lab.views.cards.marking import Marks, Stretch, golds_in, stretches, within
+from qa_lab.views.cards.marking import ROOMY, TIGHT, Folding, Marks, Stretch, golds_in, stretches, within
 
 Row = Mapping[str, Any]
 MOST_CARDS = 25
-FOLD_HOLDS = 20_000  # characters: a card stays light, though its document may have a million
 LONGEST_BOXED_ANSWER = 100
+OPEN_WITH_NO_MARK = 3  # passages, where nothing says which of them matters
 OPENING_CHARACTERS = 60  # which name a passage that has no title
 
 
-def card(row: Any, *, verdict: bool = True, others: Sequence[Row] = (), fold_holds: int = FOLD_HOLDS) -> dict[str, Any]:
+def card(
+    row: Any, *, verdict: bool = True, others: Sequence[Row] = (), columns: Sequence[Any] = (), folding: Folding = ROOMY
+) -> dict[str, Any]:
     """What the card template needs. A row from `compare` shows both answers, and `others` adds further systems'.
 
     `verdict=False` hides the verdict and all that follows from it, for a person who is checking the judge.
@@ -41,13 +43,30 @@ def card(row: Any, *, verdict: bool = True, others: Sequence[Row] = (), fold_hol
         "title": row["title"],
         "outcome": row["outcome"].replace("_", " ") if compared and verdict else "",
         "suspect": _text(row, "suspect_reason") if "suspicion" in row else "",
-        "sides": [_side(side, verdict, fold_holds) for side in sides],
-        "others": [_answer(other, verdict, fold_holds) for other in others],
+        "sides": [_side(side, verdict, folding) for side in sides],
+        "others": [_answer(other, verdict, folding) for other in others],
+        "fields": [(name, _lines(row[name], folding)) for name in columns],
+        "is_tight": folding == TIGHT,
     }
 
 
-def cards_html(rows: pd.DataFrame, *, verdict: bool = True) -> str:
-    return render("cards/cards.html", cards=[card(row, verdict=verdict) for row in rows.to_dict("records")])
+def cards_html(rows: pd.DataFrame, **options: Any) -> str:
+    return render("cards/cards.html", cards=[card(row, **options) for row in rows.to_dict("records")])
+
+
+def columns_to_show(rows: pd.DataFrame, columns: Any) -> list[Any]:
+    names = [] if columns is None else one_or_many(columns)
+    if absent := [name for name in names if name not in rows.columns]:
+        raise InputError(f"Expected columns of the table, such as {some_of(rows.columns)}. Received: {absent[0]!r}")
+    return names
+
+
+def _lines(value: Any, folding: Folding) -> list[Stretch]:
+    """A user's own field. A list, such as a chain's steps, has a line for each item, and so has a dict."""
+    if isinstance(value, Mapping):
+        value = [f"{key}: {item}" for key, item in value.items()]
+    items = value if pd.api.types.is_list_like(value) else [] if pd.isna(value) else [value]
+    return [_whole(str(item), folding) for item in items]
 
 
 def verdict_on(row: Row) -> str:
@@ -61,7 +80,7 @@ def _was_given(row: Row) -> tuple[str, str]:
     return row["question"], text_read(row)
 
 
-def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
+def _answer(row: Row, verdict: bool, folding: Folding) -> dict[str, Any]:
     """One system's answer, and what is known about it."""
     text, is_exact, sample = roles.final_answer_of(row), row["em"] == 1, row.get(roles.SAMPLE, "")
     is_long = len(text) > LONGEST_BOXED_ANSWER
@@ -70,12 +89,13 @@ def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
     reason = shareable_reason(_text(row, "judge_reason"))
     says_more = said and not (is_exact and said == roles.RIGHT)
     stage = _text(row, "stage") if verdict and retrieved(row) is not None else ""
+    whole = Folding(longest_whole=folding.holds) if folding == TIGHT else folding
     is_wrong = said == roles.WRONG if said else row["em"] == 0
     return {name: row[name] for name in ("model", "kind", "f1", "confidence", "position_inferred")} | {
         "sample": int(sample) if pd.api.types.is_number(sample) and pd.notna(sample) else None,
-        "text": stretches(text, {"gold": golds}, fold_holds) if text else [],
+        "text": stretches(text, {"gold": golds}, whole) if text else [],
         "is_long": is_long,
-        "output": [_whole(row["prediction"], fold_holds)] if text != row["prediction"] else [],
+        "output": [_whole(row["prediction"], folding)] if text != row["prediction"] else [],
         "meaning": KINDS.get(row["kind"], ""),
         "error": shareable_error(_text(row, "error")) if row["kind"] == "missing" else "",
         "verdict": says_more and {"said": said, "by": row["judged_by"], "reason": reason, "score": row["judge_score"]},
@@ -86,23 +106,23 @@ def _answer(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
     }
 
 
-def _side(row: Row, verdict: bool, fold_holds: int) -> dict[str, Any]:
+def _side(row: Row, verdict: bool, folding: Folding) -> dict[str, Any]:
     marks = {name: [(int(row[f"{name}_start"]), int(row[f"{name}_end"]))] for name in ("gold", "prediction")}
     side = {
         "question": row["question"],
         "golds": None if row["answers"] is None else list(dict.fromkeys(row["answers"])),
-        "answer": _answer(row, verdict, fold_holds),
+        "answer": _answer(row, verdict, folding),
         "alternatives": row["alternatives"],
     }
     if (passages := retrieved(row)) is None:
-        return side | {"passage": stretches(row["context"], marks, fold_holds) if row["context"] else []}
-    return side | _retrieval(row, passages, marks, fold_holds)
+        return side | {"passage": stretches(row["context"], marks, folding) if row["context"] else []}
+    return side | _retrieval(row, passages, marks, folding)
 
 
-def _retrieval(row: Row, passages: Sequence[Retrieved], marks: Marks, fold_holds: int) -> dict[str, Any]:
+def _retrieval(row: Row, passages: Sequence[Retrieved], marks: Marks, folding: Folding) -> dict[str, Any]:
     """What was retrieved, and what became of the right passages."""
-    ranks = row.get(roles.GOLD_RANKS)
-    fates = list(zip(row["gold_passages"], ranks, strict=True)) if isinstance(ranks, list) else []
+    gold_ranks = row.get(roles.GOLD_RANKS)
+    fates = list(zip(row["gold_passages"], gold_ranks, strict=True)) if isinstance(gold_ranks, list) else []
     # Where the retrieved passages are only names, a text can't be seen to be missing from them.
     is_readable = not passages or any(passage["text"] for passage in passages)
     is_missed = pd.isna(row["gold_rank"]) and row["answers"] != [] and (fates or is_readable)
@@ -110,37 +130,39 @@ def _retrieval(row: Row, passages: Sequence[Retrieved], marks: Marks, fold_holds
     missed = [passage for passage, rank in fates or own if is_missed and not rank]
     labels = {row["gold_rank"]: "has a gold's words" if row["rank_inferred"] else "the right passage"}
     labels |= {rank: "a right passage" for _, rank in fates if len(fates) > 1}
+    each_marks = [within(marks, *span) for span in passage_spans(passages)]
+    ranks = range(1, len(passages) + 1)
+    opened = [rank for rank in ranks if rank in labels or any(each_marks[rank - 1].values())]
+    opened = opened or list(ranks[:OPEN_WITH_NO_MARK] if folding == TIGHT else ())
     listed = [
-        _retrieved(passage, within(marks, *span), labels.get(rank, ""), fold_holds) | {"rank": rank}
-        for rank, (passage, span) in enumerate(zip(passages, passage_spans(passages), strict=True), 1)
+        _retrieved(passage, own_marks, rank in opened, folding) | {"rank": rank, "label": labels.get(rank, "")}
+        for rank, passage, own_marks in zip(ranks, passages, each_marks, strict=True)
     ]
     return {
         # In runs that are all open or all folded, so that a long folded run can take one line.
         "runs": [list(run) for _, run in groupby(listed, lambda passage: passage["open"])],
         "fates": sorted(((_name(passage), rank) for passage, rank in fates), key=lambda fate: fate[1] or 0),
         "needed": row["passages_needed"] if len(fates) > 1 else "",
-        "missed": [(_name(passage), _with_gold(passage["text"], row, fold_holds)) for passage in missed],
+        "missed": [(_name(passage), _with_gold(passage["text"], row, folding)) for passage in missed],
         "lacks_gold": is_missed and not missed and bool(row["answers"]),
     }
 
 
-def _retrieved(passage: Retrieved, marks: Marks, label: str, fold_holds: int) -> dict[str, Any]:
-    """It is open only where there is something to see."""
-    text, is_open = passage["text"], bool(label) or any(marks.values())
+def _retrieved(passage: Retrieved, marks: Marks, is_open: bool, folding: Folding) -> dict[str, Any]:
+    text = passage["text"]
     return {
         "name": _name(passage),
         "id": passage["id"],
         "score": passage["score"],
         "open": is_open,
-        "label": label,
         "predicted": bool(marks["prediction"]),
-        "text": text and (stretches(text, marks, fold_holds) if is_open else [_whole(text, fold_holds)]),
+        "text": text and (stretches(text, marks, folding) if is_open else [_whole(text, folding)]),
     }
 
 
-def _whole(text: str, fold_holds: int) -> Stretch:
+def _whole(text: str, folding: Folding) -> Stretch:
     """For a text that is folded away as one."""
-    return Stretch([(text[:fold_holds], [])], len(text), left_out=max(len(text) - fold_holds, 0))
+    return Stretch([(text[: folding.holds], [])], len(text), left_out=max(len(text) - folding.holds, 0))
 
 
 def _name(passage: Retrieved) -> str:
@@ -148,12 +170,12 @@ def _name(passage: Retrieved) -> str:
     return passage["title"] or opening or passage["id"]
 
 
-def _with_gold(text: str, row: Row, fold_holds: int) -> list[Stretch]:
+def _with_gold(text: str, row: Row, folding: Folding) -> list[Stretch]:
     """One of the dataset's own passages, to show what a retriever missed."""
     golds, offset = row["answers"] or [], row["context"].find(text)
     starts = [locate(gold, start, row["context"]) for gold, start in zip(golds, row["answer_starts"], strict=False)]
     spans = within({"gold": gold_spans(golds[: len(starts)], starts)}, offset, offset + len(text))["gold"]
-    return stretches(text, {"gold": spans[:1] if offset >= 0 else []}, fold_holds) if text else []
+    return stretches(text, {"gold": spans[:1] if offset >= 0 else []}, folding) if text else []
 
 
 def _before(row: Row) -> Row:
@@ -172,6 +194,7 @@ def _text(row: Row, name: str) -> str:
 class Cards:
     rows: pd.DataFrame
     most: int
+    columns: list[Any]
 
     def __repr__(self) -> str:
         shown = f"the first {self.most} of " if len(self.rows) > self.most else ""
@@ -179,9 +202,13 @@ class Cards:
 
     def _repr_html_(self) -> str:
         rest = f"<p>{len(self.rows) - self.most:,} more are not shown.</p>" if len(self.rows) > self.most else ""
-        return f"<style>{styles()}</style>{cards_html(self.rows.head(self.most))}{rest}"
+        return f"<style>{styles()}</style>{cards_html(self.rows.head(self.most), columns=self.columns)}{rest}"
 
 
-def show(rows: pd.DataFrame | pd.Series, *, most: int = MOST_CARDS) -> Cards:
-    """Display rows as cards, with the gold and the prediction marked in the text that was read."""
-    return Cards(as_rows(rows), most)
+def show(rows: pd.DataFrame | pd.Series, *, most: int = MOST_CARDS, columns: Any = None) -> Cards:
+    """Display rows as cards, with the gold and the prediction marked in the text that was read.
+
+    `columns` names further columns to show, such as a chain's steps.
+    """
+    rows = as_rows(rows)
+    return Cards(rows, most, columns_to_show(rows, columns))

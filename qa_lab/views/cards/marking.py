@@ -10,8 +10,19 @@ from qa_lab.core.text import overlaps, tokenize
 
 Piece = tuple[str, list[str]]
 Marks = Mapping[str, Sequence[Span]]
-LONGEST_SHOWN_WHOLE = 5_000  # characters, like the next
-AROUND_A_MARK = 600
+
+
+class Folding(NamedTuple):
+    """In characters. A text that is too long, or has a mark too deep, stays open only `around` its marks."""
+
+    holds: int = 20_000  # in one fold: a card stays light, though its document may have a million
+    longest_whole: int = 5_000
+    deepest_mark: int = 20_000
+    around: int = 600
+
+
+ROOMY = Folding()
+TIGHT = Folding(deepest_mark=750, around=200)  # brings the marks onto a laptop's screen with no scrolling
 
 
 class Stretch(NamedTuple):
@@ -49,14 +60,17 @@ def within(marks: Marks, start: int, end: int) -> Marks:
     }
 
 
-def stretches(text: str, marks: Marks, fold_holds: int) -> list[Stretch]:
+def stretches(text: str, marks: Marks, folding: Folding) -> list[Stretch]:
     """A short text whole. A long one is open where a mark starts or ends, and folded in between."""
-    if len(text) <= LONGEST_SHOWN_WHOLE:
+    points = sorted(edge for spans in marks.values() for span in spans for edge in span if edge >= 0) or [0]
+    if (is_short := len(text) <= folding.longest_whole) and points[-1] <= folding.deepest_mark:
         return [Stretch(pieces(text, marks), len(text))]
-    parts = []
-    for at, (start, end) in enumerate(pairwise([0, *_open_edges(text, marks), len(text)])):
+    parts, edges = [], _open_edges(text, points, folding.around)
+    if is_short:  # what follows the last mark pushes no mark out of sight
+        edges[-1] = len(text)
+    for at, (start, end) in enumerate(pairwise([0, *edges, len(text)])):
         folded = at % 2 == 0
-        kept = min(end, start + fold_holds) if folded else end
+        kept = min(end, start + folding.holds) if folded else end
         if start < end:
             parts.append(Stretch(pieces(text[start:kept], within(marks, start, kept)), end - start, folded, end - kept))
     return parts
@@ -77,16 +91,15 @@ def _compared_words(text: str) -> Iterator[tuple[tuple[str, ...], Span]]:
     return ((word, span) for span in tokenize(text) if (word := normalize(text[slice(*span)])))
 
 
-def _open_edges(text: str, marks: Marks) -> list[int]:
-    """Where each open stretch starts and ends, in turn. With no mark, the text's opening is shown."""
-    points = sorted(edge for spans in marks.values() for span in spans for edge in span if edge >= 0) or [0]
+def _open_edges(text: str, points: Sequence[int], around: int) -> list[int]:
+    """Where each open stretch starts and ends, in turn."""
     edges: list[int] = []
     for point in points:
-        start, end = _next_word(text, point - AROUND_A_MARK), _next_word(text, point + AROUND_A_MARK)
-        if edges and start <= edges[-1] + AROUND_A_MARK:
+        start, end = _next_word(text, point - around), _next_word(text, point + around)
+        if edges and start <= edges[-1] + around:
             edges[-1] = end
         else:
-            edges += [start, end]
+            edges += [start if start > around else 0, end]
     return edges
 
 

@@ -25,6 +25,8 @@ function renderExplorer({ model, el }) {
   const query = h("input.qa-grow", { ariaLabel: "Query", spellcheck: false, placeholder: "Click a bar, or type a query: f1 > 0.5 and overlap < 0.3" });
   const select = (text) => send("select", { query: (query.value = text) });
   onEnter(query, () => select(query.value));
+  const search = h("input", { type: "search", ariaLabel: "Search", title: "In questions, answers and notes", placeholder: "Search, then Enter", onchange: () => send("search", { words: search.value }) });
+  search.oninput = () => search.value || search.onchange();
   const lossesOnly = h("input", { type: "checkbox", onchange: () => send("filter", { losses_only: lossesOnly.checked }) });
   const [systems, measure, worstHeading] = [h("label", {}, "System", system), h("span"), h("span.qa-muted.qa-small")];
   const [bars, worst] = [h("div.qa-slices"), h("div.qa-slices.qa-worst")];
@@ -38,7 +40,7 @@ function renderExplorer({ model, el }) {
     h("div.qa-sides", {},
       h("div", {}, h("div.qa-bar", {}, systems, h("label", {}, measure, column)), bars),
       worstSide),
-    h("div.qa-bar", {}, query, filter, open.map(([, button]) => button)),
+    h("div.qa-bar", {}, query, search, filter, open.map(([, button]) => button)),
     h("div.qa-bar", {}, h("div.qa-grow", {}, summary, remarks), range, previous, next),
     cards,
     below,

@@ -10,9 +10,9 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, one_or_many
-from qa_lab.core.protocol import Explainer
+from qa_lab.core.protocol import Array, Explainer
 from qa_lab.results.rows import as_rows, by_system
-from qa_lab.results.sampling import shuffled
+from qa_lab.results.sampling import loss_order, sampled, shuffled
 from qa_lab.results.stages import STAGES
 from qa_lab.stats.conditions import mask_of, slices_of
 from qa_lab.stats.finder import feature_columns, find_worst
@@ -30,13 +30,14 @@ from qa_lab.stats.slices import (
     unit_of,
     with_bounds,
 )
-from qa_lab.tags.store import TagStore
+from qa_lab.tags.events import losses_of
+from qa_lab.tags.store import TagStore, store_to_tag_in
 from qa_lab.views.attention.view import AttentionView
-from qa_lab.views.cards.cards import cards_html
+from qa_lab.views.cards.cards import cards_html, columns_to_show
 from qa_lab.views.figures import as_png
 from qa_lab.views.panel.panel import Panel, State, View
 from qa_lab.views.score_figures import plot_intervals
-from qa_lab.views.tagger.tagger import Tagger, store_to_tag_in
+from qa_lab.views.tagger.tagger import Tagger
 
 PAGE_SIZE = 3
 SAY_THE_SCORE = ("outcome", "stage", "steadiness", "kind")  # such a slice's score is plain, so its size is shown
@@ -46,6 +47,7 @@ class Explorer(View):
     """Click a bar or type a query, and read those examples. `selection` holds them.
 
     With `tags` they can be sent to the tagger, and with `model` to the attention view.
+    The search looks in questions, answers and notes, and `columns` names further columns to show and search.
     Several systems' results are shown one system at a time.
     """
 
@@ -56,6 +58,7 @@ class Explorer(View):
         tags: TagStore | PathLike | None = None,
         model: Explainer | Sequence[Explainer] | None = None,
         by: str | None = None,
+        columns: Any = None,
     ) -> None:
         systems = by_system(results) or {"": as_rows(results)}
         self._systems = {name: _to_browse(rows) for name, rows in systems.items()}
@@ -63,12 +66,14 @@ class Explorer(View):
         self._models = [] if model is None else one_or_many(model)
         self._worst = cache(lambda system: _worst_bars(self._systems[system]))
         self._column: Any = None
-        self._query, self._losses_only, self._opened = "", True, ""
+        self._shown_columns = columns_to_show(as_rows(results), columns)
+        self._query, self._words, self._losses_only, self._opened = "", "", True, ""
         self._choose_system(next(iter(systems)))
         actions: dict[str, Callable[..., Any]] = {
             "system": self._choose_system,
             "group": self._group,
             "select": self._select,
+            "search": self._search,
             "filter": self._filter,
             "turn": self._turn,
             "open": self._open,
@@ -94,9 +99,22 @@ class Explorer(View):
         self._column, self._bars = self._columns[column], _bars_by(self._rows, self._columns[column])
 
     def _select(self, query: str) -> None:
-        self._slice = self._rows[mask_of(self._rows, query)] if query.strip() else self._rows
-        self._query = query.strip()
+        rows = self._rows[mask_of(self._rows, query)] if query.strip() else self._rows
+        self._slice, self._query = rows[self._having_words(rows)] if self._words else rows, query.strip()
         self._filter(self._losses_only)
+
+    def _search(self, words: str) -> None:
+        self._words = words.strip()
+        self._select(self._query)
+
+    def _having_words(self, rows: pd.DataFrame) -> Array:
+        fields = [rows[name].tolist() for name in ("question", "prediction", *self._shown_columns)]
+        fields.append([" ".join(golds or ()) for golds in rows["answers"].tolist()])
+        if self._tags is not None:
+            state = self._tags.state()
+            fields.append([" ".join(tag.note for tag in state.on(loss).values()) for loss in losses_of(rows)])
+        texts, words = (" ".join(map(str, row)).casefold() for row in zip(*fields, strict=True)), self._words.casefold()
+        return np.array([all(word in text for word in words.split()) for text in texts], bool)
 
     def _filter(self, losses_only: bool) -> None:
         losses = roles.losses(self._slice)
@@ -126,11 +144,17 @@ class Explorer(View):
     def _tagger(self) -> Tagger:
         named = (model for model in self._models if model.name == self._system)
         model = next(named, next(iter(self._models), None))
-        return Tagger(self.selection, self._tags or "", model=model, by=self._by, title=self._slice_name())
+        rows = self.selection.drop(columns=roles.DRAW, errors="ignore")
+        # What the tags themselves may have picked out, as a search of notes does, is no sample.
+        is_every_loss = len(rows) == len(roles.to_review(self._slice)) and not (self._words or self._has_no_losses)
+        if is_every_loss and not roles.has_repeats(rows):
+            rows = sampled(self._slice, loss_order, None, 0, self._query)
+        title = self._slice_name()
+        return Tagger(rows, self._tags or "", model=model, by=self._by, title=title, columns=self._shown_columns)
 
     def _slice_name(self) -> str:
         system = f"{self._system}, " if len(self._systems) > 1 else ""
-        return system + (self._query or "all questions")
+        return system + (self._query or "all questions") + f", with “{self._words}”" * bool(self._words)
 
     def _remarks(self) -> str:
         if not metrics_of(self._rows):
@@ -164,7 +188,7 @@ class Explorer(View):
             "losses_only": self._losses_only,
             "summary": _scores_in_words(self._slice),
             "remarks": self._remarks(),
-            "cards": cards_html(page),
+            "cards": cards_html(page, columns=self._shown_columns),
             "range": [self._first + 1, self._first + len(page), len(self.selection)],
             "can": {"tagger": self._tags is not None, "attention": bool(self._models)},
             "below": self._opened and f"The view below follows this selection: {self._slice_name()}",

@@ -40,16 +40,17 @@ function holdKeyboard(root, keys) {
     }
     const act = keys()[event.key.length === 1 ? event.key.toLowerCase() : event.key];
     if (!act || isTyping(event.target) || event.ctrlKey || event.metaKey || event.altKey) return;
+    if ([" ", "Enter"].includes(event.key) && event.target.matches("button, summary, input")) return;
     event.preventDefault();
     // Only an arrow repeats when held, and no faster than the screen follows.
-    if (!event.repeat || (event.key.startsWith("Arrow") && root.ariaBusy !== "true")) act();
+    if (!event.repeat || (event.key.startsWith("Arrow") && root.ariaBusy !== "true")) act(event);
   });
   // JupyterLab moves the focus to the cell on a click, unless the click stops here.
   root.addEventListener("mousedown", (event) => event.stopPropagation());
 }
 
 // The frame that every widget shares: it owns the keyboard while focused, and talks to Python.
-export function createPanel(model, el, { name, label, keys = () => ({}) }) {
+export function createPanel(model, el, { name, label, keys = () => ({}), followsStore = false }) {
   const root = h(`div.qa.qa-panel.${name}.tex2jax_ignore.mathjax_ignore`, { tabIndex: 0, role: "group", ariaLabel: label });
   const takeKeys = () => root.focus({ preventScroll: true });
   const alert = createAlert(label, takeKeys);
@@ -80,6 +81,15 @@ export function createPanel(model, el, { name, label, keys = () => ({}) }) {
     root.ariaBusy = "true";
     return new Promise((settle) => unanswered.set(request, settle));
   }
+
+  // Another widget may have written to the tag store meanwhile. Nobody waits for this, so it fails quietly.
+  function catchUp({ relatedTarget }) {
+    if (unanswered.size || errors.size || root.contains(relatedTarget)) return;
+    try {
+      model.send({ request: null, action: "refresh", values: {} });
+    } catch {}
+  }
+  if (followsStore) for (const entering of ["focusin", "pointerenter"]) root.addEventListener(entering, catchUp);
 
   function comeIntoView(withKeys) {
     const laidOut = new ResizeObserver(() => {

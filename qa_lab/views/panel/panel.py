@@ -21,13 +21,13 @@ def explain_failure(error: Exception) -> str:
 class Panel(anywidget.AnyWidget):
     """Python keeps the state. The browser draws it, and asks for one of `actions` by name."""
 
-    _css = styles("panel", "tagger", "attention", "explorer", "what_if")  # anywidget keeps one sheet for a class
+    _css = styles("panel", "tagger", "board", "attention", "explorer", "what_if")  # one sheet serves the whole class
     state = traitlets.Dict().tag(sync=True)
 
     def __init__(self, name: str, draw: Callable[[], State], actions: Mapping[str, Callable[..., Any]]) -> None:
         self._esm = script(name)
         super().__init__(layout={"margin": "0"})
-        self._draw, self._actions = draw, actions
+        self._draw, self._actions = draw, {"refresh": lambda: None, **actions}
         self._drawn = draw()
         self.state = self._drawn | {"error": "", "turn": 0}
         self.on_msg(lambda _, message, buffers: self._answer(**message))

@@ -17,7 +17,8 @@ from qa_lab.stats.repeats import in_turns
 from qa_lab.tags.events import Event
 from qa_lab.views.assets import render
 from qa_lab.views.attention.data import Choice, attention_state
-from qa_lab.views.cards.cards import FOLD_HOLDS, card
+from qa_lab.views.cards.cards import card
+from qa_lab.views.cards.marking import ROOMY, Folding
 from qa_lab.views.systems import row_as_read
 
 BUDGET_BYTES = 4_400_000
@@ -118,14 +119,14 @@ def _rendered(
 ) -> Iterator[Example]:
     # A long document has up to three folds: before, between and after its marks.
     folds = rows["passages"].str.len().sum() if roles.retrieves(rows) else 3 * len(rows)
-    fold_holds = int(np.clip(FOLDED_CHARACTERS / max(folds, 1), SHORTEST_FOLD, FOLD_HOLDS))
+    folding = Folding(int(np.clip(FOLDED_CHARACTERS / max(folds, 1), SHORTEST_FOLD, ROOMY.holds)))
     records = roles.records(rows, rows.columns.drop("before_prediction", errors="ignore"))
     answers = [dict(zip(table.index, roles.records(table, table.columns), strict=True)) for table in tables[1:]]
     keys, groups, characters = rows.index.tolist(), roles.groups(rows), 0
     for place in places:
         row, key = records[place], keys[place]
         others = [by_key.get(key) or by_key[row["id"]] for by_key in answers if row["id"] in by_key]
-        shown = card(row, others=[other for other in others if other["model"] != row["model"]], fold_holds=fold_holds)
+        shown = card(row, others=[other for other in others if other["model"] != row["model"]], folding=folding)
         html = render("report/example.html", card=shown, tags=tags.get(key, ()))
         if (characters := characters + len(html)) > MOST_UNPACKED_CHARACTERS:
             return

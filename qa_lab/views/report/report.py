@@ -36,11 +36,11 @@ def report(
     tags: TagStore | PathLike | None = None,
     model: Explainer | None = None,
     dataset: str | None = None,
-    seed: int = 0,
+    seed: int | None = None,
 ) -> Path:
     """Write a report on the first system's results, compared with any others'.
 
-    `tags` adds people's judgements, and `seed` is that of the sample they tagged. `model` adds attention.
+    `tags` adds people's judgements, and `seed` counts only that seed's draws. `model` adds attention.
     `dataset` is the name to print, by default that of the file the questions came from.
     """
     if not isinstance(dataset, str | None):
@@ -59,7 +59,7 @@ def report(
 
 
 def _page(
-    given: list[pd.DataFrame], store: TagStore | None, model: Explainer | None, dataset: str | None, seed: int
+    given: list[pd.DataFrame], store: TagStore | None, model: Explainer | None, dataset: str | None, seed: int | None
 ) -> str:
     systems = dict(zip(named_apart(map(name_of, given)), given, strict=True))
     tables = [rows.assign(model=name) for name, rows in systems.items()]

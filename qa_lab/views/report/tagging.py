@@ -3,14 +3,20 @@
 `systems` has each system's rows as they were given, which is how the store knows them, under the name that is shown.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.tags.correction import corrected_score, judge_agreement
-from qa_lab.tags.events import JUDGEMENTS, Event, State, losses_of
-from qa_lab.tags.shares import current_tags, people_on, tag_shares
+from qa_lab.results.sampling import Draw
+from qa_lab.stats.conditions import slices_of
+from qa_lab.stats.finder import feature_columns, find_worst
+from qa_lab.stats.slices import metrics_of
+from qa_lab.tags.correction import JUDGEMENTS, corrected_score, judge_agreement
+from qa_lab.tags.events import UNRECORDED, Event, losses_of
+from qa_lab.tags.shares import Tally, drawn_in_words, pool_of, share_table, tally
+from qa_lab.tags.state import State
 from qa_lab.tags.store import TagStore
 from qa_lab.views.report.sections import Figures, leaders
 
@@ -23,34 +29,63 @@ def every_tag(systems: Mapping[str, pd.DataFrame], state: State) -> Iterator[tup
             if loss not in seen:
                 seen.add(loss)
                 tags = state.on(loss).values()
-                yield from ((key, question, tag._replace(model=name)) for tag in tags if tag.category or tag.note)
+                yield from ((key, question, tag._replace(model=name)) for tag in tags if tag.says_something)
 
 
-def tallies(systems: Mapping[str, pd.DataFrame], state: State, seed: int) -> Iterator[Figures]:
-    """A line's `tags` counts all in its category. Its `n` and `share` are of the random sample, if there is one."""
+def tallies(systems: Mapping[str, pd.DataFrame], state: State, seed: int | None) -> Iterator[Figures]:
+    """For each system and person, the whole table's tally, and then that of each slice that they sampled."""
     for name, rows in systems.items():
-        losses = roles.to_review(rows)
-        for by in people_on(losses_of(rows), state):
-            shares, tags = tag_shares(rows, state, by, seed), current_tags(losses_of(losses), state, by)
-            table = shares.table.assign(tags=shares.counts).sort_values("tags", ascending=False, kind="stable")
-            lines = table[table["tags"] > 0].reset_index().to_dict("records")
-            for line in lines:
-                line["meaning"] = state.categories[line["category"]]
-                line["examples"] = losses.index[[bool(tag and tag.category == line["category"]) for tag in tags]]
-            yield {
-                "system": name,
-                "shares": shares,
-                "lines": lines,
-                "top": leaders(lines, "n"),
-                "of": len(losses),
-                "noun": "loss" if roles.is_scored(losses).any() else "answer",
-            }
+        pool = pool_of(rows)
+        for by in state.people_on(pool.losses):
+            whole = tally(pool, state, by, seed)
+            yield _figures(name, rows, whole, state, "")
+            for query, part in _slices_drawn_from(rows, state, by):
+                found = tally(pool_of(part), state, by, seed)
+                if found.draw and not (whole.draw and whole.draw.of == found.draw.of):
+                    yield _figures(name, part, found, state, query)
 
 
-def corrections(systems: Mapping[str, pd.DataFrame], store: TagStore, seed: int) -> Iterator[Figures]:
+def _figures(system: str, rows: pd.DataFrame, found: Tally, state: State, query: str) -> Figures:
+    """A line's `tags` counts all in its category. Its `n` and `share` are of the random sample, if there is one."""
+    counts, losses = Counter(found.categories(found.every)), roles.to_review(rows).index
+    table = share_table(found.categories(found.read if found.draw else found.every), state, is_random=bool(found.draw))
+    lines = [line | {"tags": counts[line["category"]]} for line in table.reset_index().to_dict("records")]
+    lines = sorted((line for line in lines if line["tags"]), key=lambda line: (-line["n"], -line["tags"]))
+    for line in lines:
+        line["meaning"] = state.categories[line["category"]]
+        line["examples"] = rows.index[[tag.category == line["category"] for tag in found.tags]].intersection(losses)
+    noun = "loss" if roles.is_scored(rows).any() else "answer"
+    return {
+        "system": system,
+        "by": found.by,
+        "drawn": found.draw and drawn_in_words(found.draw._replace(slice=""), len(found.read), noun),
+        "slice": query,
+        "remarks": found.remarks,
+        "lines": lines,
+        "top": leaders(lines, "n"),
+        "noun": noun,
+    }
+
+
+def _slices_drawn_from(rows: pd.DataFrame, state: State, by: str) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Candidates, among the slices that the explorer offers. A stored query is never run, as a colleague wrote it."""
+    draws = [Draw.from_text(text) for text in state.recorded(by, "tag") if text != UNRECORDED]
+    ids, is_loss = rows["id"].to_numpy(), rows.index.isin(roles.to_review(rows).index)
+    if not (sizes := {draw.of for draw in draws if draw.slice and draw.of < len(set(ids[is_loss]))}):
+        return
+    columns = [*feature_columns(rows), "kind", *["stage"] * roles.retrieves(rows)]
+    parts = [part for column in columns for part in slices_of(rows, column)]
+    seen = set()
+    for part in parts + (find_worst(rows)[1] if metrics_of(rows) else []):
+        if len(held := frozenset(ids[part.mask & is_loss])) in sizes and held not in seen:
+            seen.add(held)
+            yield part.query, rows[part.mask]
+
+
+def corrections(systems: Mapping[str, pd.DataFrame], store: TagStore, seed: int | None) -> Iterator[Figures]:
     for name, keyed in systems.items():
         rows = keyed.reset_index(drop=True)
-        for by in people_on(losses_of(roles.exact_match_losses(rows)), store.state(), JUDGEMENTS):
+        for by in store.state().people_on(losses_of(roles.exact_match_losses(rows)), JUDGEMENTS):
             found = corrected_score(rows, store, seed, by).to_dict("records")[0]
             if found["n"] and pd.notna(found["score"]):
                 is_judged = roles.is_judged(rows)

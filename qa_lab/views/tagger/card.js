@@ -1,25 +1,20 @@
-import { h, reveal } from "../panel/dom.js";
+import { h } from "../panel/dom.js";
 
-// The row on show. Each text in it that scrolls opens at its marks.
+const LINE_PX = 44;
+
+// The row on show, in the one scroller that the keys move.
 export function createCard() {
-  const element = h("div.qa-shown");
+  const element = h("div.qa-shown", { tabIndex: -1 });
   let shown;
+  const page = (pages) => element.scrollBy(0, pages * (element.clientHeight - LINE_PX));
+  const pageKeys = { PageUp: () => page(-1), PageDown: () => page(1) };
+  const scrollKeys = { ...pageKeys, ArrowUp: () => element.scrollBy(0, -LINE_PX), ArrowDown: () => element.scrollBy(0, LINE_PX) };
+  const unfold = () => element.querySelectorAll("details").forEach((fold) => (fold.open = true));
 
-  function toMarks() {
-    for (const text of element.querySelectorAll(".qa-passage, .qa-written")) {
-      text.tabIndex = 0;
-      const [gold, prediction] = [".qa-gold", ".qa-prediction"].map((mark) => text.querySelector(mark));
-      const together = gold && prediction && Math.abs(gold.offsetTop - prediction.offsetTop) < text.clientHeight - 50;
-      reveal(text, together ? { offsetTop: (gold.offsetTop + prediction.offsetTop) / 2, offsetHeight: 20 } : (gold ?? prediction));
-    }
-  }
-  function show({ card, review, noun }) {
-    if (!card) element.replaceChildren(h("p.qa-muted", {}, review ? `You have marked no ${noun} as “${review}”.` : "There are no rows to show."));
-    else if (card !== shown) {
-      element.innerHTML = card; // escaped by its template
-      toMarks();
-    }
+  function show(card, otherwise = "") {
+    if (!card) element.replaceChildren(h("p.qa-muted", {}, otherwise));
+    else if (card !== shown) Object.assign(element, { innerHTML: card, scrollTop: 0 }); // escaped by its template
     shown = card;
   }
-  return { element, show, toMarks };
+  return { element, show, page, pageKeys, scrollKeys, unfold };
 }

@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from qa_lab.core.messages import counted
 from qa_lab.results.kinds import BOUNDARY_KINDS
 from qa_lab.results.tracing import needs_several
-from qa_lab.tags.events import RIGHT, WRONG, State
-from qa_lab.tags.shares import tag_shares, tags_needed
+from qa_lab.tags.events import RIGHT, WRONG
+from qa_lab.tags.shares import Tally, drawn_in_words, share_table, tags_needed
+from qa_lab.tags.state import State
 from qa_lab.views.cards.cards import verdict_on
-from qa_lab.views.tagger.worklist import Worklist
 
 KEYS = "1234567890qwertyiopdfgjklzxhv"  # the letters that no other action uses
 CHECKS = {
@@ -24,46 +24,36 @@ _NEAR_A_GOLD = {
 }
 
 
-class Tally(NamedTuple):
-    """`shares` has a category's share and interval, if the tags are a random sample. `caption` says what is counted."""
-
-    counts: Counter[str]
-    caption: str
-    shares: dict[Any, dict[Any, float]] | None = None
-
-    def needed(self, margin: float) -> int | None:
-        return tags_needed([int(share["n"]) for share in self.shares.values()], margin) if self.shares else None
-
-
-def tally(worklist: Worklist, answers: Sequence[str], model: str, state: State, by: str, action: str) -> Tally:
-    """One person's answers. In a stack of systems, only those on the system `model` are counted."""
-    own = [at for at, key in enumerate(worklist.keys) if key.model == model or not worklist.is_stack]
-    done = [at for at in own if answers[at]]
-    counts = Counter({worklist.keys[at]: answers[at] for at in done}.values())
-    whose = f"by {by}" + (f" on {model}" if len(own) < len(worklist) else "")
-    if not done:
-        return Tally(counts, f"No {action}s {whose} yet.")
-    counts_of = f"Counts of {counted(counts.total(), action)} {whose}."
-    if action == "check":
-        return Tally(counts, f"{counts_of} qa.corrected_score turns them into a score.")
-    if worklist.is_sample:
-        # Rows past the last tag can't be in the sample, and there may be thousands.
-        shares = tag_shares(worklist.rows.iloc[[at for at in own if at <= done[-1]]], state, by, worklist.seed)
-        if shares.is_random:
-            tags = counted(len(shares.sample.members), "tag")
-            caption = f"Shares and 95% intervals, from a random sample of {tags} {whose}."
-            table = shares.table[["n", "share", "share_low", "share_high"]]
-            return Tally(counts, " ".join([caption, *shares.remarks]), table.to_dict("index"))
-    return Tally(counts, f"{counts_of} They are not a random sample (seed {worklist.seed}), so no shares.")
-
-
-def choices(definitions: dict[str, str], tally: Tally) -> list[dict[str, Any]]:
+def choices(definitions: Mapping[str, str], counts: Mapping[str, int]) -> list[dict[str, Any]]:
     keys = dict(zip(definitions, KEYS, strict=False))
     return [
-        {"name": name, "key": keys.get(name), "definition": definition, "n": tally.counts[name]}
-        | (tally.shares[name] if tally.shares else {})
+        {"name": name, "key": keys.get(name), "definition": definition, "n": counts.get(name, 0)}
         for name, definition in definitions.items()
     ]
+
+
+def checks_so_far(answers: Sequence[str], whose: str) -> dict[str, Any]:
+    counts = Counter(filter(None, answers))
+    caption = f"Counts of {counted(counts.total(), 'check')} {whose}. qa.corrected_score turns them into a score."
+    return {"categories": choices(CHECKS, counts), "caption": caption if counts else "", "needed": None}
+
+
+def tags_so_far(
+    answers: Sequence[str], found: Tally, state: State, whose: str, noun: str, margin: float
+) -> dict[str, Any]:
+    """A random sample's shares and intervals, or else the counts of `answers`."""
+    if not found.draw:
+        counts = Counter(filter(None, answers))
+        caption = [f"Counts of {counted(counts.total(), 'tag')} {whose}.", *found.remarks] if counts else []
+        return {"categories": choices(state.categories, counts), "caption": " ".join(caption), "needed": None}
+    table = share_table(found.categories(found.read), state, is_random=True)
+    shares = zip(choices(state.categories, {}), table.to_dict("records"), strict=True)
+    caption = [f"Shares and 95% intervals, from {drawn_in_words(found.draw, len(found.read), noun)}, {whose}."]
+    return {
+        "categories": [choice | share for choice, share in shares],
+        "caption": " ".join(caption + found.remarks),
+        "needed": tags_needed(table["n"].tolist(), margin),
+    }
 
 
 def suggest(row: Mapping[str, Any]) -> tuple[str, str] | None:

@@ -1,33 +1,43 @@
-import { h, onEnter } from "../panel/dom.js";
+import { h } from "../panel/dom.js";
 
-// The box for a note. Enter or leaving the box saves it, and Escape cancels it.
-export function createNote({ send, takeKeys, onCancel }) {
-  const box = h("input.qa-grow", { placeholder: "Enter saves the note, and Escape cancels it", ariaLabel: "Note", dir: "auto" });
-  const unsaved = new Map(); // by position: notes that the store refused, to be tried again
-  let [position, seen] = [null, ""];
-  const isBeingWritten = () => document.activeElement === box && box.value !== seen;
+// The box for a note. Enter or leaving the box saves it, and Escape cancels it. With notes first, Enter also moves on.
+export function createNote({ send, takeKeys, scrollKeys, onCancel }) {
+  const box = h("input.qa-grow", { ariaLabel: "Note", dir: "auto" });
+  const warning = h("b.qa-unsaved", { hidden: true });
+  const unsaved = new Map(); // by position: notes that the store refused
+  let [position, seen, goesOn] = [null, "", false];
+  const isBeingWritten = () => document.activeElement === box && box.value !== seen && box.value !== unsaved.get(position);
 
-  async function save() {
-    const request = { position, note: box.value, seen };
+  async function save(go_on) {
+    const request = { position, note: box.value, seen, go_on };
     unsaved.delete(position);
     seen = box.value;
     if (await send("note", request)) return;
     unsaved.set(request.position, request.note);
-    if (position === request.position && !isBeingWritten()) box.value = request.note;
+    if (position === request.position && !isBeingWritten()) [box.value, seen] = [request.note, request.seen];
+    warn();
   }
-  box.onblur = () => (box.value === seen ? onCancel() : save());
-  onEnter(box, takeKeys);
+  function warn() {
+    warning.hidden = !unsaved.size;
+    box.ariaInvalid = String(unsaved.has(position));
+    warning.textContent = unsaved.has(position) ? "Not saved" : `Not saved: the note on ${[...unsaved.keys()].map((at) => at + 1).join(", ")}`;
+  }
+  box.onblur = () => (box.value === seen ? onCancel() : save(false));
   box.addEventListener("keydown", (event) => {
-    if (event.key !== "Escape" || event.isComposing) return;
-    unsaved.delete(position);
-    box.value = seen;
+    if (event.isComposing) return;
+    if (event.key === "Enter" && !event.repeat) goesOn ? save(true) : takeKeys();
+    if (event.key === "Escape") (unsaved.delete(position), (box.value = seen), warn());
+    if (Object.hasOwn(scrollKeys, event.key)) (event.preventDefault(), scrollKeys[event.key]());
   });
 
   function show(state) {
+    goesOn = state.notes;
+    box.placeholder = goesOn ? "What went wrong here? Enter saves it and moves on" : "Enter saves the note, and Escape cancels it";
     if (isBeingWritten()) return;
     [position, seen] = [state.position, state.note ?? ""];
     box.value = unsaved.get(position) ?? seen;
     box.disabled = position === null;
+    warn();
   }
-  return { box, show, isBeingWritten };
+  return { box, warning, show, isBeingWritten };
 }

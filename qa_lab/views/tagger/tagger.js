@@ -1,18 +1,15 @@
-import { fillButtons, fillSelect, h, interval, keyButton, percent } from "../panel/dom.js";
+import { fillButtons, fillSelect, h, keyButton, percent } from "../panel/dom.js";
 import { createPanel } from "../panel/panel.js";
 import { createCard } from "./card.js";
 import { createCategoryEditor } from "./editor.js";
 import { createNote } from "./note.js";
 
-const NARROW_PX = 700;
-const MOST_DEFINITIONS = 7; // more categories than this fit only with their definitions as tooltips
+const MOST_DEFINITIONS = 6; // more categories than this fit only with their definitions as tooltips
 
 function categoryContents({ name, key, definition, n, share, share_low: low, share_high: high }, state) {
   const figure = share === undefined ? h("b", {}, n || "") : [h("b", {}, percent(share)), h("span.qa-muted", {}, ` ${Math.round(100 * low)}–${percent(high)} · ${n}`)];
   return [
-    h("span.qa-category-name", {}, key ? h("kbd", {}, key) : null, h("bdi", {}, name),
-      state.category === name ? h("span.qa-chip", {}, "✓ yours") : state.suggestion?.[0] === name && h("span.qa-suggested", {}, "suggested")),
-    share === undefined ? h("span") : interval(share, low, high),
+    h("span.qa-category-name", {}, key ? h("kbd", {}, key) : null, state.category === name && "✓ ", h("bdi", {}, name)),
     h("span.qa-figure", {}, figure),
     h("span.qa-muted.qa-definition", {}, definition),
   ];
@@ -23,11 +20,14 @@ function placeText({ place: [at, of], noun, review, position }) {
   return of ? `${noun[0].toUpperCase()}${noun.slice(1)} ${at.toLocaleString()} of ${of.toLocaleString()}` : "Nothing to show";
 }
 
-function adviceLines({ suggestion, others = [], check }) {
+function adviceLines({ suggestion, earlier, others = [], check }) {
+  const suggested = (...parts) => h("div", {}, h("span.qa-suggested", {}, "suggested"), " ", parts);
+  const judgement = (category, note) => [h("b", {}, category), category && note ? ": " : "", h("bdi", {}, note)];
   return [
-    ...(suggestion ? [h("div", {}, h("span.qa-suggested", {}, "suggested"), " ", h("b", {}, suggestion[0]), `, because ${suggestion[1]}. Only your tag counts.`)] : []),
-    ...others.map(([by, category, note]) => h("div", {}, h("bdi", {}, by), check ? " marked it " : " tagged it ", h("b", {}, category), note && `: ${note}`)),
-  ];
+    suggestion && suggested(h("b", {}, suggestion[0]), `, because ${suggestion[1]}. Only your tag counts.`),
+    earlier && suggested(h("kbd", {}, "="), ...judgement(...earlier), h("span.qa-muted", {}, ` (yours, when the answer was “${earlier[2]}”)`)),
+    ...others.map(([by, category, note]) => h("div", {}, h("bdi", {}, by), check ? " marked it " : " tagged it ", judgement(category, note))),
+  ].filter(Boolean);
 }
 
 function renderTagger({ model, el }) {
@@ -44,36 +44,46 @@ function renderTagger({ model, el }) {
     attention: ["a", "A", "Attention", () => !buttons.attention.hidden && send("attention")],
     challenge: ["c", "C", "Challenge set", () => onRow("challenge")],
     blind: ["b", "B", "Blind", () => send("set", { blind: (state.blind = !state.blind) })],
+    unfold: [".", ".", "Unfold", () => card.unfold()],
     more: ["m", "M", "Draw more", () => state.can_draw && send("more")],
   };
-  const inView = (act) => () => (work.scrollIntoView({ block: "nearest" }), act());
+  const inView = (act) => (event) => (work.scrollIntoView({ block: "nearest" }), act(event));
   const keys = () => Object.fromEntries([
-    ...Object.values(commands).map(([key, , , act]) => [key, inView(act)]),
-    ...state.categories.map(({ key, name }) => [key, inView(() => onRow("tag", { category: name }))]),
-  ]);
-  const { root, send, onState, takeKeys } = createPanel(model, el, { name: "qa-tagger", label: "Tagger", keys });
+    ...Object.values(commands).map(([key, , , act]) => [key, act]),
+    ...state.categories.map(({ key, name }) => [key, () => onRow("tag", { category: name })]),
+    ...Object.entries(card.scrollKeys),
+    [" ", ({ shiftKey }) => card.page(shiftKey ? -1 : 1)],
+    ["=", () => state.earlier && onRow("accept")],
+  ].map(([key, act]) => [key, inView(act)]));
+  const { root, send, onState, takeKeys } = createPanel(model, el, { name: "qa-tagger", label: "Tagger", keys, followsStore: true });
   const buttons = Object.fromEntries(Object.entries(commands).map(([name, [, key, label, act]]) => [name, keyButton(key, label, act)]));
   buttons.challenge.title = "Add this question to the challenge set";
 
-  const [card, editor, note] = [createCard(), createCategoryEditor(send), createNote({ send, takeKeys, onCancel: () => latest === state || draw(latest) })];
+  const [card, editor] = [createCard(), createCategoryEditor(send)];
+  const note = createNote({ send, takeKeys, scrollKeys: card.scrollKeys, onCancel: () => latest === state || draw(latest) });
   const choose = (option, parse) => h("select", { onchange: ({ target }) => (send("set", { [option]: parse(target.value) }), takeKeys()) });
   const [review, margin] = [choose("review", String), choose("margin", Number)];
+  const notesFirst = h("input", { type: "checkbox", onchange: () => (send("set", { notes: notesFirst.checked }), notesFirst.checked ? commands.note[3]() : takeKeys()) });
   const [place, count, title, status] = [h("b.qa-place"), h("span.qa-muted.qa-count"), h("bdi.qa-title"), h("span.qa-muted.qa-small.qa-grow.qa-status", { role: "status" })];
-  const [progress, advice, categories, caption, needed] = [h("div"), h("div.qa-small.qa-advice"), h("div.qa-categories"), h("div.qa-muted.qa-caption"), h("span")];
-  const precision = h("label.qa-precision", {}, "For a margin of", margin, needed);
+  const [progress, advice, categories, caption, saturation, needed] = [h("div"), h("div.qa-small.qa-advice"), h("div.qa-categories"), h("span.qa-caption"), h("span.qa-saturation"), h("span")];
+  const [precision, mode] = [h("label.qa-precision", {}, "For a margin of", margin, needed), h("label", {}, notesFirst, "Notes first")];
+  const hint = h("span.qa-muted.qa-small.qa-hint", {}, h("span.qa-when-idle", {}, "Click here to use the keys"), h("span.qa-when-focused", {}, h("kbd", {}, "↑↓"), "scroll ", h("kbd", {}, "Esc"), "leave"));
   const work = h("div.qa-work", {},
-    h("div.qa-bar.qa-heading", {}, place, count, title, status, h("label", {}, "Review", review)),
+    h("div.qa-bar.qa-heading", {}, place, count, title, status, hint),
     h("div.qa-progress", {}, progress),
-    h("div.qa-main", {}, h("div.qa-reading", {}, card.element, advice), h("div.qa-choosing", {}, categories, caption)),
-    h("div.qa-bar", {}, buttons.previous, buttons.next, buttons.skip, buttons.undo, buttons.clear, h("span.qa-grow"), buttons.attention, buttons.challenge, buttons.blind),
-    h("div.qa-bar", {}, buttons.note, note.box, precision, buttons.more),
+    h("div.qa-reading", {}, card.element, advice),
+    categories,
+    h("div.qa-bar.qa-keys", {}, buttons.previous, buttons.next, buttons.undo, buttons.note, note.box, note.warning, buttons.attention, buttons.more),
   );
-  const hint = h("div.qa-muted.qa-small.qa-hint", {}, h("span.qa-when-idle", {}, "Click here to use the keys"), h("span.qa-when-focused", {}, h("kbd", {}, "Esc"), "returns the keys to the notebook"));
-  root.append(work, h("div.qa-foot", {}, editor.element, hint));
-
-  const layOut = () => root.classList.toggle("qa-stacked", state.attention || root.offsetWidth < NARROW_PX);
-  const resized = new ResizeObserver(() => (layOut(), card.toMarks())); // the first draw comes before the widget has a size
-  resized.observe(el);
+  const rare = h("details.qa-rare", {}, h("summary.qa-muted.qa-small", {}, "More"),
+    h("div.qa-bar", {}, buttons.skip, buttons.clear, buttons.unfold, buttons.challenge, buttons.blind, mode, h("label", {}, "Review", review), precision),
+    editor.element);
+  root.append(work, h("div.qa-muted.qa-so-far", {}, saturation, " ", caption), rare);
+  // A click leaves the keys with the widget, or Space would press the same button again on the next row.
+  work.addEventListener("click", ({ target, detail }) => {
+    if (!detail || target === note.box || target === buttons.note || !getSelection().isCollapsed) return;
+    state.notes ? commands.note[3]() : takeKeys();
+  });
 
   function draw(next) {
     latest = next;
@@ -82,19 +92,21 @@ function renderTagger({ model, el }) {
     state = next;
     root.classList.toggle("qa-with-attention", state.attention);
     root.classList.toggle("qa-many", state.categories.length > MOST_DEFINITIONS);
-    layOut();
     place.textContent = placeText(state);
-    count.textContent = `${state.tagged && state.tagged === state.total ? "all " : ""}${state.tagged.toLocaleString()} ${state.check ? "checked" : "tagged"} by ${state.by}`;
+    count.textContent = `${state.tagged && state.tagged === state.total ? "all " : ""}${state.tagged.toLocaleString()} ${state.done_word} by ${state.by}`;
     Object.assign(title, { textContent: state.title, title: state.title, hidden: !state.title });
     status.textContent = status.title = state.status;
     progress.style.width = `${(100 * state.tagged) / (state.total || 1)}%`;
     advice.replaceChildren(...adviceLines(state));
-    for (const part of [card, note, editor]) part.show(state);
+    card.show(state.card, state.review ? `You have marked no ${state.noun} as “${state.review}”.` : "There are no rows to show.");
+    for (const part of [note, editor]) part.show(state);
+    [notesFirst.checked, mode.hidden] = [state.notes, state.check];
     fillButtons(categories, "qa-category", state.categories.map((category) => [
       { title: `${category.name}: ${category.definition}`, ariaPressed: String(state.category === category.name), disabled: state.position === null, onclick: () => onRow("tag", { category: category.name }) },
       categoryContents(category, state),
     ]));
-    caption.textContent = state.caption;
+    caption.textContent = state.caption || (state.notes && state.tagged ? "Sort your notes into categories on qa.NoteBoard." : "");
+    saturation.textContent = state.saturation ?? "";
     fillSelect(review, [["", "all"], ...state.categories.map(({ name }) => [name, `${name} (${Object.hasOwn(state.to_review, name) ? state.to_review[name] : 0})`])], state.review);
     fillSelect(margin, [15, 10, 5, 3].map((points) => [points / 100, `±${points} points`]), state.margin);
     needed.textContent = state.needed ? `tag about ${state.needed.toLocaleString()} more` : "you have enough tags";
@@ -123,7 +135,6 @@ function renderTagger({ model, el }) {
   }
 
   onState(draw);
-  return () => resized.disconnect();
 }
 
 export default { render: renderTagger };

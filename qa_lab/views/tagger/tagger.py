@@ -1,9 +1,6 @@
 """Tag one loss at a time, or check one answer at a time."""
 
-import os
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -15,30 +12,28 @@ from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.probes.challenge_set import add_to_challenge_set
 from qa_lab.results.rows import as_rows
 from qa_lab.results.text_read import text_read
-from qa_lab.tags.events import Loss
-from qa_lab.tags.shares import current_tags
-from qa_lab.tags.store import TagStore, as_store, person
+from qa_lab.tags.events import RIGHT, Event
+from qa_lab.tags.shares import pool_of, saturation_in_words, tally
+from qa_lab.tags.store import TagStore, person, store_to_tag_in
 from qa_lab.views.assets import render, styles
 from qa_lab.views.attention.view import AttentionView
-from qa_lab.views.cards.cards import cards_html, verdict_on
+from qa_lab.views.cards.cards import cards_html, columns_to_show, verdict_on
+from qa_lab.views.cards.marking import TIGHT
 from qa_lab.views.panel.panel import Panel, State, View
-from qa_lab.views.tagger.changes import Changes
-from qa_lab.views.tagger.choices import CHECKS, choices, suggest, tally
+from qa_lab.views.tagger.choices import CHECKS, checks_so_far, suggest, tags_so_far
+from qa_lab.views.tagger.editor import Editor
 from qa_lab.views.tagger.worklist import Worklist
-
-
-def store_to_tag_in(tags: TagStore | PathLike) -> TagStore:
-    """A path at which there is no store yet starts one."""
-    return TagStore(tags) if isinstance(tags, str | os.PathLike) else as_store(tags)
 
 
 class Tagger(View):
     """A keyboard-driven tagger. Every tag is on disk before the next loss appears.
 
-    `by` names the person. With `model`, a key shows its attention. With `pool`, the results table that
-    `losses` was sampled from under `seed`, a key draws more. `blind` hides suggestions and others' tags.
+    `by` names the person. With `model`, a key shows its attention. With `pool`, the results table that `losses`
+    was sampled from, a key draws more. `seed` counts only that seed's draws. `blind` hides suggestions and others'
+    tags. `notes` asks for a note on each loss first, and is on by default in a store with no categories.
     `check` asks only whether each answer is right, and hides any verdict until the person has said.
-    A key adds a row to the dataset file `challenge_set`. `title` says what the rows are.
+    A key adds a row to the dataset file `challenge_set`. `title` says what the rows are, and `columns` names
+    further columns to show.
     """
 
     def __init__(
@@ -49,37 +44,38 @@ class Tagger(View):
         by: str | None = None,
         model: Explainer | None = None,
         pool: pd.DataFrame | None = None,
-        seed: int = 0,
+        seed: int | None = None,
         blind: bool = False,
+        notes: bool | None = None,
         check: bool = False,
         challenge_set: PathLike = "challenge.jsonl",
         title: str = "",
+        columns: Any = None,
     ) -> None:
         rows = as_rows(losses)
-        self._store, self._by, self._title = store_to_tag_in(tags), person(by), title
+        self._store, self._by, self._seed, self._title = store_to_tag_in(tags), person(by), seed, title
         self._model, self._challenge_set = None if model is None else as_explainer(model), in_home(challenge_set)
-        self._check, self._action = check, "check" if check else "tag"
+        self._check, self._action, self._columns = check, "check" if check else "tag", columns_to_show(rows, columns)
         self._noun = "loss" if roles.is_loss(rows).all() and not check else "answer"
-        self._worklist = Worklist(rows, None if pool is None else as_rows(pool), seed, check=check)
-        self._worklist.draw_again(self._worked_on())
-        self._changes = Changes(self._store, self._by, self._action, self._worklist)
-        self._options: dict[str, Any] = {"blind": blind, "review": "", "margin": 0.1}
+        self._worklist = Worklist(rows, None if pool is None else as_rows(pool))
+        self._worklist.draw_again(self._store.state_for(rows).recorded(self._by, self._action))
+        notes = not check and (not self._store.categories if notes is None else notes)
+        self._options: dict[str, Any] = {"blind": blind, "notes": notes, "review": "", "margin": 0.1}
         self._attention: AttentionView | None = None
-        self._status, self._position = "", next(iter(self._unanswered()), 0)
-        actions: dict[str, Callable[..., str | None]] = {
-            "tag": self._answer,
-            "note": self._note,
-            "move": self._move,
-            "skip": self._skip,
-            "undo": self._undo,
-            "more": self._draw_more,
-            "set": self._set,
-            "attention": self._toggle_attention,
-            "challenge": self._add_to_challenge_set,
-            "add": self._changes.add,
-            "rename": self._changes.rename,
-        }
-        self._panel = Panel("tagger", self._state, {name: partial(self._do, act) for name, act in actions.items()})
+        self._position, self._editor = next(iter(self._to_do()), 0), Editor(self._store, self._by)
+        actions = self._editor.actions(
+            tag=self._answer,
+            note=self._note,
+            accept=self._accept_earlier,
+            move=self._move,
+            skip=self._skip,
+            undo=self._undo,
+            more=self._draw_more,
+            set=self._set,
+            attention=self._toggle_attention,
+            challenge=self._add_to_challenge_set,
+        )
+        self._panel = Panel("tagger", self._state, actions)
         super().__init__([self._panel])
 
     @property
@@ -88,8 +84,8 @@ class Tagger(View):
         return self._worklist.rows
 
     def __repr__(self) -> str:
-        done = len(self._worklist) - len(self._unanswered())
-        return f"<Tagger: {counted(len(self._worklist), self._noun)}, {done} {'checked' if self._check else 'tagged'}>"
+        done = len(self._worklist) - len(self._to_do())
+        return f"<Tagger: {counted(len(self._worklist), self._noun)}, {done} {self._done_word()}>"
 
     def _static(self) -> dict[str, Any]:
         keys = render("tagger/categories.html", action=self._action, categories=self._definitions())
@@ -98,55 +94,86 @@ class Tagger(View):
     def _definitions(self) -> dict[str, str]:
         return CHECKS if self._check else self._store.categories
 
-    def _answers(self) -> list[str]:
-        events = current_tags(self._worklist.keys, self._store.state(), self._by, self._action)
-        return [event.category if event else "" for event in events]
+    def _done_word(self) -> str:
+        return "checked" if self._check else "noted" if self._options["notes"] else "tagged"
 
-    def _unanswered(self) -> list[int]:
-        return [position for position, answer in enumerate(self._answers()) if not answer]
+    def _work(self) -> list[Event]:
+        return self._store.state().work_on(self._worklist.keys, self._by, self._action)
+
+    def _answers(self) -> list[str]:
+        return [event.category for event in self._work()]
+
+    def _to_do(self) -> list[int]:
+        notes_count = self._options["notes"]
+        return [at for at, event in enumerate(self._work()) if not (event.category or (notes_count and event.note))]
 
     def _under_review(self, answers: list[str]) -> list[int]:
         return [position for position, answer in enumerate(answers) if self._options["review"] in ("", answer)]
 
-    def _worked_on(self) -> Callable[[Loss], bool]:
-        state = self._store.state_for(self.losses)
-        return lambda loss: bool((event := state.latest_on(loss, self._by, self._action)).category or event.note)
-
     def _named(self, position: int) -> str:
         return f"{self._noun} {position + 1:,}"
 
-    def _do(self, action: Callable[..., str | None], **values: Any) -> None:
-        """An action may return a line that says what it did. Any action withdraws a question that was being asked."""
-        self._status, self._changes.question = "", None
-        self._status = action(**values) or ""
+    def _note_on(self, position: int) -> str:
+        return self._store.state().work_on([self._worklist.keys[position]], self._by)[0].note
 
     def _answer(self, position: int, category: str | None) -> str:
-        self._changes.answer(position, category or "")
+        row = self.losses.iloc[position]
+        if self._check:
+            self._store.check(row, category == RIGHT if category else None, self._by)
+        else:
+            self._store.tag(row, category, by=self._by)
         self._position = position
-        if category and not self._options["review"] and self._unanswered():
-            self._skip()
-        elif category:
-            self._move(1)
+        if category:
+            self._go_on()
         status = f"Saved: {self._named(position)} is {category or ('unchecked' if self._check else 'untagged')}"
-        row = self.losses.iloc[position].to_dict()
-        if category and self._check and not self._options["blind"] and (verdict := verdict_on(row)):
+        if category and self._check and not self._options["blind"] and (verdict := verdict_on(row.to_dict())):
             status += f". Verdict: {verdict}, by {row['judged_by']}."
         return status
 
-    def _note(self, position: int, note: str, seen: str = "") -> str:
-        self._changes.note(position, note, seen)
-        return f"Saved the note on {self._named(position)}"
+    def _note(self, position: int, note: str, seen: str = "", go_on: bool = False) -> str:
+        """Replace the note that the person saw. One written elsewhere since is kept, in front of theirs."""
+        if (before := self._note_on(position)) != seen and before not in note:
+            note = f"{before} / {note}" if note else before
+        if note != before:
+            self._store.note(self.losses.iloc[position], note, self._by)
+        if go_on:
+            self._position = position
+            self._go_on()
+        return f"Saved the note on {self._named(position)}" * (note != before)
+
+    def _earlier(self, position: int) -> Event | None:
+        """What the person made of another answer to this question, for as long as they haven't read this one."""
+        state, loss = self._store.state(), self._worklist.keys[position]
+        if self._check or self._options["blind"] or state.work_on([loss], self._by)[0].says_something:
+            return None
+        return earlier if (earlier := state.earlier(loss, self._by)).says_something else None
+
+    def _accept_earlier(self, position: int) -> str:
+        if not (earlier := self._earlier(position)):
+            return ""
+        self._store.tag(self.losses.iloc[position], earlier.category or None, earlier.note, self._by)
+        self._position = position
+        self._go_on()
+        return f"Saved: {self._named(position)} is as before"
+
+    def _go_on(self) -> None:
+        if self._to_do() and not self._options["review"]:
+            self._skip()
+        else:
+            self._move(1)
 
     def _undo(self) -> str:
-        if not self._changes.done:
+        if not (step := self._store.state().last_step(self._by)):
             return "There is nothing to undo"
-        what, position, *_ = self._changes.undo()
-        if position is None:
-            return f"Undid the {what}"
-        if position not in self._under_review(self._answers()):
+        self._store.undo(self._by)
+        if len(step.events) != 1 or not (event := step.events[0]).id:
+            return f"Undid the {step.what}"
+        if event.loss() not in self._worklist.keys:
+            return f"Undid the {step.what} on “{event.question or event.id}”, which is not among these"
+        self._position = self._worklist.keys.index(event.loss())
+        if self._position not in self._under_review(self._answers()):
             self._options["review"] = ""
-        self._position = position
-        return f"Undid the {what} on {self._named(position)}"
+        return f"Undid the {step.what} on {self._named(self._position)}"
 
     def _move(self, step: int) -> None:
         ahead = [at for at in self._under_review(self._answers()) if (at - self._position) * step > 0]
@@ -154,17 +181,18 @@ class Tagger(View):
 
     def _skip(self) -> None:
         """Go to the next row with no answer, wrapping round to those skipped earlier."""
-        left = self._unanswered()
+        left = self._to_do()
         later = [position for position in left if position > self._position]
         self._position, self._options["review"] = (later or left or [self._position])[0], ""
 
     def _draw_more(self) -> str:
         """It stays among the rows that are left: to jump past them would break the random sample."""
-        drawn = self._worklist.draw()
+        before = len(self._worklist)
+        self._worklist.draw_more()
         self._position -= 1
         self._skip()
         self._position = max(self._position, 0)
-        return f"Drew {drawn} more"
+        return f"Drew {len(self._worklist) - before} more"
 
     def _set(self, **options: Any) -> None:
         self._options |= options
@@ -183,52 +211,62 @@ class Tagger(View):
         return f"Added {self._named(position)} to {self._challenge_set.name}, which has {counted(cases, 'case')}"
 
     def _state(self) -> State:
-        store, answers, options = self._store.state(), self._answers(), self._options
-        if not self._check:
-            options["review"] = store.current_name(options["review"])
+        answers, options = self._answers(), self._options
+        if options["review"] not in self._definitions():
+            options["review"] = ""
         listed = self._under_review(answers)
         if listed and self._position not in listed:  # it has just left the category under review
             self._position = next((position for position in listed if position > self._position), listed[-1])
-        model = self._worklist.keys[self._position].model if answers else ""
-        so_far = tally(self._worklist, answers, model, store, self._by, self._action)
         return options | {
             **(self._row_state(answers[self._position]) if listed else {"position": None, "card": ""}),
+            **self._so_far(answers),
+            **self._editor.state(),
             "check": self._check,
             "noun": self._noun,
             "title": self._title,
             "by": self._by,
             "place": [listed.index(self._position) + 1 if listed else 0, len(listed)],
             "total": len(answers),
-            "tagged": sum(map(bool, answers)),
-            "categories": choices(self._definitions(), so_far),
+            "tagged": len(answers) - len(self._to_do()),
+            "done_word": self._done_word(),
             "to_review": Counter(answers),
-            "caption": so_far.caption,
-            "needed": so_far.needed(options["margin"]),
-            "status": self._status,
-            "question": self._changes.question,
-            "to_undo": self._changes.done[-1].what if self._changes.done else "",
             "can_draw": self._worklist.can_draw,
             "attention": self._attention is not None,
         }
 
+    def _so_far(self, answers: list[str]) -> State:
+        """The figures for the system whose row is on the screen."""
+        keys, pools, state = self._worklist.keys, self._worklist.pools, self._store.state()
+        model = keys[self._position].model if keys else ""
+        own = list({key: answer for key, answer in zip(keys, answers, strict=True) if key.model == model}.values())
+        whose = f"by {self._by}" + f" on {model}" * (len(pools) > 1)
+        if self._check:
+            return checks_so_far(own, whose)
+        found = tally(pools.get(model) or pool_of(self.losses), state, self._by, self._seed)
+        figures = tags_so_far(own, found, state, whose, self._noun, self._options["margin"])
+        return figures | {"saturation": saturation_in_words(found, self._noun)}
+
     def _row_state(self, answer: str) -> State:
-        rows, store = self.losses.iloc[[self._position]], self._store.state()
+        rows, state = self.losses.iloc[[self._position]], self._store.state()
         [row] = rows.to_dict("records")
         if self._attention is not None:
             self._attention._show(row)
         unaided = self._options["blind"] or (self._check and not answer)
-        people = store.on(self._worklist.keys[self._position], self._action)
-        suggestion = None if unaided or self._check else suggest(row)
+        people = state.on(self._worklist.keys[self._position], self._action)
+        earlier = self._earlier(self._position)
+        key, reason = suggest(row) or ("", "")
+        suggested = "" if unaided or earlier or self._check or self._options["notes"] else state.papers(key)
         return {
             "position": self._position,
-            "card": cards_html(rows, verdict=not (self._check and unaided)),
+            "card": cards_html(rows, verdict=not (self._check and unaided), columns=self._columns, folding=TIGHT),
             "category": answer,
-            "note": self._changes.note_on(self._position),
+            "note": self._note_on(self._position),
             "others": [
                 [by, event.category, event.note]
                 for by, event in people.items()
                 if by != self._by and event.category and not unaided
             ],
-            "suggestion": suggestion and [store.current_name(suggestion[0]), suggestion[1]],
+            "earlier": earlier and [earlier.category, earlier.note, earlier.prediction[:80]],
+            "suggestion": [suggested, reason] if suggested else None,
             "can_explain": self._model is not None and bool(text_read(row)),
         }

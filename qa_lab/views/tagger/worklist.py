@@ -1,58 +1,72 @@
 """The rows that a tagger goes through, and those it can still draw."""
 
-from collections.abc import Callable
+from collections.abc import Collection, Mapping
 
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.results.sampling import check_order, loss_order
-from qa_lab.tags.events import Loss, losses_of
+from qa_lab.core.messages import notice
+from qa_lab.results.rows import by_system
+from qa_lab.results.sampling import Draw, Order, check_order, draw_from, loss_order, sampled, whole_draw
+from qa_lab.tags.events import UNRECORDED, Loss, losses_of
+from qa_lab.tags.samples import Pool
+from qa_lab.tags.shares import pool_of
 
 DRAW_SIZE = 25
 
 
 class Worklist:
-    """`pool` holds every row that `rows` might have been sampled from under `seed`, or is None if that is unknown."""
+    """`pool` is the table that `rows` were drawn from, if more are to be drawn."""
 
-    def __init__(self, rows: pd.DataFrame, pool: pd.DataFrame | None, seed: int, *, check: bool) -> None:
-        self.rows, self.keys, self.seed = rows, losses_of(rows), seed
-        source = rows if pool is None else pool[pool["model"].isin(rows["model"])] if len(rows) else pool
-        in_order = check_order if check else loss_order
-        order = pd.concat([in_order(own, seed) for _, own in source.groupby("model", sort=False)] or [source])
-        names = ["model", "id", *([roles.SAMPLE] if roles.has_repeats(source) and roles.SAMPLE in rows.columns else [])]
-
-        def answers(table: pd.DataFrame) -> pd.MultiIndex:
-            return pd.MultiIndex.from_frame(table[names])
-
-        self._reserve = order[~answers(order).isin(answers(rows))]
-        self.is_sample = all(
-            answers(own).equals(answers(order[order["model"] == model].head(len(own))))
-            for model, own in (rows if check else roles.to_review(rows)).groupby("model", sort=False)
-        )
-        # Rows that were picked for their questions, such as suspect golds, may each come from another system.
-        self.is_stack = self.is_sample or rows["id"].duplicated().any()
+    def __init__(self, rows: pd.DataFrame, pool: pd.DataFrame | None) -> None:
+        systems = {str(name): own for name, own in rows.groupby("model", sort=False)}
+        if not all(map(whole_draw, systems.values())):  # what is picked out of a sample is no sample
+            rows = rows.drop(columns=roles.DRAW, errors="ignore")
+        self.rows, self.keys = rows, losses_of(rows)
+        self.pools: dict[str, Pool] = {}  # for each system, the rows that its shares are about
+        self._draws: dict[str, Draw] = {}  # for each system whose pool was given, like the next
+        self._sources: dict[str, tuple[pd.DataFrame, Order]] = {}
+        sources = {} if pool is None else by_system(pool)
+        for name, own in systems.items():
+            self.pools[name] = pool_of(own)
+            if (draw := whole_draw(own)) and name in sources:
+                self._find_source(name, draw, sources[name])
+        if sources and len(rows) and not self._draws:
+            notice("These rows are not a whole sample of pool=, as sample_losses gives, so no more can be drawn.")
 
     def __len__(self) -> int:
         return len(self.keys)
 
     @property
     def can_draw(self) -> bool:
-        return not self._reserve.empty
+        return any(draw.size < draw.of for draw in self._draws.values())
 
-    def draw(self, times: int = 1) -> int:
-        """Add each system's next rows in the seed's order, and return how many."""
-        is_next = (self._draw_numbers() <= times).to_numpy()
-        drawn, self._reserve = self._reserve[is_next], self._reserve[~is_next]
-        if len(drawn):
-            self.rows, self.keys = pd.concat([self.rows, drawn]), self.keys + losses_of(drawn)
-        return len(drawn)
+    def draw_more(self) -> None:
+        for name, draw in self._draws.items():
+            self._grow(name, draw.size + DRAW_SIZE)
 
-    def draw_again(self, worked_on: Callable[[Loss], bool]) -> None:
+    def draw_again(self, recorded: Mapping[str, Collection[Loss]]) -> None:
         """Repeat the draws of an earlier sitting, as far as the last that holds any of the person's work."""
-        first_drawn = dict.fromkeys(self.keys, 0)  # another sample may give the same answer, much later in the order
-        for loss, number in zip(losses_of(self._reserve), self._draw_numbers(), strict=True):
-            first_drawn.setdefault(loss, number)
-        self.draw(max((number for loss, number in first_drawn.items() if worked_on(loss)), default=0))
+        for text, losses in recorded.items():
+            for name in self._draws.keys() & {loss.model for loss in losses if text != UNRECORDED}:
+                made, draw = Draw.from_text(text), self._draws[name]
+                if (made.seed, made.answers) == (draw.seed, draw.answers) and made.size > draw.size:
+                    order = losses_of(self._sample(name, made.size))
+                    last = max((order.index(loss) for loss in losses if loss in order), default=0)
+                    self._grow(name, min(made.size, last + 1 + (draw.size - last - 1) % DRAW_SIZE))
 
-    def _draw_numbers(self) -> pd.Series:
-        return self._reserve.groupby("model", sort=False).cumcount() // DRAW_SIZE + 1
+    def _find_source(self, name: str, draw: Draw, rows: pd.DataFrame) -> None:
+        for order in (check_order, loss_order):
+            if draw_from(rows, order(rows, draw.seed), draw.seed, 0).answers == draw.answers:
+                self.pools[name], self._draws[name], self._sources[name] = pool_of(rows), draw, (rows, order)
+
+    def _sample(self, name: str, size: int) -> pd.DataFrame:
+        return sampled(*self._sources[name], size, self._draws[name].seed)
+
+    def _grow(self, name: str, size: int) -> None:
+        """New rows go at the end, as keys that are on their way name a row by its position."""
+        if len(added := self._sample(name, size).iloc[self._draws[name].size :]):
+            text = added[roles.DRAW].iloc[0]
+            self.rows, self.keys = pd.concat([self.rows, added]), self.keys + losses_of(added)
+            self.rows[roles.DRAW] = self.rows[roles.DRAW].mask(self.rows["model"].eq(name).to_numpy(), text)
+            self._draws[name] = Draw.from_text(text)

@@ -1,0 +1,1 @@
+"""The widget for sorting notes into categories."""
