@@ -117,8 +117,10 @@ def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: 
     if done[losses].all():  # with every one checked, nothing is left to chance
         sample = Sample(losses.tolist(), None, 0, [])
     else:
+        # Tags on a draw of only what a judge rejected are no part of a sample that is to check that judge.
+        checked, draws = state.recorded(by, "check"), state.recorded(by, *JUDGEMENTS)
         notes = {loss for loss, is_done in zip(pool.losses, done, strict=True) if not is_done}
-        draws = {draw: made - notes for draw, made in state.recorded(by, *JUDGEMENTS).items()}
+        draws = {text: made - notes for text, made in draws.items() if text in checked or pool.was_drawn_from(text)}
         sample = pool.sample(done, draws, seed)
     remarks = sample.remarks
     if others := len(with_verdicts - {pool.losses[at] for at in sample.members}):

@@ -13,9 +13,11 @@ def upgraded(events: Iterable[Event]) -> list[Event]:
     names = {name: name for name in PAPER_CATEGORIES}  # by id, and empty once it is merged
     keys = dict(names)  # by every name that has been used
     found = []
-    for event in _with_imported_renames_applied(ordered, undone_merges):
+    relabelled = _with_imported_renames_applied(ordered, undone_merges)
+    # An imported definition went to the category that had its name in the end.
+    for event in sorted(relabelled, key=lambda event: bool(event.source) and event.action == "define"):
         if (name := event.category) and event.action != "check":
-            if event.source and name not in keys:
+            if event.source and (name not in keys or event.action == "define") and name not in names.values():
                 name = next((known for known in names.values() if known.casefold() == name.casefold()), name)
             is_reused = event.action == "define" and not event.source and name not in names.values()
             if name not in keys or is_reused:
@@ -31,7 +33,7 @@ def upgraded(events: Iterable[Event]) -> list[Event]:
                     names[key] = ""
                     keys = {known: event.merged_into if old == key else old for known, old in keys.items()}
         found.append(event._replace(source=event.source and IMPORTED, draw=UNRECORDED))
-    return found
+    return sorted(found, key=Event.order)
 
 
 def _with_imported_renames_applied(events: Sequence[Event], undone_merges: set[str]) -> list[Event]:

@@ -67,6 +67,10 @@ class Pool:
             remarks.append(f"The losses have changed since they were drawn, so {len(stale):,} must be read again.")
         return Sample(members, found if members else None, len(reached) - len(members), remarks)
 
+    def was_drawn_from(self, text: str) -> bool:
+        """Was this draw made from these very rows? One that wasn't recorded may have been."""
+        return text == UNRECORDED or (made := Draw.from_text(text)).answers == self._lined_up(made.seed)[1].answers
+
     def _line_up(self, seed: int) -> tuple[list[int], Draw]:
         ordered = self._order(self.rows, seed)
         return ordered.index.tolist(), self.given or draw_from(self.rows, ordered, seed, len(ordered))

@@ -119,8 +119,8 @@ def saturation_in_words(found: Tally, noun: str = "loss") -> str:
         return ""
     last = saturation_curve(categories).iloc[-1]
     needed = f"{last['categories']} {'category' if last['categories'] == 1 else 'categories'}"
-    chance = f"the chance that the next needs a new one is about {last['chance_of_new']:.0%}"
-    return f"{needed} in {counted(len(categories), noun)}: {chance}."
+    chance = f"{'about' if all(categories) else 'at most about'} {last['chance_of_new']:.0%}"
+    return f"{needed} in {counted(len(categories), noun)}: the chance that the next needs a new one is {chance}."
 
 
 def saturation_curve(categories: Sequence[str]) -> pd.DataFrame:

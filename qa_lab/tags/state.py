@@ -160,9 +160,9 @@ class State:
         # Imported categories come last, so that no key in the tagger moves, and they never reword the store's own.
         for event in sorted(events, key=lambda event: bool(event.source)):
             self.names.setdefault(event.key, event.category)
-        defined = [event for event in events if event.action == "define" and event.note]
+        defined = sorted((event for event in events if event.action == "define"), key=lambda event: bool(event.note))
         self._definitions = PAPER_CATEGORIES | {event.key: event.note for event in defined} | papers
-        self._definitions |= {event.key: event.note for event in defined if not event.source}
+        self._definitions |= {event.key: event.note for event in defined if event.note and not event.source}
         for event in events:
             if event.action == "define":
                 self._listed.add(event.key)

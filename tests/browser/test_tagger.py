@@ -1,8 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 import qa_lab as qa
 from tests.browser.lab import LAPTOP
-from tests.helpers import AWKWARD
+from tests.helpers import AWKWARD, MARKUP
 
 SAMPLE = 'results = qa.evaluate("starter", Matcher())\nlosses = qa.sample_losses(results)\n'
 
@@ -58,7 +59,7 @@ def test_categories_review_errors_and_two_taggers_on_a_page(run, folder):
         SAMPLE + 'qa.Tagger(losses, qa.TagStore("edit.db"))', 'qa.Tagger(awkward_results(), qa.TagStore("other.db"))'
     )
     tagger, other = notebook.page.locator(".qa-tagger").first, notebook.page.locator(".qa-tagger").nth(1)
-    tagger.locator("summary").click()
+    tagger.get_by_text("More", exact=True).click()
     tagger.get_by_label("New category").fill("<i>dates")
     notebook.press(tagger, "Enter", "Escape", "1", "7", "7")
     tagger.get_by_label("Category to rename").select_option("<i>dates")
@@ -93,18 +94,70 @@ def test_categories_review_errors_and_two_taggers_on_a_page(run, folder):
         notebook.press(other, "ArrowRight")
 
 
-def test_a_long_passage_opens_at_the_answer(run):
+FILLER = "Rain fell on the quiet hills all day. "
+LONG = {
+    "passage": f'qa.evaluate([question("{FILLER}" * 90 + "A fox ran. " + "{FILLER}" * 40, "fox")], Matcher())'
+    '.assign(model="a-very-long-name/" * 8, alternatives=[[("a long runner-up " * 15, 0.1)] * 4])',
+    "document": f'qa.evaluate([question("{FILLER}" * 900 + "A fox ran. " + "{FILLER}" * 900, "fox")], Matcher())',
+    "answer": f'qa.evaluate([question("A fox ran. " + "{FILLER}" * 50, "fox")], lambda question, context: "{FILLER}" * 16)',
+    "ten passages": 'qa.evaluate([{"id": "q", "question": "Who?", "answers": "fox"}], [{"id": "q", "prediction": "no", '
+    f'"passages": ["{FILLER}" * 30 + ("A fox ran." + "{FILLER}" * 30) * (rank == 7) for rank in range(10)]}}])',
+}
+SCROLLERS = """root => [...root.querySelectorAll("*")].filter(
+  (part) => /auto|scroll/.test(getComputedStyle(part).overflowY) && part.scrollHeight > part.clientHeight + 1
+).map((part) => part.className)"""
+
+
+@pytest.mark.parametrize("case", LONG)
+def test_what_is_judged_is_on_a_laptops_screen_and_keys_move_the_one_scroller(run, case):
+    notebook = run(f'qa.Tagger({LONG[case]}, "long.db", check={case == "answer"})', viewport=LAPTOP)
+    tagger = notebook.page.locator(".qa-tagger")
+    tagger.focus()
+    notebook.press(tagger, "ArrowUp")
+    for part in (".qa-question", ".qa-answers dd >> nth=0", ".qa-answers dd >> nth=1", ".qa-passage ins", ".qa-keys"):
+        expect(tagger.locator(part)).to_be_in_viewport(ratio=0.99)
+    notebook.press(tagger, ".")
+    assert tagger.evaluate(SCROLLERS) == ["qa-shown"]
+    tops = []
+    for key in ("ArrowDown", "Space", "PageUp"):
+        notebook.press(tagger, key)
+        tops.append(tagger.locator(".qa-shown").evaluate("shown => shown.scrollTop"))
+    assert 0 < tops[0] < tops[1] > tops[2]
+
+
+def test_notes_come_first_and_are_sorted_on_the_board(run, folder):
     notebook = run(
-        'rows = qa.evaluate([question("Rain fell. " * 600 + "A fox ran.", "fox")], Matcher())\n'
-        'qa.Tagger(rows, qa.TagStore("long.db"))'
+        SAMPLE + 'tags = qa.TagStore("notes.db", categories={})\nqa.Tagger(losses.head(4), tags)',
+        "qa.NoteBoard(results, tags)",
     )
-    expect(notebook.page.locator(".qa-tagger .qa-passage ins")).to_be_in_viewport()
+    page, tagger, board = notebook.page, notebook.page.locator(".qa-tagger"), notebook.page.locator(".qa-board")
+    notes = ["1 stale year", "refuses " + MARKUP, "the year is stale", "it refuses again"]
+    tagger.locator(".qa-question").click()
+    for note in notes:
+        page.keyboard.insert_text(note)
+        notebook.press(tagger, "Enter")
+    expect(tagger.locator(".qa-count")).to_contain_text("all 4 noted")
+
+    board.focus()
+    expect(board.get_by_role("option")).to_have_count(4)
+    page.keyboard.type("/stale\nanold")
+    notebook.press(board, "Enter")
+    board.get_by_label("Search").fill("")
+    board.get_by_role("option", name="it refuses again").click()
+    notebook.press(board, "Enter")
+    expect(board.locator(".qa-card")).to_be_visible()
+    notebook.press(board, "Enter", "Space", "ArrowUp", "Shift+ArrowDown")
+    expect(board.locator(".qa-count")).to_have_text("4 notes, 2 selected")
+    notebook.press(board, "1")
+    assert {category for category, _ in saved(folder / "notes.db")} == {"old"}
+    notebook.press(board, "u")
+    assert sorted(saved(folder / "notes.db")) == sorted(["old" * ("stale" in note), note] for note in notes)
 
 
 def test_nothing_is_dropped_while_the_kernel_is_busy_and_no_unseen_loss_is_tagged(run, folder):
     notebook = run(SAMPLE + 'qa.Tagger(losses, "busy.db")')
     keyboard, tagger = notebook.page.keyboard, notebook.page.locator(".qa-tagger")
-    tagger.focus()
+    tagger.get_by_text("More", exact=True).click()
     with notebook.busy():
         keyboard.type("21nodd one\n")
         tagger.get_by_role("button", name="Skip").click()
@@ -120,7 +173,7 @@ def test_nothing_is_dropped_while_the_kernel_is_busy_and_no_unseen_loss_is_tagge
 
     keyboard.type("nnever mind")
     notebook.press(tagger, "Escape")
-    expect(tagger.get_by_label("Note")).to_have_value("")
+    expect(tagger.get_by_label("Note", exact=True)).to_have_value("")
     keyboard.type("nthen a click")
     tagger.get_by_role("button", name="acceptable").click(delay=300)  # the note's reply comes during the click
     expect(tagger.locator(".qa-place")).to_have_text("Loss 5 of 25")
@@ -133,15 +186,22 @@ def test_nothing_is_dropped_while_the_kernel_is_busy_and_no_unseen_loss_is_tagge
     expect(tagger.get_by_label("For a margin of")).to_have_value("0.05")
 
 
-def test_a_note_that_cannot_be_saved_stays_in_its_box(run, folder):
+def test_a_note_that_cannot_be_saved_stays_in_its_box_and_says_so(run, folder):
     notebook = run(SAMPLE + 'qa.Tagger(losses, "broken.db")')
     tagger = notebook.page.locator(".qa-tagger")
     tagger.focus()
     notebook.press(tagger, "1")
+    sound = (folder / "broken.db").read_bytes()
     (folder / "broken.db").write_text("overwritten by something else entirely")
     notebook.page.keyboard.type("nworth keeping\n")
     expect(tagger.get_by_role("alert")).to_be_visible()
-    expect(tagger.get_by_label("Note")).to_have_value("worth keeping")
+    expect(tagger.get_by_label("Note", exact=True)).to_have_value("worth keeping")
+    expect(tagger.get_by_text("Not saved", exact=True)).to_be_visible()
+    expect(tagger.locator(".qa-status")).not_to_contain_text("Saved")
+    (folder / "broken.db").write_bytes(sound)
+    notebook.press(tagger, "n", "Enter")
+    expect(tagger.get_by_text("Not saved", exact=True)).to_be_hidden()
+    assert saved(folder / "broken.db")[-1] == ["", "worth keeping"]
 
 
 def test_the_question_answers_and_keys_fit_a_laptop_with_a_note_or_attention_open(run):
@@ -169,9 +229,9 @@ def test_two_keys_check_long_answers_and_the_verdict_follows(run, folder):
     tagger.focus()
     notebook.press(tagger, "1", "2", "3")
     expect(tagger.locator(".qa-count")).to_have_text("2 checked by ada")
-    expect(tagger.locator(".qa-written .qa-gold")).to_be_in_viewport()
     expect(tagger.locator(".qa-verdict")).to_have_count(0)
-    notebook.press(tagger, "ArrowLeft")
+    notebook.press(tagger, "ArrowLeft", *["PageDown"] * 5)
+    expect(tagger.locator(".qa-written .qa-gold")).to_be_in_viewport()
     expect(tagger.locator(".qa-verdict")).to_be_in_viewport()
     assert qa.TagStore(folder / "check.db").history()["category"].tolist() == ["right", "wrong"]
 

@@ -49,11 +49,11 @@ def test_only_a_random_sample_counts(tags, judged, capsys):
     assert "no interval: 5 tags" in capsys.readouterr().err
 
 
-def test_tags_on_only_what_the_judge_rejects_are_no_sample_of_all_the_losses(tags, judged):
+def test_tags_on_only_what_the_judge_rejects_are_no_sample_of_all_the_losses(tags, judged, capsys):
     order = qa.sample_to_check(judged, n=30)
     strict = judged.assign(judge_correct=(judged["em"] == 1) | judged.index.isin(order.index[2::7]))
     tag_all(tags, qa.sample_losses(strict, n=20), ["attention"] * 20)
-    assert qa.corrected_score(strict, tags)["n"].tolist() == [0]
+    assert qa.corrected_score(strict, tags)["n"].tolist() == [0] and "again" not in capsys.readouterr().err
 
 
 def test_a_check_outranks_a_tag_and_a_note_whichever_came_last(tags, judged):

@@ -89,6 +89,11 @@ def test_where_answers_changed_under_a_draw_the_survivors_are_no_sample(tags, re
     assert (in_interval(changed, tags), counts(changed, tags)["knowledge"]) == (25, 9)
 
 
+def test_another_systems_answers_to_a_sample_are_not_its_draw(results, losses):
+    again = qa.evaluate(losses, dict.fromkeys(losses["id"], "other"), name="other")
+    assert not [name for table in (again, qa.compare(losses, again).rows) for name in table if "drawn_from" in name]
+
+
 def test_a_draw_survives_a_file_and_an_export(tags, theirs, results):
     qa.save_results(qa.sample_losses(results, seed=5), "sample.parquet")
     theirs.tag(qa.load_results(theirs.path.with_name("sample.parquet")).head(12), "boundary", by="bo")

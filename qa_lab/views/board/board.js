@@ -56,7 +56,7 @@ function renderBoard({ model, el }) {
   const buttons = Object.fromEntries(Object.entries(commands).map(([id, [, key, label, act]]) => [id, keyButton(key, label, () => (act(), takeKeys()))]));
   const [card, editor] = [createCard(), createCategoryEditor(send)];
   const search = h("input", { type: "search", ariaLabel: "Search", placeholder: "/  Search the notes", oninput: () => fill() });
-  const [name, definition] = [h("input", { ariaLabel: "Category for the selected notes", placeholder: "N  New category" }), h("input.qa-grow", { ariaLabel: "What it means", placeholder: "What it means. Enter puts the selected notes in it" })];
+  const [name, definition] = [h("input", { ariaLabel: "Category for the selected notes", placeholder: "N  New category" }), h("input.qa-grow", { ariaLabel: "What it means", placeholder: "What it means" })];
   async function create() {
     takeKeys();
     if (await sort(name.value, definition.value)) name.value = definition.value = "";
@@ -86,7 +86,7 @@ function renderBoard({ model, el }) {
     const sections = state.sections.map(({ name, groups }) => [name, groups.map((group) => group.filter(matches)).filter((group) => group.length)]).filter(([, groups]) => groups.length);
     shown = sections.flatMap(([, groups]) => groups.flat());
     for (const at of selected) if (!shown.includes(at)) selected.delete(at); // what can't be seen is never moved
-    const leftovers = state.in_hand ? `In no category yet, likest to ${state.in_hand} first` : "In no category yet";
+    const leftovers = state.in_hand ? `In no category yet, with those most like “${state.in_hand}” first` : "In no category yet";
     const nothing = Object.keys(state.notes).length ? "No note has those words." : `There are no notes by ${state.by} on these rows yet. Write some in the tagger.`;
     list.replaceChildren(...sections.flatMap(([name, groups]) => [
       h("div.qa-section", {}, h("bdi", {}, name || leftovers), h("span.qa-muted", {}, ` ${groups.flat().length}`)),

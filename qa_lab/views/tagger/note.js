@@ -12,7 +12,10 @@ export function createNote({ send, takeKeys, scrollKeys, onCancel }) {
     const request = { position, note: box.value, seen, go_on };
     unsaved.delete(position);
     seen = box.value;
-    if (await send("note", request)) return;
+    box.readOnly = go_on; // until the next row shows, anything typed would join this row's note
+    const isSaved = await send("note", request);
+    box.readOnly = false;
+    if (isSaved) return;
     unsaved.set(request.position, request.note);
     if (position === request.position && !isBeingWritten()) [box.value, seen] = [request.note, request.seen];
     warn();

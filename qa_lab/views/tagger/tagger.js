@@ -40,7 +40,7 @@ function renderTagger({ model, el }) {
     skip: ["s", "S", "Skip", () => send("skip")],
     undo: ["u", "U", "Undo", () => send("undo")],
     clear: ["Backspace", "⌫", "Untag", () => (state.category || root.ariaBusy === "true") && onRow("tag", { category: null })],
-    note: ["n", "N", "Note", () => note.box.focus({ preventScroll: true })],
+    note: ["n", "N", "Note", () => (work.scrollIntoView({ block: "nearest" }), note.box.focus({ preventScroll: true }))],
     attention: ["a", "A", "Attention", () => !buttons.attention.hidden && send("attention")],
     challenge: ["c", "C", "Challenge set", () => onRow("challenge")],
     blind: ["b", "B", "Blind", () => send("set", { blind: (state.blind = !state.blind) })],
