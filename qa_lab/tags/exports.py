@@ -56,7 +56,9 @@ def read_events(path: Path, known: Mapping[str, Event]) -> list[Event]:
     earlier = set()
     for place, cells in with_roles(read_rows(path, SCHEMA), SCHEMA, path):
         try:
-            if (version := as_number(cells["format"], "format") or 0) > FORMAT_VERSION:
+            if not (version := as_number(cells["format"], "format")):
+                raise InputError("its format is blank")
+            if version > FORMAT_VERSION:
                 raise InputError(f"it has format {cells['format']}, from a newer qa_lab")
             texts = [as_text(cells.get(name), name) for name in FIELDS]
             if isinstance(cells["format"], str):  # a sheet; in JSON it is a number

@@ -111,3 +111,12 @@ def test_an_export_replaces_only_an_export_that_it_wholly_contains(tags, theirs,
     tags.import_file("theirs.csv")
     tags.export("theirs.csv")
     assert theirs.import_file("theirs.csv") == 1
+
+
+@pytest.mark.parametrize(("version", "cause"), [("null", "format is blank"), ("4", "newer qa_lab")])
+def test_an_export_of_an_unknown_format_is_refused(tags, theirs, losses, home, version, cause):
+    theirs.tag(losses.iloc[0], "boundary")
+    theirs.export(sent := home / "sent.jsonl")
+    sent.write_text(sent.read_text().replace('"format": 3', f'"format": {version}'))
+    with pytest.raises(qa.InputError, match=cause):
+        tags.import_file(sent)
