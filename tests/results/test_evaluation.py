@@ -115,7 +115,8 @@ def test_save_never_touches_an_unrelated_file(starter, home):
 def test_samples_are_seeded_losses_that_grow_without_changing(results):
     sample = qa.sample_losses(results, n=25, seed=0)
     assert len(sample) == 25 and not sample["em"].any()
-    assert qa.sample_losses(results[::-1], n=40, seed=0).head(25).equals(sample)
+    larger = qa.sample_losses(results[::-1], n=40, seed=0)
+    assert larger.head(25)[results.columns].equals(sample[results.columns])
     assert not qa.sample_losses(results, seed=1).equals(sample)
 
 

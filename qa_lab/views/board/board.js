@@ -123,7 +123,7 @@ function renderBoard({ model, el }) {
       { title: `${name}: ${definition}`, ariaPressed: String(name === state.in_hand), onclick: () => (take(name), takeKeys()) },
       [h("span.qa-category-name", {}, key ? h("kbd", {}, key) : null, h("bdi", {}, name)), h("b.qa-figure", {}, n || "")],
     ]));
-    [status.textContent, saturation.textContent] = [state.status, state.saturation];
+    [status.textContent, saturation.textContent] = [state.error ? "" : state.status, state.saturation];
     buttons.open.lastChild.textContent = state.card ? "Close" : "Open";
     buttons.undo.lastChild.textContent = `Undo ${state.to_undo}`.trim();
     buttons.undo.disabled = !state.to_undo;

@@ -95,7 +95,7 @@ function renderTagger({ model, el }) {
     place.textContent = placeText(state);
     count.textContent = `${state.tagged && state.tagged === state.total ? "all " : ""}${state.tagged.toLocaleString()} ${state.done_word} by ${state.by}`;
     Object.assign(title, { textContent: state.title, title: state.title, hidden: !state.title });
-    status.textContent = status.title = state.status;
+    status.textContent = status.title = state.error ? "" : state.status;
     progress.style.width = `${(100 * state.tagged) / (state.total || 1)}%`;
     advice.replaceChildren(...adviceLines(state));
     card.show(state.card, state.review ? `You have marked no ${state.noun} as “${state.review}”.` : "There are no rows to show.");
