@@ -69,9 +69,8 @@ def unsolved(results: Systems) -> pd.DataFrame:
 
 
 def never_right(rows: pd.DataFrame) -> set[str]:
-    return set(rows["id"][roles.is_wrong(rows)].tolist()) - set(
-        rows["id"][roles.is_scored(rows) & ~roles.is_wrong(rows)].tolist()
-    )
+    wrong = roles.is_wrong(rows)
+    return set(rows["id"][wrong].tolist()) - set(rows["id"][roles.is_scored(rows) & ~wrong].tolist())
 
 
 def ability(rows: pd.DataFrame) -> float:

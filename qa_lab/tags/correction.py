@@ -15,14 +15,13 @@ from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.results.sampling import check_order
 from qa_lab.stats.slices import at_most, ends_of, tidy, with_bounds
-from qa_lab.tags.events import RIGHT, Loss, losses_of
-from qa_lab.tags.samples import Pool, Sample
+from qa_lab.tags.events import RIGHT, TAGS_AND_CHECKS, Loss, losses_of
+from qa_lab.tags.samples import Pool, Sample, outside_the_sample
 from qa_lab.tags.shares import Agreement, agreement_between, person_to_count
 from qa_lab.tags.state import State
 from qa_lab.tags.store import TagStore, as_store
 
 ACCEPTABLE = "acceptable"
-JUDGEMENTS = ("tag", "check")
 RANGES = ["judged", at_most("judged"), "with_checks", at_most("with_checks")]
 COLUMNS = ["n", "skipped", "questions", "em", "undecided", *RANGES, "agreement", *with_bounds("score"), "more_tags"]
 NEUTRAL = 0.5  # the score of an undecided answer: it leans neither way
@@ -46,7 +45,7 @@ def corrected_score(
         raise InputError(f"Expected the margin to be between 0 and 1, such as 0.05 for 5 points. Received: {margin!r}")
     systems, state = by_system(results), as_store(tags).state_for(as_rows(results))
     keys = [key for rows in systems.values() for key in losses_of(roles.exact_match_losses(rows))]
-    by = person_to_count(keys, state, by, JUDGEMENTS)
+    by = person_to_count(keys, state, by, TAGS_AND_CHECKS)
     scores = [_corrected(name, rows.reset_index(drop=True), state, by, seed, margin) for name, rows in systems.items()]
     table = tidy(pd.DataFrame(scores, pd.Index(systems, name="model"), COLUMNS))
     table = table.drop(columns=["judged", "agreement"] * bool(table["judged"].isna().all()))
@@ -60,7 +59,7 @@ def judge_agreement(results: pd.DataFrame, tags: TagStore, seed: int | None = No
     state = as_store(tags).state_for(results)
     if not roles.is_judged(results):
         raise InputError("Expected a judged table, from qa.judge(results). Received: one with no verdicts")
-    by = person_to_count(losses_of(roles.exact_match_losses(results)), state, by, JUDGEMENTS)
+    by = person_to_count(losses_of(roles.exact_match_losses(results)), state, by, TAGS_AND_CHECKS)
     sample, right = _checked_sample(str(results["model"].iloc[0]), results.reset_index(drop=True), state, by, seed)
     return _with_judge(results.iloc[sample.members], right)
 
@@ -118,13 +117,13 @@ def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: 
         sample = Sample(losses.tolist(), None, 0, [])
     else:
         # Tags on a draw of only what a judge rejected are no part of a sample that is to check that judge.
-        checked, draws = state.recorded(by, "check"), state.recorded(by, *JUDGEMENTS)
+        checked, draws = state.recorded(by, "check"), state.recorded(by, *TAGS_AND_CHECKS)
         notes = {loss for loss, is_done in zip(pool.losses, done, strict=True) if not is_done}
         draws = {text: made - notes for text, made in draws.items() if text in checked or pool.was_drawn_from(text)}
         sample = pool.sample(done, draws, seed)
     remarks = sample.remarks
     if others := len(with_verdicts - {pool.losses[at] for at in sample.members}):
-        remarks.append(f"Not in a random sample of these rows, and so in no interval: {counted(others, 'tag')}.")
+        remarks.append(outside_the_sample(others))
     if len(losses) and not sample.members:
         remarks.append(f"No random sample is checked yet{f' by {by}' if by else ''}. qa.sample_to_check draws one.")
     if remarks:

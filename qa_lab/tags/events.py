@@ -9,6 +9,7 @@ from qa_lab.core.protocol import content_hash
 
 FORMAT_VERSION = 3
 JUDGEMENTS = ("tag", "note", "check")
+TAGS_AND_CHECKS = ("tag", "check")  # as they stand in a state, where a note is part of its tag
 ACTIONS = (*JUDGEMENTS, "start", "define", "rename", "remove", "undo")
 RIGHT, WRONG = "right", "wrong"
 IMPORTED = "imported"

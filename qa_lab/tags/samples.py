@@ -1,11 +1,12 @@
 """Which of a person's judgements are a random sample, going by the draws that they recorded."""
 
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import counted
 from qa_lab.core.protocol import Array
 from qa_lab.results.sampling import Draw, Order, draw_from
@@ -22,6 +23,10 @@ class Sample(NamedTuple):
     remarks: list[str]  # what a reader of its figures should be told
 
 
+def outside_the_sample(tags: int) -> str:
+    return f"Not in a random sample of these rows, and so in no interval: {counted(tags, 'tag')}."
+
+
 class Pool:
     """One system's rows, and the order in which each seed draws from them.
 
@@ -31,6 +36,15 @@ class Pool:
     def __init__(self, rows: pd.DataFrame, order: Order, given: Draw | None = None) -> None:
         self.rows, self.losses, self.given = rows.reset_index(drop=True), losses_of(rows), given
         self._order, self._lined_up = order, cache(self._line_up)
+
+    @cached_property
+    def to_review(self) -> Array:
+        """Which rows are losses. That is all of them, if nothing has scored any."""
+        return self.rows.index.isin(roles.to_review(self.rows).index)
+
+    @property
+    def noun(self) -> str:
+        return "loss" if roles.is_scored(self.rows).any() else "answer"
 
     def sample(self, judged: Array, draws: Mapping[str, Collection[Loss]], seed: int | None) -> Sample:
         """`judged` marks the rows that the person has judged, and `draws` has the losses that recorded each draw.

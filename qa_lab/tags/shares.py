@@ -15,7 +15,7 @@ from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.results.sampling import Draw, loss_order, whole_draw
 from qa_lab.stats.slices import sliced
 from qa_lab.tags.events import LOSS_COLUMNS, Event, Loss, losses_of
-from qa_lab.tags.samples import MOST_SKIPPED, Pool
+from qa_lab.tags.samples import MOST_SKIPPED, Pool, outside_the_sample
 from qa_lab.tags.state import State
 from qa_lab.tags.store import TagStore, as_store
 
@@ -42,7 +42,7 @@ def pool_of(rows: pd.DataFrame) -> Pool:
 
 
 def tally(pool: Pool, state: State, by: str, seed: int | None = None) -> Tally:
-    tags, is_loss = state.work_on(pool.losses, by), pool.rows.index.isin(roles.to_review(pool.rows).index)
+    tags, is_loss = state.work_on(pool.losses, by), pool.to_review
     is_read = np.array([tag.says_something for tag in tags], bool)
     worked = {pool.losses[at]: at for at in np.flatnonzero(is_read)[::-1].tolist()}
     turns = {loss: turn for turn, loss in enumerate(state.judgements["tag"])}
@@ -50,7 +50,7 @@ def tally(pool: Pool, state: State, by: str, seed: int | None = None) -> Tally:
     members, draw, _, remarks = pool.sample(is_read, state.recorded(by, "tag"), seed)
     read = members or every
     if others := {pool.losses[at] for at in every if tags[at].category} - {pool.losses[at] for at in members}:
-        remarks.append(f"Not in a random sample of these rows, and so in no interval: {counted(len(others), 'tag')}.")
+        remarks.append(outside_the_sample(len(others)))
     if unsorted := sum(not tags[at].category for at in read):
         remarks.append(f"The total of {len(read):,} includes {counted(unsorted, 'note')} in no category yet.")
     if draw and unsorted > MOST_SKIPPED * len(read):
@@ -148,11 +148,11 @@ def _for_each_system(
     by = person_to_count([loss for pool in pools.values() for loss in pool.losses], state, by)
     tables = {}
     for name, pool in pools.items():
-        found, noun = tally(pool, state, by, seed), "loss" if roles.is_scored(pool.rows).any() else "answer"
+        found, noun = tally(pool, state, by, seed), pool.noun
         if found.draw and found.draw.slice:
             found.remarks.insert(0, f"The figures are about {drawn_in_words(found.draw, len(found.read), noun)}.")
         if not any(found.categories(found.every)):
-            these = counted(len(roles.to_review(pool.rows)), noun)
+            these = counted(pool.to_review.sum(), noun)
             found.remarks.append(f"None of these {these} is tagged yet{f' by {by}' if by else ''}.")
         if found.remarks:
             notice(f"{name + ': ' if len(pools) > 1 else ''}{' '.join(found.remarks)}")

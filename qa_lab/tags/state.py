@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
-from qa_lab.tags.events import JUDGEMENTS, PAPER_CATEGORIES, Event, Loss
+from qa_lab.tags.events import JUDGEMENTS, PAPER_CATEGORIES, TAGS_AND_CHECKS, Event, Loss
 
 NO_JUDGEMENT = Event()
 
@@ -82,6 +82,10 @@ class State:
         alike = (known for known in names if known.casefold() == name.strip().casefold())
         return name if name in names else next(alike, None)
 
+    def tags_in(self, name: str) -> int:
+        """Counting everyone's."""
+        return sum(tag.category == name for people in self.judgements["tag"].values() for tag in people.values())
+
     def papers(self, key: str) -> str:
         """The name of one of the paper's categories, which is empty if this store doesn't have it."""
         return name if self.has_papers and (name := self.name_of(key)) in self.categories else ""
@@ -139,7 +143,7 @@ class State:
             for ours in sorted({loss.model for loss in losses})
             for theirs in sorted(self.systems() - {ours})
             for by in self.people_on(
-                [one._replace(model=theirs) for one in losses if one.model == ours], ("tag", "check")
+                [one._replace(model=theirs) for one in losses if one.model == ours], TAGS_AND_CHECKS
             )
         ]
 

@@ -57,9 +57,9 @@ class TagStore:
         """
         state, name, key = self.state(), "", ""
         if category is not None:
-            name = self._known(category, "the category (add_category makes new ones)")
+            name = self._known(state, category, "the category (add_category makes new ones)")
             key = state.keys_of(name)[0]
-        self._append(self._tags(row, name, key, note, person(by)), person(by))
+        self._append(_tags(state, row, name, key, note, person(by)), person(by))
 
     def note(self, row: Any, note: str, by: str | None = None) -> None:
         """Write a note on one row or several, and leave their categories as they are."""
@@ -79,11 +79,12 @@ class TagStore:
         name, key = existing or name, state.keys_of(existing)[0] if existing else new_key(name, state.names)
         is_news = not existing or definition.strip() not in ("", state.categories[existing])
         defined = [Event(action="define", note=definition).about(name, key)] * is_news
-        self._append(defined + ([] if rows is None else self._tags(rows, name, key, None, person(by))), person(by))
+        self._append(defined + ([] if rows is None else _tags(state, rows, name, key, None, person(by))), person(by))
 
     def rename_category(self, old: str, new: str, by: str | None = None) -> None:
         """Rename a category. If `new` exists, in any letter case, the two are merged. Everyone's tags follow."""
-        state, old, new = self.state(), self._known(old), _category_name(new)
+        state = self.state()
+        old, new = self._known(state, old), _category_name(new)
         rename = Event(action="rename", note=new)
         if (existing := state.existing(new)) and existing != old:
             rename = rename._replace(note=existing, merged_into=state.keys_of(existing)[0])
@@ -91,9 +92,10 @@ class TagStore:
 
     def remove_category(self, name: str, by: str | None = None) -> None:
         """Remove a category that nobody's tag has."""
-        if used := self.to_frame()["category"].eq(name := self._known(name)).sum():
+        state = self.state()
+        if used := state.tags_in(name := self._known(state, name)):
             raise InputError(f"{name} has {counted(used, 'tag')}. Merge it into another, or move them first.")
-        self._append([Event(action="remove").about(name, key) for key in self.state().keys_of(name)], person(by))
+        self._append([Event(action="remove").about(name, key) for key in state.keys_of(name)], person(by))
 
     def undo(self, by: str | None = None) -> str:
         """Take back the last thing that the person did, or the last import, and return what that was."""
@@ -155,9 +157,8 @@ class TagStore:
         return state
 
     def _start_with(self, categories: Mapping[str, str]) -> None:
-        if not isinstance(categories, Mapping) or len({_category_name(name).casefold() for name in categories}) < len(
-            categories
-        ):
+        names = [_category_name(name).casefold() for name in categories] if isinstance(categories, Mapping) else None
+        if names is None or len(set(names)) < len(names):
             raise InputError(
                 f"Expected categories as a dict of distinct names and definitions. Received: {categories!r:.80}"
             )
@@ -170,21 +171,12 @@ class TagStore:
                 "To have others, name a new file, or call add_category and remove_category."
             )
 
-    def _known(self, category: str, what: str = "the category") -> str:
-        state = self.state()
+    def _known(self, state: State, category: str, what: str = "the category") -> str:
         if not state.categories:
             raise InputError(f"{self.path.name} has no categories yet. add_category({category!r}) makes that one.")
         name = state.existing(str(category)) or category
         require_choice(what, name, state.categories)
         return name
-
-    def _tags(self, rows: Any, name: str, key: str, note: str | None, by: str) -> list[Event]:
-        tags = _on_each(rows, "tag")
-        earlier = self.state().work_on(map(Event.loss, tags), by)
-        return [
-            tag.about(name, key)._replace(note=old.note if note is None else note)
-            for tag, old in zip(tags, earlier, strict=True)
-        ]
 
     def _take_back(self, step: Step | None, otherwise: str, by: str) -> str:
         if step is None:
@@ -228,6 +220,15 @@ def _point_to_name(store: Path, theirs: str, ours: str) -> None:
         f"{store.name} has no tags on {ours!r}, but has some on the same answers under the name {theirs!r}. If that "
         f"is this system, give qa.evaluate name={theirs!r}, or qa-lab report --name {theirs!r}, to bring them back."
     )
+
+
+def _tags(state: State, rows: Any, name: str, key: str, note: str | None, by: str) -> list[Event]:
+    tags = _on_each(rows, "tag")
+    earlier = state.work_on(map(Event.loss, tags), by)
+    return [
+        tag.about(name, key)._replace(note=old.note if note is None else note)
+        for tag, old in zip(tags, earlier, strict=True)
+    ]
 
 
 def _on_each(given: Any, action: str) -> list[Event]:

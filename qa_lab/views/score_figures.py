@@ -75,8 +75,9 @@ def _value_to_draw(table: pd.DataFrame, value: str | None) -> str:
         received = some_of(columns) or type(table).__name__
         raise InputError(f"Expected a table with intervals, such as qa.scores gives. Received: {received}")
     if value is None:
-        measured = (name for name in choices if table[name].notna().any() and (name != "n" or table[name].any()))
-        return min(measured, key=lambda name: name == "n", default=choices[-1])
+        figures = [name for name in choices if name != "n" and table[name].notna().any()]
+        has_counts = "n" in choices and table["n"].any()
+        return figures[0] if figures else "n" if has_counts else choices[-1]
     require_choice("value", value, choices)
     return value
 

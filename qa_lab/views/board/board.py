@@ -10,9 +10,10 @@ import pandas as pd
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import counted
 from qa_lab.results.rows import as_rows, by_system
-from qa_lab.tags.events import Event, losses_of
+from qa_lab.tags.events import Event, Loss, losses_of
 from qa_lab.tags.notes import in_groups, likeness, likest_first
 from qa_lab.tags.shares import pool_of, saturation_in_words, tally
+from qa_lab.tags.state import State as Stored
 from qa_lab.tags.store import TagStore, person, store_to_tag_in
 from qa_lab.views.assets import render, styles
 from qa_lab.views.cards.cards import cards_html, columns_to_show
@@ -32,7 +33,10 @@ class NoteBoard(View):
         self, results: pd.DataFrame, tags: TagStore | PathLike, *, by: str | None = None, columns: Any = None
     ) -> None:
         self._rows, self._store, self._by = as_rows(results), store_to_tag_in(tags), person(by)
-        self._columns, self._keys = columns_to_show(self._rows, columns), losses_of(self._rows)
+        self._columns = columns_to_show(self._rows, columns)
+        self._first_rows: dict[Loss, int] = {}  # samples that give one answer share a note
+        for position, loss in enumerate(losses_of(self._rows)):
+            self._first_rows.setdefault(loss, position)
         self._pools = {name: pool_of(rows) for name, rows in by_system(self._rows).items()}
         self._likeness, self._editor = lru_cache(1)(likeness), Editor(self._store, self._by)
         self._in_hand = ""
@@ -43,17 +47,17 @@ class NoteBoard(View):
         super().__init__([self._panel])
 
     def __repr__(self) -> str:
-        notes = self._notes().values()
+        notes = self._notes(self._store.state()).values()
         return f"<NoteBoard: {counted(len(notes), 'note')}, {sum(bool(note.category) for note in notes)} sorted>"
 
     def _static(self) -> dict[str, Any]:
-        return {"text/html": f"<style>{styles()}</style>{render('board/still.html', notes=self._notes().values())}"}
+        still = render("board/still.html", notes=self._notes(self._store.state()).values())
+        return {"text/html": f"<style>{styles()}</style>{still}"}
 
-    def _notes(self) -> dict[int, Event]:
+    def _notes(self, stored: Stored) -> dict[int, Event]:
         """By the position of each loss's first row."""
-        work = enumerate(self._store.state().work_on(self._keys, self._by))
-        first = {self._keys[at]: (at, event) for at, event in reversed(list(work)) if event.note.strip()}
-        return dict(sorted(first.values(), key=lambda pair: pair[0]))
+        work = zip(self._first_rows.values(), stored.work_on(self._first_rows, self._by), strict=True)
+        return {position: event for position, event in work if event.note.strip()}
 
     def _sort(self, positions: Sequence[int], category: str | None, definition: str = "") -> str:
         """A category that doesn't exist is made in the same step."""
@@ -75,10 +79,10 @@ class NoteBoard(View):
     def _undo(self) -> str:
         return f"Undid the {self._store.undo(self._by)}"
 
-    def _sections(self, notes: dict[int, Event]) -> list[State]:
+    def _sections(self, stored: Stored, notes: dict[int, Event]) -> list[State]:
         """The leftovers, and then each category's notes."""
         positions, alike = list(notes), self._likeness(tuple(note.note for note in notes.values()))
-        members: dict[str, list[int]] = {name: [] for name in ("", *self._store.categories)}
+        members: dict[str, list[int]] = {name: [] for name in ("", *stored.categories)}
         for at, note in enumerate(notes.values()):
             members[note.category].append(at)
         groups = {name: [own] for name, own in members.items() if own}
@@ -88,18 +92,19 @@ class NoteBoard(View):
         return [{"name": name, "groups": [[positions[at] for at in g] for g in own]} for name, own in groups.items()]
 
     def _state(self) -> State:
-        state, notes = self._store.state(), self._notes()
-        self._in_hand = self._in_hand if self._in_hand in state.categories else ""
+        stored = self._store.state()
+        notes = self._notes(stored)
+        self._in_hand = self._in_hand if self._in_hand in stored.categories else ""
         questions, is_stack = self._rows["question"], len(self._pools) > 1
-        lines = {name: saturation_in_words(tally(pool, state, self._by)) for name, pool in self._pools.items()}
+        lines = {name: saturation_in_words(tally(pool, stored, self._by)) for name, pool in self._pools.items()}
         opened = None if self._opened is None else self._rows.iloc[[self._opened]]
-        return self._editor.state() | {
+        return self._editor.state(stored) | {
             "by": self._by,
             "notes": {
                 str(at): [note.note, f"{note.model}: " * is_stack + questions.iloc[at]] for at, note in notes.items()
             },
-            "sections": self._sections(notes),
-            "categories": choices(state.categories, Counter(note.category for note in notes.values())),
+            "sections": self._sections(stored, notes),
+            "categories": choices(stored.categories, Counter(note.category for note in notes.values())),
             "in_hand": self._in_hand,
             "opened": self._opened,
             "card": "" if opened is None else cards_html(opened, columns=self._columns, folding=TIGHT),

@@ -17,7 +17,7 @@ from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
 from qa_lab.results.text_read import passage_spans, retrieved, text_read
 from qa_lab.views.assets import render, styles
-from qa_lab.views.cards.marking import ROOMY, TIGHT, Folding, Marks, Stretch, golds_in, stretches, within
+from qa_lab.views.cards.marking import ROOMY, Folding, Marks, Stretch, golds_in, stretches, within
 
 Row = Mapping[str, Any]
 MOST_CARDS = 25
@@ -46,7 +46,7 @@ def card(
         "sides": [_side(side, verdict, folding) for side in sides],
         "others": [_answer(other, verdict, folding) for other in others],
         "fields": [(name, _lines(row[name], folding)) for name in columns],
-        "is_tight": folding == TIGHT,
+        "is_tight": folding.is_tight,
     }
 
 
@@ -89,7 +89,7 @@ def _answer(row: Row, verdict: bool, folding: Folding) -> dict[str, Any]:
     reason = shareable_reason(_text(row, "judge_reason"))
     says_more = said and not (is_exact and said == roles.RIGHT)
     stage = _text(row, "stage") if verdict and retrieved(row) is not None else ""
-    whole = Folding(longest_whole=folding.holds) if folding == TIGHT else folding
+    whole = Folding(longest_whole=folding.holds) if folding.is_tight else folding
     is_wrong = said == roles.WRONG if said else row["em"] == 0
     return {name: row[name] for name in ("model", "kind", "f1", "confidence", "position_inferred")} | {
         "sample": int(sample) if pd.api.types.is_number(sample) and pd.notna(sample) else None,
@@ -133,7 +133,7 @@ def _retrieval(row: Row, passages: Sequence[Retrieved], marks: Marks, folding: F
     each_marks = [within(marks, *span) for span in passage_spans(passages)]
     ranks = range(1, len(passages) + 1)
     opened = [rank for rank in ranks if rank in labels or any(each_marks[rank - 1].values())]
-    opened = opened or list(ranks[:OPEN_WITH_NO_MARK] if folding == TIGHT else ())
+    opened = opened or list(ranks[:OPEN_WITH_NO_MARK] if folding.is_tight else ())
     listed = [
         _retrieved(passage, own_marks, rank in opened, folding) | {"rank": rank, "label": labels.get(rank, "")}
         for rank, passage, own_marks in zip(ranks, passages, each_marks, strict=True)

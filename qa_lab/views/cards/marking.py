@@ -19,10 +19,13 @@ class Folding(NamedTuple):
     longest_whole: int = 5_000
     deepest_mark: int = 20_000
     around: int = 600
+    is_tight: bool = False  # for one row that is being judged
 
 
 ROOMY = Folding()
-TIGHT = Folding(deepest_mark=750, around=200)  # brings the marks onto a laptop's screen with no scrolling
+TIGHT = Folding(
+    deepest_mark=750, around=200, is_tight=True
+)  # brings the marks onto a laptop's screen with no scrolling
 
 
 class Stretch(NamedTuple):

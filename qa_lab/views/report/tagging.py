@@ -9,12 +9,14 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from qa_lab.core import roles
+from qa_lab.core.protocol import Array
 from qa_lab.results.sampling import Draw
 from qa_lab.stats.conditions import slices_of
 from qa_lab.stats.finder import feature_columns, find_worst
 from qa_lab.stats.slices import metrics_of
-from qa_lab.tags.correction import JUDGEMENTS, corrected_score, judge_agreement
-from qa_lab.tags.events import UNRECORDED, Event, losses_of
+from qa_lab.tags.correction import corrected_score, judge_agreement
+from qa_lab.tags.events import TAGS_AND_CHECKS, UNRECORDED, Event, losses_of
+from qa_lab.tags.samples import Pool
 from qa_lab.tags.shares import Tally, drawn_in_words, pool_of, share_table, tally
 from qa_lab.tags.state import State
 from qa_lab.tags.store import TagStore
@@ -38,39 +40,39 @@ def tallies(systems: Mapping[str, pd.DataFrame], state: State, seed: int | None)
         pool = pool_of(rows)
         for by in state.people_on(pool.losses):
             whole = tally(pool, state, by, seed)
-            yield _figures(name, rows, whole, state, "")
-            for query, part in _slices_drawn_from(rows, state, by):
-                found = tally(pool_of(part), state, by, seed)
+            yield _figures(name, rows, pool, whole, state, "")
+            for query, part in _slices_drawn_from(rows, pool.to_review, state, by):
+                own = pool_of(part)
+                found = tally(own, state, by, seed)
                 if found.draw and not (whole.draw and whole.draw.of == found.draw.of):
-                    yield _figures(name, part, found, state, query)
+                    yield _figures(name, part, own, found, state, query)
 
 
-def _figures(system: str, rows: pd.DataFrame, found: Tally, state: State, query: str) -> Figures:
+def _figures(system: str, rows: pd.DataFrame, pool: Pool, found: Tally, state: State, query: str) -> Figures:
     """A line's `tags` counts all in its category. Its `n` and `share` are of the random sample, if there is one."""
-    counts, losses = Counter(found.categories(found.every)), roles.to_review(rows).index
+    counts = Counter(found.categories(found.every))
     table = share_table(found.categories(found.read if found.draw else found.every), state, is_random=bool(found.draw))
     lines = [line | {"tags": counts[line["category"]]} for line in table.reset_index().to_dict("records")]
     lines = sorted((line for line in lines if line["tags"]), key=lambda line: (-line["n"], -line["tags"]))
     for line in lines:
         line["meaning"] = state.categories[line["category"]]
-        line["examples"] = rows.index[[tag.category == line["category"] for tag in found.tags]].intersection(losses)
-    noun = "loss" if roles.is_scored(rows).any() else "answer"
+        line["examples"] = rows.index[pool.to_review & [tag.category == line["category"] for tag in found.tags]]
     return {
         "system": system,
         "by": found.by,
-        "drawn": found.draw and drawn_in_words(found.draw._replace(slice=""), len(found.read), noun),
+        "drawn": found.draw and drawn_in_words(found.draw._replace(slice=""), len(found.read), pool.noun),
         "slice": query,
         "remarks": found.remarks,
         "lines": lines,
         "top": leaders(lines, "n"),
-        "noun": noun,
+        "noun": pool.noun,
     }
 
 
-def _slices_drawn_from(rows: pd.DataFrame, state: State, by: str) -> Iterator[tuple[str, pd.DataFrame]]:
+def _slices_drawn_from(rows: pd.DataFrame, is_loss: Array, state: State, by: str) -> Iterator[tuple[str, pd.DataFrame]]:
     """Candidates, among the slices that the explorer offers. A stored query is never run, as a colleague wrote it."""
     draws = [Draw.from_text(text) for text in state.recorded(by, "tag") if text != UNRECORDED]
-    ids, is_loss = rows["id"].to_numpy(), rows.index.isin(roles.to_review(rows).index)
+    ids = rows["id"].to_numpy()
     if not (sizes := {draw.of for draw in draws if draw.slice and draw.of < len(set(ids[is_loss]))}):
         return
     columns = [*feature_columns(rows), "kind", *["stage"] * roles.retrieves(rows)]
@@ -85,7 +87,7 @@ def _slices_drawn_from(rows: pd.DataFrame, state: State, by: str) -> Iterator[tu
 def corrections(systems: Mapping[str, pd.DataFrame], store: TagStore, seed: int | None) -> Iterator[Figures]:
     for name, keyed in systems.items():
         rows = keyed.reset_index(drop=True)
-        for by in store.state().people_on(losses_of(roles.exact_match_losses(rows)), JUDGEMENTS):
+        for by in store.state().people_on(losses_of(roles.exact_match_losses(rows)), TAGS_AND_CHECKS):
             found = corrected_score(rows, store, seed, by).to_dict("records")[0]
             if found["n"] and pd.notna(found["score"]):
                 is_judged = roles.is_judged(rows)

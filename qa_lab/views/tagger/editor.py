@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from qa_lab.core.messages import InputError, counted
+from qa_lab.tags.state import State as Stored
 from qa_lab.tags.store import TagStore
 from qa_lab.views.panel.panel import State
 
@@ -29,8 +30,8 @@ class Editor:
         own: dict[str, Action] = {"add": self._add, "rename": self._rename, "remove": self._remove}
         return {name: reporting(action) for name, action in (own | {"cancel": lambda: ""} | widgets_own).items()}
 
-    def state(self) -> State:
-        step = self._store.state().last_step(self._by)
+    def state(self, stored: Stored) -> State:
+        step = stored.last_step(self._by)
         return {"status": self._status, "question": self._question, "to_undo": step.what if step else ""}
 
     def _add(self, name: str, definition: str, confirmed: bool = False) -> str:
@@ -46,9 +47,10 @@ class Editor:
     def _rename(self, old: str, new: str, confirmed: bool = False) -> str:
         if new.strip() == old:
             raise InputError(f"The category is already called {old}")
-        merges = (target := self._store.state().existing(new)) not in (None, old)
+        stored = self._store.state()
+        merges = (target := stored.existing(new)) not in (None, old)
         if merges and not confirmed:
-            moved = counted(self._store.to_frame()["category"].eq(old).sum(), "tag")
+            moved = counted(stored.tags_in(old), "tag")
             text = f"Merge “{old}” into “{target}”? That moves {moved} in this store, whoever's they are."
             return self._ask(text, "Merge", "rename", old=old, new=target)
         self._store.rename_category(old, new, self._by)

@@ -34,13 +34,14 @@ function renderTagger({ model, el }) {
   let state, latest; // what is on the screen, and what Python last sent
   // These name the row on the screen, so a key pressed ahead of the kernel never acts on one that nobody has seen.
   const onRow = (action, values) => state.position !== null && send(action, { position: state.position, ...values });
+  const startNote = () => (work.scrollIntoView({ block: "nearest" }), note.box.focus({ preventScroll: true }));
   const commands = {
     previous: ["ArrowLeft", "←", "Previous", () => send("move", { step: -1 })],
     next: ["ArrowRight", "→", "Next", () => send("move", { step: 1 })],
     skip: ["s", "S", "Skip", () => send("skip")],
     undo: ["u", "U", "Undo", () => send("undo")],
     clear: ["Backspace", "⌫", "Untag", () => (state.category || root.ariaBusy === "true") && onRow("tag", { category: null })],
-    note: ["n", "N", "Note", () => (work.scrollIntoView({ block: "nearest" }), note.box.focus({ preventScroll: true }))],
+    note: ["n", "N", "Note", startNote],
     attention: ["a", "A", "Attention", () => !buttons.attention.hidden && send("attention")],
     challenge: ["c", "C", "Challenge set", () => onRow("challenge")],
     blind: ["b", "B", "Blind", () => send("set", { blind: (state.blind = !state.blind) })],
@@ -63,7 +64,7 @@ function renderTagger({ model, el }) {
   const note = createNote({ send, takeKeys, scrollKeys: card.scrollKeys, onCancel: () => latest === state || draw(latest) });
   const choose = (option, parse) => h("select", { onchange: ({ target }) => (send("set", { [option]: parse(target.value) }), takeKeys()) });
   const [review, margin] = [choose("review", String), choose("margin", Number)];
-  const notesFirst = h("input", { type: "checkbox", onchange: () => (send("set", { notes: notesFirst.checked }), notesFirst.checked ? commands.note[3]() : takeKeys()) });
+  const notesFirst = h("input", { type: "checkbox", onchange: () => (send("set", { notes: notesFirst.checked }), notesFirst.checked ? startNote() : takeKeys()) });
   const [place, count, title, status] = [h("b.qa-place"), h("span.qa-muted.qa-count"), h("bdi.qa-title"), h("span.qa-muted.qa-small.qa-grow.qa-status", { role: "status" })];
   const [progress, advice, categories, caption, saturation, needed] = [h("div"), h("div.qa-small.qa-advice"), h("div.qa-categories"), h("span.qa-caption"), h("span.qa-saturation"), h("span")];
   const [precision, mode] = [h("label.qa-precision", {}, "For a margin of", margin, needed), h("label", {}, notesFirst, "Notes first")];
@@ -82,7 +83,7 @@ function renderTagger({ model, el }) {
   // A click leaves the keys with the widget, or Space would press the same button again on the next row.
   work.addEventListener("click", ({ target, detail }) => {
     if (!detail || target === note.box || target === buttons.note || !getSelection().isCollapsed) return;
-    state.notes ? commands.note[3]() : takeKeys();
+    state.notes ? startNote() : takeKeys();
   });
 
   function draw(next) {

@@ -14,6 +14,7 @@ from qa_lab.results.rows import as_rows
 from qa_lab.results.text_read import text_read
 from qa_lab.tags.events import RIGHT, Event
 from qa_lab.tags.shares import pool_of, saturation_in_words, tally
+from qa_lab.tags.state import State as Stored
 from qa_lab.tags.store import TagStore, person, store_to_tag_in
 from qa_lab.views.assets import render, styles
 from qa_lab.views.attention.view import AttentionView
@@ -88,11 +89,11 @@ class Tagger(View):
         return f"<Tagger: {counted(len(self._worklist), self._noun)}, {done} {self._done_word()}>"
 
     def _static(self) -> dict[str, Any]:
-        keys = render("tagger/categories.html", action=self._action, categories=self._definitions())
+        keys = render("tagger/categories.html", action=self._action, categories=self._definitions(self._store.state()))
         return {"text/html": f"<style>{styles()}</style>{self._panel.state['card']}{keys}"}
 
-    def _definitions(self) -> dict[str, str]:
-        return CHECKS if self._check else self._store.categories
+    def _definitions(self, stored: Stored) -> dict[str, str]:
+        return CHECKS if self._check else stored.categories
 
     def _done_word(self) -> str:
         return "checked" if self._check else "noted" if self._options["notes"] else "tagged"
@@ -103,9 +104,11 @@ class Tagger(View):
     def _answers(self) -> list[str]:
         return [event.category for event in self._work()]
 
+    def _is_done(self, event: Event) -> bool:
+        return event.says_something if self._options["notes"] else bool(event.category)
+
     def _to_do(self) -> list[int]:
-        notes_count = self._options["notes"]
-        return [at for at, event in enumerate(self._work()) if not (event.category or (notes_count and event.note))]
+        return [position for position, event in enumerate(self._work()) if not self._is_done(event)]
 
     def _under_review(self, answers: list[str]) -> list[int]:
         return [position for position, answer in enumerate(answers) if self._options["review"] in ("", answer)]
@@ -113,8 +116,8 @@ class Tagger(View):
     def _named(self, position: int) -> str:
         return f"{self._noun} {position + 1:,}"
 
-    def _note_on(self, position: int) -> str:
-        return self._store.state().work_on([self._worklist.keys[position]], self._by)[0].note
+    def _tag_on(self, stored: Stored, position: int) -> Event:
+        return stored.work_on([self._worklist.keys[position]], self._by)[0]
 
     def _answer(self, position: int, category: str | None) -> str:
         row = self.losses.iloc[position]
@@ -132,7 +135,7 @@ class Tagger(View):
 
     def _note(self, position: int, note: str, seen: str = "", go_on: bool = False) -> str:
         """Replace the note that the person saw. One written elsewhere since is kept, in front of theirs."""
-        if (before := self._note_on(position)) != seen and before not in note:
+        if (before := self._tag_on(self._store.state(), position).note) != seen and before not in note:
             note = f"{before} / {note}" if note else before
         if note != before:
             self._store.note(self.losses.iloc[position], note, self._by)
@@ -141,15 +144,15 @@ class Tagger(View):
             self._go_on()
         return f"Saved the note on {self._named(position)}" * (note != before)
 
-    def _earlier(self, position: int) -> Event | None:
+    def _earlier(self, stored: Stored, position: int) -> Event | None:
         """What the person made of another answer to this question, for as long as they haven't read this one."""
-        state, loss = self._store.state(), self._worklist.keys[position]
-        if self._check or self._options["blind"] or state.work_on([loss], self._by)[0].says_something:
+        if self._check or self._options["blind"] or self._tag_on(stored, position).says_something:
             return None
-        return earlier if (earlier := state.earlier(loss, self._by)).says_something else None
+        earlier = stored.earlier(self._worklist.keys[position], self._by)
+        return earlier if earlier.says_something else None
 
     def _accept_earlier(self, position: int) -> str:
-        if not (earlier := self._earlier(position)):
+        if not (earlier := self._earlier(self._store.state(), position)):
             return ""
         self._store.tag(self.losses.iloc[position], earlier.category or None, earlier.note, self._by)
         self._position = position
@@ -157,8 +160,8 @@ class Tagger(View):
         return f"Saved: {self._named(position)} is as before"
 
     def _go_on(self) -> None:
-        if self._to_do() and not self._options["review"]:
-            self._skip()
+        if not self._options["review"] and (left := self._to_do()):
+            self._go_to_next(left)
         else:
             self._move(1)
 
@@ -180,8 +183,10 @@ class Tagger(View):
         self._position = min(ahead, key=lambda at: at * step, default=self._position)
 
     def _skip(self) -> None:
+        self._go_to_next(self._to_do())
+
+    def _go_to_next(self, left: list[int]) -> None:
         """Go to the next row with no answer, wrapping round to those skipped earlier."""
-        left = self._to_do()
         later = [position for position in left if position > self._position]
         self._position, self._options["review"] = (later or left or [self._position])[0], ""
 
@@ -211,56 +216,58 @@ class Tagger(View):
         return f"Added {self._named(position)} to {self._challenge_set.name}, which has {counted(cases, 'case')}"
 
     def _state(self) -> State:
-        answers, options = self._answers(), self._options
-        if options["review"] not in self._definitions():
+        stored, options = self._store.state(), self._options
+        work = stored.work_on(self._worklist.keys, self._by, self._action)
+        answers = [event.category for event in work]
+        if options["review"] not in self._definitions(stored):
             options["review"] = ""
         listed = self._under_review(answers)
         if listed and self._position not in listed:  # it has just left the category under review
             self._position = next((position for position in listed if position > self._position), listed[-1])
         return options | {
-            **(self._row_state(answers[self._position]) if listed else {"position": None, "card": ""}),
-            **self._so_far(answers),
-            **self._editor.state(),
+            **(self._row_state(stored, answers[self._position]) if listed else {"position": None, "card": ""}),
+            **self._so_far(stored, answers),
+            **self._editor.state(stored),
             "check": self._check,
             "noun": self._noun,
             "title": self._title,
             "by": self._by,
             "place": [listed.index(self._position) + 1 if listed else 0, len(listed)],
             "total": len(answers),
-            "tagged": len(answers) - len(self._to_do()),
+            "tagged": sum(map(self._is_done, work)),
             "done_word": self._done_word(),
             "to_review": Counter(answers),
             "can_draw": self._worklist.can_draw,
             "attention": self._attention is not None,
         }
 
-    def _so_far(self, answers: list[str]) -> State:
+    def _so_far(self, stored: Stored, answers: list[str]) -> State:
         """The figures for the system whose row is on the screen."""
-        keys, pools, state = self._worklist.keys, self._worklist.pools, self._store.state()
+        keys, pools = self._worklist.keys, self._worklist.pools
         model = keys[self._position].model if keys else ""
         own = list({key: answer for key, answer in zip(keys, answers, strict=True) if key.model == model}.values())
         whose = f"by {self._by}" + f" on {model}" * (len(pools) > 1)
         if self._check:
             return checks_so_far(own, whose)
-        found = tally(pools.get(model) or pool_of(self.losses), state, self._by, self._seed)
-        figures = tags_so_far(own, found, state, whose, self._noun, self._options["margin"])
+        found = tally(pools.get(model) or pool_of(self.losses), stored, self._by, self._seed)
+        figures = tags_so_far(own, found, stored, whose, self._noun, self._options["margin"])
         return figures | {"saturation": saturation_in_words(found, self._noun)}
 
-    def _row_state(self, answer: str) -> State:
-        rows, state = self.losses.iloc[[self._position]], self._store.state()
+    def _row_state(self, stored: Stored, answer: str) -> State:
+        rows = self.losses.iloc[[self._position]]
         [row] = rows.to_dict("records")
         if self._attention is not None:
             self._attention._show(row)
         unaided = self._options["blind"] or (self._check and not answer)
-        people = state.on(self._worklist.keys[self._position], self._action)
-        earlier = self._earlier(self._position)
+        people = stored.on(self._worklist.keys[self._position], self._action)
+        earlier = self._earlier(stored, self._position)
         key, reason = suggest(row) or ("", "")
-        suggested = "" if unaided or earlier or self._check or self._options["notes"] else state.papers(key)
+        suggested = "" if unaided or earlier or self._check or self._options["notes"] else stored.papers(key)
         return {
             "position": self._position,
             "card": cards_html(rows, verdict=not (self._check and unaided), columns=self._columns, folding=TIGHT),
             "category": answer,
-            "note": self._note_on(self._position),
+            "note": self._tag_on(stored, self._position).note,
             "others": [
                 [by, event.category, event.note]
                 for by, event in people.items()

@@ -56,9 +56,10 @@ class Worklist:
                     self._grow(name, min(made.size, last + 1 + (draw.size - last - 1) % DRAW_SIZE))
 
     def _find_source(self, name: str, draw: Draw, rows: pd.DataFrame) -> None:
-        for order in (check_order, loss_order):
+        for order in (loss_order, check_order):
             if draw_from(rows, order(rows, draw.seed), draw.seed, 0).answers == draw.answers:
                 self.pools[name], self._draws[name], self._sources[name] = pool_of(rows), draw, (rows, order)
+                return
 
     def _sample(self, name: str, size: int) -> pd.DataFrame:
         return sampled(*self._sources[name], size, self._draws[name].seed)
