@@ -36,6 +36,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.tables
 	$(BIN)/python -m benchmarks.retrieval size
 	$(BIN)/python -m benchmarks.judge_speed
+	$(BIN)/python -m benchmarks.grounding_speed
 	$(BIN)/python -m benchmarks.models
 	$(BIN)/python -m benchmarks.transformer speed
 	$(BIN)/python -m benchmarks.widgets

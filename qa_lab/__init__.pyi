@@ -10,6 +10,7 @@ from .probes.challenge_set import add_to_challenge_set as add_to_challenge_set
 from .probes.probing import add_distractors as add_distractors
 from .probes.probing import probe as probe
 from .results.evaluation import evaluate as evaluate
+from .results.grounding import grounding as grounding
 from .results.judging import judge as judge
 from .results.rows import save_results as save_results
 from .results.sampling import sample_losses as sample_losses

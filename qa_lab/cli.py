@@ -37,6 +37,7 @@ Layout = Annotated[str | None, Option(help="The tool that wrote the file, such a
 Rules = Annotated[str | None, Option(help="How answers are scored: 1.1, 2.0, or MLQA's for a language, as in mlqa-de.")]
 Judge = Annotated[bool, Option("--judge", help="Let the built-in judge accept answers that are no exact match.")]
 Verdicts = Annotated[str | None, Option(help="A column that says which answers are right, or openai:NAME to ask.")]
+Grounding = Annotated[bool, Option("--grounding", help="Flag the answers that their passages may not support.")]
 Whole = Annotated[bool, Option("--whole-output", help="Score all that was written, and not only the final answer.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 NoAnswer = Annotated[Path | None, Option(help="A file of no-answer scores, such as null_odds.json.")]
@@ -137,6 +138,7 @@ def score(
     whole_output: Whole = False,
     judge: Judge = False,
     verdicts: Verdicts = None,
+    grounding: Grounding = False,
     no_answer: NoAnswer = None,
     threshold: Threshold = None,
 ) -> None:
@@ -145,7 +147,7 @@ def score(
 
     evaluate = _evaluator(data, columns, rows, layout, rules, whole_output)
     results = evaluate(predictions, no_answer=no_answer, threshold=threshold)
-    systems = by_system(*_judged([results], judge, verdicts))
+    systems = by_system(*_judged([results], judge, verdicts, grounding))
     if as_json:
         scores = {name: _scores_to_print(own) for name, own in systems.items()}
         print(json.dumps(scores if len(scores) > 1 else next(iter(scores.values()))))
@@ -167,6 +169,7 @@ def compare(
     max_drop: Annotated[float | None, Option(help="Fail if a score fell by more points than this.")] = None,
     judge: Judge = False,
     verdicts: Verdicts = None,
+    grounding: Grounding = False,
     as_json: AsJson = False,
     as_markdown: Annotated[bool, Option("--markdown", help="Print Markdown, as for a pull request.")] = False,
     columns: Columns = None,
@@ -181,7 +184,7 @@ def compare(
     if as_json and as_markdown:
         raise InputError("Expected --json or --markdown. Received: both")
     evaluate = _evaluator(data, columns, rows, layout, rules, whole_output)
-    first, second = _judged([evaluate(before), evaluate(after)], judge, verdicts)
+    first, second = _judged([evaluate(before), evaluate(after)], judge, verdicts, grounding)
     gate = Gate(first, second, max_broken, max_drop)
     print(gate.as_json() if as_json else gate.as_markdown() if as_markdown else gate.as_text())
     raise typer.Exit(GATE_FAILED if gate.failures else 0)
@@ -204,6 +207,7 @@ def report(
     whole_output: Whole = False,
     judge: Judge = False,
     verdicts: Verdicts = None,
+    grounding: Grounding = False,
     no_answer: NoAnswer = None,
     threshold: Threshold = None,
 ) -> None:
@@ -223,7 +227,7 @@ def report(
         on_the_same = partial(qa.evaluate, tables[0], final_answer=not whole_output)
         tables.append(evaluate(loaded) if retrieves(tables[0]) else on_the_same(loaded))
     explainer = loaded if isinstance(loaded, Explainer) else None
-    notice(f"Wrote {qa.report(_judged(tables, judge, verdicts), output, tags=store, model=explainer)}")
+    notice(f"Wrote {qa.report(_judged(tables, judge, verdicts, grounding), output, tags=store, model=explainer)}")
 
 
 def _told(read: Any, columns: list[str] | None, rows: str | None, layout: str | None) -> Any:
@@ -237,7 +241,7 @@ def _evaluator(
     return partial(_told(qa.evaluate, columns, rows, layout), data, rules=rules, final_answer=False if whole else None)
 
 
-def _judged(tables: list[Any], judge: bool, verdicts: str | None) -> list[Any]:
+def _judged(tables: list[Any], judge: bool, verdicts: str | None, grounding: bool) -> list[Any]:
     from qa_lab.core.roles import own_columns
 
     if judge and verdicts:
@@ -246,7 +250,8 @@ def _judged(tables: list[Any], judge: bool, verdicts: str | None) -> list[Any]:
         raise InputError(
             f"{verdicts} is a column of the data, so it can't tell systems apart. Put it in each one's file."
         )
-    return [qa.judge(table, using=verdicts) if judge or verdicts else table for table in tables]
+    tables = [qa.judge(table, using=verdicts) if judge or verdicts else table for table in tables]
+    return list(map(qa.grounding, tables)) if grounding else tables
 
 
 def _scores_to_print(results: Any) -> dict[str, Any]:
@@ -271,12 +276,15 @@ def _scores_to_print(results: Any) -> dict[str, Any]:
     scores |= {"total": len(results), "missing": int(missing.sum())}
     if len(golded) < len(results):
         scores["no_gold"] = len(results) - len(golded)
-    if roles.is_judged(results):
+    if roles.has_grounding(results):  # counts, since their share is no rate
+        scores |= {"flagged": int(roles.is_flagged(results).sum()), "unchecked": int(results["grounded"].isna().sum())}
+    of_rightness = not roles.is_by_grounding(results)
+    if roles.is_judged(results) and of_rightness:
         table = qa.scores(results)
         scores |= table.filter(["undecided"]).join(100 * table.filter(like="judged")).to_dict("records")[0]
     if roles.has_repeats(results):
         scores["questions"] = results["id"].nunique()
-        if roles.is_scored(results).any() and not only_retrieves:
+        if roles.is_scored(results).any() and of_rightness and not only_retrieves:
             by_k = pass_at_k(results)
             scores |= figures(by_k, "pass_at_k", "pass@") | figures(by_k, "all_of_k", "all_of_")
     if roles.retrieves(results):

@@ -19,6 +19,24 @@ def judged(context, answers, prediction, *, start=None, at=None, **fields):
     return qa.evaluate([question(context, answers, start, **fields)], {"q": {"text": prediction, "start": at}}).iloc[0]
 
 
+LIGHTHOUSE = [
+    "The Skerry lighthouse was built in 1874 by Martha Quill. It is 41 metres tall and stands on a granite reef.",
+    "The lamp burned whale oil until 1921, when Tomas Reed fitted a bulb. The lighthouse is not open to visitors.",
+    "A ferry from Norhaven passes twice a day, and takes 35 minutes.",
+]
+
+
+def lighthouse(*predictions, passages=LIGHTHOUSE, **fields):
+    """A log of answers from the same retrieved passages, each to a question of its own."""
+    asked = {"passages": passages} | fields
+    return qa.evaluate(
+        [
+            asked | {"id": str(at), "question": "What is known about the lighthouse?" + " " * at, "prediction": text}
+            for at, text in enumerate(predictions)
+        ]
+    )
+
+
 def python(code, *arguments, **options):
     return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
 

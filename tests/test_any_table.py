@@ -12,7 +12,8 @@ from tests.helpers import Matcher
 
 def scores(rows):
     table = qa.scores(rows)
-    assert table["em"].to_dict() == pytest.approx(rows.groupby("model")["em"].mean().to_dict())
+    metric, column = ("judged", "grounded") if roles.is_by_grounding(rows) else ("em", "em")
+    assert table[metric].to_dict() == pytest.approx(rows.groupby("model")[column].mean().to_dict())
     assert qa.to_latex(table).count(r"\\") == 1 + rows["model"].nunique()
 
 
@@ -60,7 +61,7 @@ def tagger(rows):
 
 def checker(rows):
     panel = shown(qa.Tagger(qa.sample_to_check(rows, 3), "tags.db", check=True))
-    panel.act("tag", position=0, category="right")
+    panel.act("tag", position=0, category=panel.state["categories"][0]["name"])
     assert qa.corrected_score(rows, qa.TagStore())["n"].sum() == 1
 
 
@@ -131,6 +132,8 @@ REFUSALS = {
     "repeats": NO_RETRIEVAL,
     "some golds": {},
     "no golds": NO_RETRIEVAL | dict.fromkeys(NEED_GOLDS, "gold"),
+    "grounded, in a stack": {compare: "model|system"},
+    "flags": NO_RETRIEVAL | dict.fromkeys((judge, suspect_golds, challenge_set), "gold"),
 }
 
 
@@ -151,6 +154,10 @@ def tables(starter):
         gold_passages=[[right, data["context"][29]] for right in data["context"]],
         passages=passages,
     )
+
+    def chat(question, context):
+        return written.set_index("question")["prediction"][question]
+
     return {
         "no passages": written,
         "judged": qa.judge(written),
@@ -162,6 +169,8 @@ def tables(starter):
         "repeats": pd.concat([plain.assign(sample=0), qa.evaluate(data, lambda _: "x", name="plain").assign(sample=1)]),
         "some golds": qa.evaluate(some_golds, Matcher()),
         "no golds": qa.evaluate(data[["id", "context", "question"]], Matcher()),
+        "grounded, in a stack": pd.concat([qa.grounding(qa.evaluate(retrieved, chat)), plain]).convert_dtypes(),
+        "flags": qa.grounding(qa.evaluate(data[["id", "context", "question"]], qa.load_system("starter/smollm2"))),
     }
 
 

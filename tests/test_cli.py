@@ -32,6 +32,19 @@ def test_score(qa_lab):
     assert "83.333333" in qa_lab("score data.csv answers.json --column context=Body")
 
 
+def test_grounding_is_counted_compared_and_reported_with_no_golds(qa_lab, home):
+    (home / "log.csv").write_text("id,context,question\n1,Ada wrote it.,Who?\n2,It was 1840.,When?\n")
+    (home / "new.json").write_text('{"1": "Ada", "2": "It was 1799."}')
+    scores = json.loads(qa_lab("score log.csv new.json --grounding --json"))
+    assert scores == {"total": 2, "missing": 0, "no_gold": 2, "flagged": 1, "unchecked": 0}
+    compared = json.loads(qa_lab("compare log.csv answers.json new.json --grounding --json"))
+    assert (compared["flagged"], compared["broken"]) == ({"before": 0, "after": 1}, 1)
+    assert "0 → 1" in qa_lab("compare data.csv answers.json new.json --grounding --markdown --column context=Body")
+    assert qa_lab("compare log.csv answers.json new.json --grounding --max-broken 0") == cli.GATE_FAILED
+    qa_lab("report log.csv new.json answers.json --grounding")
+    assert "The grounding check flags 1 of new" in (home / "report.html").read_text("utf-8")
+
+
 def test_score_gives_a_range_and_names_the_commonest_kind_of_loss(qa_lab, home):
     rows = ["Who?,Ada,Ada,yes", "When?,1840,I don't know,no", "Where?,Oslo,I don't know,no", "Why?,Rain,A storm,"]
     (home / "log.csv").write_text("\n".join(["question,answer,prediction,ok", *rows]))

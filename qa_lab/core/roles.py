@@ -53,8 +53,12 @@ OUTCOMES = (
 FINAL = ("final_answer", "final_answer_by")
 # `judged_by` says who decided. Beside it, a blank `judge_correct` is undecided. Without it, exact match decides.
 VERDICT = ("judge_score", "judge_correct", "judge_reason", "judged_by")
+# Do the passages support the answer? `grounded` is blank where that is undecided.
+GROUNDING = ("grounded", "grounding_score", "ungrounded", "grounding_reason", "grounded_by")
+GROUNDER = "the grounding check"  # how `grounded_by` begins, and so `judged_by` where grounding is the verdict
 RETRIEVAL = ("passages", "gold_rank", "rank_inferred", "stage", "unsupported")
 GOLD_RANKS = "gold_ranks"  # beside `gold_passages`: the rank of each, or None if it never came
+INFERRED = ("gold_support", "stage_inferred")  # for a gold that is a sentence, and so can't be looked for
 BLAME = ("alone_prediction", "alone_correct")  # the reader's answer from the right passage alone
 SUSPICION = ("suspicion", "suspect_reason")
 PROBED = ("probe", "flipped")
@@ -62,9 +66,9 @@ REFUSALS = "refusal_phrases"  # a JSON list of the phrases that the user added, 
 DRAW = "drawn_from"  # in a random sample: a `Draw` as JSON, which every tag and check on the row records
 EXTRA_OUTCOMES = "extra_outcomes"  # a JSON list of further outcomes: a system's latency, a tool's scores, a label
 
-LIST_COLUMNS = ("answers", "answer_starts", "alternatives", "passages", "gold_passages", GOLD_RANKS)
+LIST_COLUMNS = ("answers", "answer_starts", "alternatives", "passages", "gold_passages", GOLD_RANKS, "ungrounded")
 # `compare` keeps these as `before_*`.
-PAIRED = ("context", "question", "answers", *OUTCOMES, *FINAL, *VERDICT, *RETRIEVAL, GOLD_RANKS)
+PAIRED = ("context", "question", "answers", *OUTCOMES, *FINAL, *VERDICT, *GROUNDING, *RETRIEVAL, *INFERRED, GOLD_RANKS)
 
 RIGHT, WRONG, UNDECIDED = "right", "wrong", "undecided"
 UNNAMED_JUDGE = "a judge"  # in results that were saved before `judged_by` was recorded
@@ -76,6 +80,23 @@ def is_results(table: Any) -> bool:
 
 def is_judged(rows: pd.DataFrame) -> bool:
     return has(rows, VERDICT) and bool(rows["judged_by"].notna().any())
+
+
+def has_grounding(rows: pd.DataFrame) -> bool:
+    return has(rows, GROUNDING) and bool(rows["grounded_by"].notna().any())
+
+
+def is_by_grounding(rows: pd.DataFrame) -> bool:
+    """Whether the verdict says "supported or not", where it would otherwise say "right or wrong"."""
+    return has(rows, VERDICT) and any(map(is_grounder, rows["judged_by"].unique()))
+
+
+def is_grounder(judged_by: Any) -> bool:
+    return str(judged_by).startswith(GROUNDER)
+
+
+def is_flagged(rows: pd.DataFrame) -> Array:
+    return rows["grounded"].to_numpy(float, na_value=np.nan) == 0
 
 
 def retrieves(rows: pd.DataFrame) -> bool:
@@ -153,6 +174,8 @@ def to_review(rows: pd.DataFrame) -> pd.DataFrame:
 
 def exact_match_losses(rows: pd.DataFrame) -> pd.DataFrame:
     """What a judge, or a person checking one, has to decide on: all but the exact matches that stand."""
+    if is_by_grounding(rows):  # a match says nothing of support
+        return rows
     return rows[~(is_right(rows[["em"]]) & is_right(rows))]
 
 
@@ -174,7 +197,7 @@ def groups(rows: pd.DataFrame) -> Array:
 def outcome_columns(rows: pd.DataFrame) -> list[str]:
     """Every column that is true only of this table's answers."""
     names = [*OUTCOMES, GOLD_RANKS, REFUSALS, DRAW, EXTRA_OUTCOMES, *extra_outcomes(rows)]
-    for family in (FINAL, VERDICT, RETRIEVAL, BLAME, SUSPICION, PROBED):
+    for family in (FINAL, VERDICT, GROUNDING, RETRIEVAL, INFERRED, BLAME, SUSPICION, PROBED):
         names += family if has(rows, family) else ()
     if "before_kind" in rows.columns:
         names += ["outcome", *(f"before_{name}" for name in PAIRED)]

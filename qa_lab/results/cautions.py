@@ -13,14 +13,16 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.messages import counted, notice, some_of
 from qa_lab.core.metrics import score
-from qa_lab.results.stages import first_ranks, traceable
+from qa_lab.results.stages import first_ranks, stage_is_inferred, traceable
 
 WORDY_SHARE = 0.2  # of the losses
 
 
 def cautions(rows: pd.DataFrame) -> list[str]:
     """For one system's results."""
-    return [*_on_coverage(rows), *_on_scoring(rows), *_on_verdicts(rows), *_on_retrieval(rows)] if len(rows) else []
+    if rows.empty:
+        return []
+    return [*_on_coverage(rows), *_on_scoring(rows), *_on_verdicts(rows), *_on_grounding(rows), *_on_retrieval(rows)]
 
 
 def say_cautions(results: pd.DataFrame, *, since: pd.DataFrame | None = None) -> None:
@@ -73,7 +75,7 @@ def _on_scoring(rows: pd.DataFrame) -> Iterator[str]:
 
 
 def _on_verdicts(rows: pd.DataFrame) -> Iterator[str]:
-    if (undecided := roles.is_undecided(rows)).any():
+    if (undecided := roles.is_undecided(rows)).any() and not roles.is_by_grounding(rows):
         yield (
             f"There is no verdict for {_listed(rows[undecided], 'answer')}, so the score is a range. "
             "The column judge_reason says why. To decide them, check qa.sample_to_check(results, undecided=True), "
@@ -81,10 +83,28 @@ def _on_verdicts(rows: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def _on_grounding(rows: pd.DataFrame) -> Iterator[str]:
+    if not roles.has_grounding(rows):
+        return
+    yield (
+        f"The grounding check flags {roles.is_flagged(rows).sum():,} of {counted(len(rows), 'answer')} to be read. "
+        "That is no rate of invention, since it flags many sound answers and misses some faulty ones. "
+        "qa.corrected_score gives the rate, from a person's checks."
+    )
+    if (undecided := rows["grounded"].isna()).any():
+        yield f"It couldn't check {_listed(rows[undecided], 'answer')}, and the column grounding_reason says why."
+
+
 def _on_retrieval(rows: pd.DataFrame) -> Iterator[str]:
     if not roles.retrieves(rows):
         return
-    if untraced := int(_is_untraced(rows[rows["stage"].eq("unknown")]).sum()):
+    is_inferred = stage_is_inferred(rows)
+    if inferred := int(is_inferred.sum()):
+        yield (
+            f"For {counted(inferred, 'answer')}, the stage is inferred from how well the passages' words support "
+            "a gold that is a sentence: see the column stage_inferred."
+        )
+    if untraced := int(_is_untraced(rows[rows["stage"].eq("unknown") & ~is_inferred]).sum()):
         why = (
             "the gold passages and the retrieved ones have no text, id or title to be compared by."
             if roles.has(rows, roles.GOLD_PASSAGES)

@@ -163,7 +163,7 @@ def _table(given: Predictions, names: list[str], phrases: list[str], finder: Fin
     results = (pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]).reset_index(drop=True)
     own = given.outcomes.rename(columns=lambda name: f"returned_{name}" if name in results else name)
     results = roles.with_outcomes(pd.concat([results, own], axis=1), own.columns) if len(own.columns) else results
-    if roles.has(earlier, roles.VERDICT) or roles.has(earlier, roles.BLAME):
+    if any(roles.has(earlier, family) for family in (roles.VERDICT, roles.GROUNDING, roles.BLAME)):
         results = _with_verdicts(results, earlier)
     return results[earlier.columns] if set(earlier) == set(results) else results
 
@@ -176,11 +176,13 @@ def _earlier_finder(earlier: pd.DataFrame, name: str) -> Finder:
 
 
 def _with_verdicts(results: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
-    """Verdicts and blame hold for the same golds and answers. A question that is new has no answer to judge."""
+    """Verdicts, grounding and blame hold for the same golds and answers. A new question has no answer to judge."""
     answered = earlier["id"].notna()
     if not _is_same(results[answered], earlier[answered]):
         notice("The earlier verdicts were left out, since they don't cover these golds and answers. Judge them again.")
         return results
+    if roles.has(earlier, roles.GROUNDING):
+        results = results.assign(**earlier[list(roles.GROUNDING)])
     if roles.has(earlier, roles.VERDICT):
         results = staged(results.assign(**earlier[list(roles.VERDICT)]))
     if roles.has(earlier, roles.BLAME):

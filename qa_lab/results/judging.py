@@ -45,14 +45,14 @@ def judge(
     `only="undecided"` asks it about just the rows that the table's judge, or else the built-in one, left undecided.
     `save`, `workers` and `keep_going` work as in `evaluate`.
     """
-    rows = as_rows(results, (*NEEDED, "answers", "prediction"))
-    if "before_kind" in rows.columns:
-        raise InputError("Expected a results table. Received: a comparison. Judge both tables, and then compare them.")
+    rows = rows_to_score(results)
     if only is not None:
         require_choice("only", only, [roles.UNDECIDED])
+        if roles.is_by_grounding(rows):
+            raise InputError("This table's verdict is about support, so a judge of right and wrong can't fill its gaps")
     scorer = _scorer(using, rows)
-    unjudged = rows.drop(columns=[JUDGES, *(roles.VERDICT if roles.has(rows, roles.VERDICT) else ())], errors="ignore")
-    cases = list(map(_case, roles.records(rows if isinstance(using, str) else unjudged, rows.columns)))
+    unjudged = without_verdicts(rows)
+    cases = list(map(case_of, roles.records(rows if isinstance(using, str) else unjudged, rows.columns)))
     ask = partial(verdicts_of, scorer, save=save, workers=workers, keep_going=keep_going)
     if only is None:
         verdicts = ask(cases)
@@ -67,9 +67,20 @@ def judge(
                 verdicts[at], names[at] = verdict, scorer.name
     if isinstance(using, str) and using in roles.own_columns(rows):
         unjudged = roles.with_outcomes(unjudged, [using])
-    judged = staged(roles.making_room(unjudged, roles.VERDICT).assign(**_columns(verdicts, names)))
+    judged = with_verdicts(unjudged, verdicts, names)
     say_cautions(judged, since=unjudged)
     return judged
+
+
+def rows_to_score(results: pd.DataFrame) -> pd.DataFrame:
+    rows = as_rows(results, (*NEEDED, "answers", "prediction"))
+    if "before_kind" in rows.columns:
+        raise InputError("Expected a results table. Received: a comparison. Judge both tables, and then compare them.")
+    return rows
+
+
+def without_verdicts(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.drop(columns=[JUDGES, *(roles.VERDICT if roles.has(rows, roles.VERDICT) else ())], errors="ignore")
 
 
 def judges_of(rows: pd.DataFrame) -> list[str]:
@@ -122,18 +133,19 @@ def _require_about_these_answers(rows: pd.DataFrame, column: str) -> None:
             )
 
 
-def _case(row: Mapping[str, Any]) -> Case:
+def case_of(row: Mapping[str, Any]) -> Case:
     passages, golds = retrieved(row), None if row["answers"] is None else tuple(dict.fromkeys(row["answers"]))
     texts = [row["context"]] if passages is None else [passage["text"] for passage in passages]
     return Case(row["id"], row["question"], golds, roles.final_answer_of(row), tuple(filter(None, texts)), row)
 
 
-def _columns(verdicts: Sequence[Verdict], names: Sequence[str | None]) -> dict[str, Any]:
+def with_verdicts(rows: pd.DataFrame, verdicts: Sequence[Verdict], names: Sequence[str | None]) -> pd.DataFrame:
     scores = np.array([verdict.score for verdict in verdicts], float)
     correct, blank = scores >= ACCEPT_FROM, np.isnan(scores)
-    return {
-        "judge_score": scores,
-        "judge_correct": np.where(blank, np.nan, correct.astype(object)) if blank.any() else correct,
-        "judge_reason": pd.array([verdict.reason for verdict in verdicts], dtype="str"),
-        "judged_by": pd.array(names, dtype="str"),
-    }
+    judged = roles.making_room(rows, roles.VERDICT).assign(
+        judge_score=scores,
+        judge_correct=np.where(blank, np.nan, correct.astype(object)) if blank.any() else correct,
+        judge_reason=pd.array([verdict.reason for verdict in verdicts], dtype="str"),
+        judged_by=pd.array(names, dtype="str"),
+    )
+    return staged(judged)

@@ -16,7 +16,7 @@ from qa_lab.core.protocol import Answer, Span, Unanswered
 from qa_lab.core.text import is_whole, occurrences, overlaps, sentences, whole_occurrences, words
 from qa_lab.formats.golds import NOT_FOUND
 from qa_lab.results.features import content_stems
-from qa_lab.results.refusals import declines
+from qa_lab.scorers.refusals import declines
 
 KINDS = {
     "correct": "is an exact match",

@@ -86,7 +86,7 @@ def _restored(column: pd.Series, name: str) -> pd.Series | None:
         if np.ndarray in types or column.dtype != object or has_nan:
             return pd.Series(list(map(_as_list, column.tolist())), column.index, object)
         return None
-    if name == "answerable" and column.hasnans:
+    if name in ("answerable", "grounded") and column.hasnans:
         return None if column.dtype == "boolean" else column.astype("boolean")
     if name in _TEXTS and column.hasnans:
         return column.fillna("")

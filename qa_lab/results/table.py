@@ -16,7 +16,7 @@ from qa_lab.formats.golds import gold_spans
 from qa_lab.formats.passages import joined
 from qa_lab.results.features import Passage, describe
 from qa_lab.results.kinds import Reading, classify
-from qa_lab.results.stages import staged
+from qa_lab.results.stages import staged, with_gold_support
 from qa_lab.results.text_read import passage_spans
 from qa_lab.results.tracing import Trace, trace
 from qa_lab.scorers.final_answer import BY_MARKS, WHOLE, Finder
@@ -78,10 +78,11 @@ def results_table(
         added["final_answer_by"] = scoring.finder.name
     if scoring.refusals:
         added[roles.REFUSALS] = json.dumps(list(scoring.refusals))
-    returned = _returned(given, taken={*data.columns, *added.columns, *roles.PAIRED} - (set(roles.FINAL) - set(added)))
+    unused = {*roles.FINAL, *roles.GROUNDING, *roles.INFERRED} - {*data.columns, *added.columns}
+    returned = _returned(given, taken={*data.columns, *added.columns, *roles.PAIRED} - unused)
     added = added.assign(**returned)
     table = roles.with_outcomes(pd.concat([roles.making_room(data, added.columns), added], axis=1), returned)
-    return staged(table) if traces else table
+    return staged(with_gold_support(table)) if traces else table
 
 
 def questions_of(data: pd.DataFrame) -> pd.DataFrame:

@@ -34,7 +34,8 @@ def as_read(rows: pd.DataFrame) -> pd.DataFrame:
     if not roles.retrieves(rows):
         return rows
     records = rows.to_dict("records")
-    return rows.drop(columns=[*roles.RETRIEVAL, roles.GOLD_RANKS, *roles.GOLD_PASSAGES], errors="ignore").assign(
+    ours = [*roles.RETRIEVAL, roles.GOLD_RANKS, *roles.INFERRED * roles.has(rows, roles.INFERRED)]
+    return rows.drop(columns=[*ours, *roles.GOLD_PASSAGES], errors="ignore").assign(
         **{roles.ORIGINAL_CONTEXT: rows.get(roles.ORIGINAL_CONTEXT, rows["context"])},
         context=list(map(text_read, records)),
         answer_starts=list(map(_starts_as_read, records)),

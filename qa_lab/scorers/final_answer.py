@@ -30,7 +30,7 @@ _NEXT_SECTION = re.compile(
 _NEXT_EXAMPLE = re.compile(r"\n(?:Passage|Context|Question|Q|User|Human):|<\|(?:im_end|end|eot_id|return)\|>")
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL)
 _SOURCE = r"\^?(?:(?:doc(?:ument)?|source|passage|ref|chunk|citation)[ _:#-]*)?[1-9]\d{0,2}\^?"
-_CITATION = re.compile(
+CITATION = re.compile(
     rf" ?(?:\[+{_SOURCE}(?:\s*[,;–-]\s*{_SOURCE})*\]+(?:\(http[^)\s]*\))?|【[^】]*†[^】]*】|【\d+】"
     r"|\((?:doc(?:ument)?|source|passage)s? \d{1,3}(?:(?:, | and |, and )\d{1,3})*\))",
     re.IGNORECASE,
@@ -53,7 +53,7 @@ def final_answer(output: str) -> str:
     text = _in_json(text) or _marked(text)
     if len(_LIST_NUMBER.findall(text)) > 1:  # a lone `3. Oktober` is no list
         text = _LIST_NUMBER.sub("", text)
-    uncited = _CITATION.sub("", text)
+    uncited = CITATION.sub("", text)
     text = uncited if re.search(r"\w", uncited) else text
     return output if text.strip() == output.strip() else text.strip()
 

@@ -37,7 +37,7 @@ def function_scorer(function: Callable[..., Any], *, has_golds: bool) -> Scorer:
     def score(cases: Sequence[Case]) -> Iterator[Verdict]:
         for case in cases:
             golds = None if case.golds is None else list(case.golds)
-            yield _understood(function(case.question, golds, case.prediction, **further(case)), name)
+            yield understood(function(case.question, golds, case.prediction, **further(case)), name)
 
     return Scorer(
         f"the judge {name}",
@@ -78,7 +78,7 @@ def _cell_score(cell: Any) -> float | None:
         return None
 
 
-def _understood(returned: Any, name: str) -> Verdict:
+def understood(returned: Any, name: str) -> Verdict:
     score, reason = returned if isinstance(returned, tuple | list) and len(returned) == 2 else (returned, "")
     if not (isinstance(score, Real | np.bool_) and 0 <= float(score) <= 1 and isinstance(reason, str)):
         raise InputError(

@@ -38,6 +38,7 @@ class Case(NamedTuple):
 class Verdict(NamedTuple):
     score: float  # the probability that the answer is acceptable, or NaN if that is undecided
     reason: str
+    spans: Sequence[Sequence[int]] = ()  # the start and end of the parts of the output that it objects to
 
 
 UNSCORED = Verdict(nan, "")  # the scorer has nothing to go on, so the row is neither right nor a loss
@@ -89,8 +90,9 @@ def verdicts_of(
 
     def ask(examples: Sequence[Example]) -> Iterator[Answer]:
         verdicts = scorer.score([by_key[example.id] for example in examples])
-        for example, (score, reason) in zip(examples, verdicts, strict=True):
-            yield Answer(example.id, reason, confidence=None if score != score else score)
+        for example, (score, reason, spans) in zip(examples, verdicts, strict=True):
+            extras = {"spans": spans} if spans else {}
+            yield Answer(example.id, reason, confidence=None if score != score else score, extras=extras)
 
     examples = [Example(key, "", case.question) for key, case in asked]
     callee = Callee(scorer.name, ask, scorer.in_batches, scorer.identity)
@@ -107,4 +109,5 @@ def _key(scorer: Scorer, case: Case) -> str:
 def _verdict(answer: Answer) -> Verdict:
     if isinstance(answer, Unanswered):
         return Verdict(nan, JUDGE_FAILED + answer.extras["error"])
-    return Verdict(nan if answer.confidence is None else answer.confidence, answer.text)
+    score = nan if answer.confidence is None else answer.confidence
+    return Verdict(score, answer.text, answer.extras.get("spans", ()))

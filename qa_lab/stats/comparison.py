@@ -34,6 +34,7 @@ from qa_lab.stats.slices import (
     chosen_metric,
     ends_of,
     judge_of,
+    metric_names,
     metrics_of,
     name_of,
     question_means,
@@ -45,6 +46,7 @@ from qa_lab.stats.slices import (
 OUTCOMES = ("fixed", "broken", "both_right", "both_wrong")
 UNSTEADY, UNSCORED = "unsteady", "unscored"
 OCCASIONAL = (roles.UNDECIDED, UNSTEADY, UNSCORED)  # outcomes that are counted only where they occur
+FLAGGED = "Answers flagged by the grounding check: {before:,} → {after:,}."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -57,6 +59,7 @@ class Comparison:
     names: tuple[str, str]
     rows: pd.DataFrame
     metric: str
+    flagged: dict[str, int]  # how many answers one grounding check flagged `before` and `after`, if it saw both
     _means: dict[str, Array]  # by metric, the ends of each question's mean before, after, and of its change
     _newly_lost: Array  # the questions that are broken if no undecided answer is taken as right
 
@@ -141,17 +144,23 @@ class Comparison:
 
     def __repr__(self) -> str:
         verdict = f", by the verdict of {judge_of(self.rows)}" if self.judged else ""
+        verdict += ", where right means not flagged" * roles.is_by_grounding(self.rows)
         lines = [
             f"From {self.names[0]} to {self.names[1]}, on {counted(len(self.rows), 'question')}{verdict}:",
             ", ".join(f"{count:,} {str(name).replace('_', ' ')}" for name, count in self.counts.items()),
         ]
         for metric, (_, row) in zip(self._means, self.difference.iterrows(), strict=True):
-            name, part = METRICS.get(metric, metric), f", on {row['n']:,.0f} of them" if "n" in row else ""
+            name, part = (
+                metric_names(self.rows).get(metric, metric),
+                f", on {row['n']:,.0f} of them" if "n" in row else "",
+            )
             in_points = _span(self._means[metric]) <= 1
             before, after = (in_words(row, side, "{:.1%}" if in_points else "{:.4g}") for side in ("before", "after"))
             change = (100 * row, "change", "{:+.1f}", " points") if in_points else (row, "change", "{:+.3g}", "")
             lines.append(f"{name} {before} → {after}: {with_interval(*change)}{part}")
-        if self.retrieves:
+        if self.flagged:
+            lines.append(FLAGGED.format(**self.flagged))
+        if self.retrieves and not roles.is_by_grounding(self.rows):
             flow = self.stage_flow
             stages = ", ".join(f"{name} {flow.loc[name].sum():,} → {flow[name].sum():,}" for name in flow.index)
             lines.append(f"Stages: {stages}. See .stage_flow for the moves between them.")
@@ -187,7 +196,13 @@ def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = N
         further.append(roles.SAMPLE)
     rows = _beside(first, rows, further).assign(outcome=np.where(at_worst == at_best, at_worst, roles.UNDECIDED))
     first_name, second_name = named_apart(map(name_of, (before, after)))
-    return Comparison((first_name, second_name), rows, metric, means, as_losses == "broken")
+    return Comparison((first_name, second_name), rows, metric, _flagged(before, after), means, as_losses == "broken")
+
+
+def _flagged(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, int]:
+    if not all(map(roles.has_grounding, (before, after))) or set(before["grounded_by"]) != set(after["grounded_by"]):
+        return {}
+    return {"before": int(roles.is_flagged(before).sum()), "after": int(roles.is_flagged(after).sum())}
 
 
 def _means(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series, metric: str) -> Array:
@@ -256,7 +271,8 @@ def paired(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
 
 def judged_alike(tables: Sequence[pd.DataFrame]) -> bool:
     judges = set(map(judge_of, tables))
-    return len(judges) == 1 or (all(map(roles.is_judged, tables)) and len(judges - {roles.UNNAMED_JUDGE}) == 1)
+    of_rightness = all(roles.is_judged(rows) and not roles.is_by_grounding(rows) for rows in tables)
+    return len(judges) == 1 or (of_rightness and len(judges - {roles.UNNAMED_JUDGE}) == 1)
 
 
 def with_ids(rows: pd.DataFrame, ids: set[str]) -> pd.DataFrame:

@@ -36,7 +36,14 @@ MOST_LEVELS = 60
 MIN_QUESTIONS = 20
 ALL = slice(None)
 NEED_A_PASSAGE = ("answer_position", "overlap", "rival_sentence")
-SHEET_SCORES = ("data_em", "data_f1", "data_judge_score", "data_judge_correct")  # renamed to make room for ours
+SHEET_SCORES = (
+    "data_em",
+    "data_f1",
+    "data_judge_score",
+    "data_judge_correct",
+    "data_grounded",
+    "data_grounding_score",
+)  # renamed to make room for ours
 # Some words count anywhere in a name. Others must be all of it, since difficulty_score and ocr_error are features.
 _NAMED_LIKE_A_SCORE = re.compile(
     r"(?<![a-z])(em|f1|exact|(in)?correct)(?![a-z])"
@@ -100,7 +107,7 @@ def find_worst(
     slices, index = [part for part, _ in found], pd.Index([part.query for part, _ in found], name="slice")
     masks = [part.mask for part in slices]
     table = score_table(rows, masks, index, metric, **further)
-    if roles.retrieves(rows) and not stage:
+    if roles.retrieves(rows) and not (stage or roles.is_by_grounding(rows)):
         table["commonest_stage"] = [rows["stage"][mask & roles.is_wrong(rows)].mode().get(0) for mask in masks]
     table["shortfall"] = np.round([Scale.of(ends).span * search.shortfall(mask) for mask in masks]).astype(int)
     table["q"] = [q for _, q in found]

@@ -8,9 +8,9 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted
-from qa_lab.stats.comparison import UNSTEADY, compare
+from qa_lab.stats.comparison import FLAGGED, UNSTEADY, compare
 from qa_lab.stats.printing import markdown_text, to_markdown
-from qa_lab.stats.slices import METRICS, at_most, require_answers
+from qa_lab.stats.slices import at_most, metric_names, require_answers
 
 MOST_LISTED = 100
 LONGEST_CELL = 200
@@ -47,7 +47,9 @@ class Gate:
             line = comparison.difference.loc[metric]
             if max_drop is not None and (drop := round(-100 * line["change"], 9)) > max_drop:
                 fell = "may have fallen by up to" if line.get(at_most("change"), -1) > line["change"] else "fell by"
-                self.failures.append(f"{METRICS[metric]} {fell} {drop:.4g} points, and the limit is {max_drop:g}.")
+                self.failures.append(
+                    f"{metric_names(after)[metric]} {fell} {drop:.4g} points, and the limit is {max_drop:g}."
+                )
 
     def as_text(self) -> str:
         lines = [repr(self.comparison), *self._notes(), self._verdict()]
@@ -59,7 +61,9 @@ class Gate:
     def as_markdown(self) -> str:
         summary = " ".join(repr(self.comparison).splitlines()[:2]) + "."
         parts = [f"**{self._verdict()}**", *map(markdown_text, [summary, *self._notes()])]
-        parts.append(to_markdown(self.comparison.difference.rename(index=METRICS)))
+        if flagged := self.comparison.flagged:
+            parts.append(FLAGGED.format(**flagged))
+        parts.append(to_markdown(self.comparison.difference.rename(index=metric_names(self.comparison.rows))))
         if len(listed := self._listed()):
             parts += ["Broken questions:", to_markdown(listed)]
         return "\n\n".join(part.strip() for part in parts)
@@ -75,6 +79,7 @@ class Gate:
                 "total": len(comparison.rows),
                 **comparison.counts.to_dict(),
                 "missing": self.missing,
+                **({"flagged": comparison.flagged} if comparison.flagged else {}),
                 **(100 * comparison.difference.loc[:, "before":]).rename(index={"em": "exact_match"}).to_dict("index"),
                 "broken_questions": self.broken,
             }

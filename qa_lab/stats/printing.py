@@ -9,7 +9,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.stats.slices import LOSS_KINDS, METRICS, OWN_UNITS, at_most, with_bounds, with_range
+from qa_lab.stats.slices import LOSS_KINDS, METRICS, OWN_UNITS, at_most, metric_names, with_bounds, with_range
 
 # Shares that have no interval beside them. A column that has one is known by its bounds.
 SHARES = [*METRICS, "before", "after", "confidence", "coverage", "answered", "default", "promised"]
@@ -76,7 +76,7 @@ def with_interval(line: Any, name: str, form: str = "{:.1%}", unit: str = "", la
 def commonest_loss(rows: pd.DataFrame) -> tuple[list[str], str]:
     """The kinds that lead one system's wrong answers, if any has a gold, and a sentence that says so."""
     wrong, undecided = rows["kind"][roles.is_wrong(rows)], rows["kind"][roles.is_undecided(rows)]
-    if (kinds := wrong[wrong.ne("no_gold")]).empty:
+    if (kinds := wrong[wrong.ne("no_gold")]).empty or roles.is_by_grounding(rows):
         return [], ""
     top = [name for name in LOSS_KINDS if name in kinds.mode().array]
     n, names = int(kinds.eq(top[0]).sum()), " and ".join(top)
@@ -127,16 +127,16 @@ def _columns(table: pd.DataFrame, digits: int) -> list[Column]:
 def _column(values: pd.Series, table: pd.DataFrame, digits: int, *, has_interval: bool) -> Column:
     name: Any = values.name
     if not (has_interval or (name in SHARES and pd.api.types.is_float_dtype(values) and are_shares(values, table))):
-        return Column(_heading(name), list(map(_cell, values.tolist())), pd.api.types.is_numeric_dtype(values))
+        return Column(_heading(name, table), list(map(_cell, values.tolist())), pd.api.types.is_numeric_dtype(values))
     figures = table.filter(with_range(name)).assign(**{name: values.array}).astype(float)
     shares, form = are_shares(figures, table), f"{{:{'+' * (name == 'change')}z.{digits}f}}"
     cell = partial(with_interval, label="") if has_interval else in_words
     cells = [cell(line, name, form) for line in (figures * (100 if shares else 1)).to_dict("records")]
-    return Column(f"{_heading(name)}{', %' * shares}{' (95% interval)' * has_interval}", cells, numeric=True)
+    return Column(f"{_heading(name, table)}{', %' * shares}{' (95% interval)' * has_interval}", cells, numeric=True)
 
 
-def _heading(name: Any) -> str:
-    return "" if name is None else METRICS.get(name) or _cell(name)
+def _heading(name: Any, table: pd.DataFrame) -> str:
+    return "" if name is None else metric_names(table).get(name) or _cell(name)
 
 
 def _cell(value: Any) -> str:

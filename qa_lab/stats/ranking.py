@@ -18,6 +18,7 @@ from qa_lab.stats.slices import (
     Scale,
     chosen_metric,
     each_system,
+    metric_names,
     name_of,
     question_means,
     require_answers,
@@ -58,7 +59,7 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
     table = tidy(score_table(stack, masks, pd.Index(names, name="model"), metric))
     table.insert(0, "rank", [1 + sum(worse == name for _, worse in real) for name in names])
     table["beats"] = [[worse for better, worse in real if better == name] for name in names]
-    return table.rename_axis(columns=f"ranked by {METRICS.get(metric, metric)}")
+    return table.rename_axis(columns=f"ranked by {metric_names(table).get(metric, metric)}")
 
 
 def unsolved(results: Systems) -> pd.DataFrame:

@@ -17,12 +17,13 @@ from qa_lab.core.protocol import Array
 from qa_lab.results.judging import judges_of
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows, by_system
-from qa_lab.results.stages import STAGES
+from qa_lab.results.stages import STAGES, clear_support
 from qa_lab.stats.conditions import mask_of, slices_of
 
 METRICS = {"judged": "Judged right", "em": "EM", "f1": "F1"}
 LOSS_KINDS = KINDS | {"correct": "is an exact match that the judge didn't accept"}
 OWN_UNITS = "in_own_units"  # in a table's attrs: its figures are no shares, however small, so they aren't percentages
+OF_FLAGS = "of_flags"  # there too: its verdict was grounding
 
 
 class Scale(NamedTuple):
@@ -125,6 +126,8 @@ def score_table(
     if "em" in ends and (scored & np.isnan(ends["em"][0])).any():
         table["with_gold"] = [(mask & ~np.isnan(ends["em"][0])).sum() for mask in masks]
     if "judged" in ends:
+        if roles.is_by_grounding(rows):
+            table.attrs[OF_FLAGS] = True
         table["undecided"] = [np.less(*ends["judged"][:, mask]).sum() for mask in masks]
     for name, each in ends.items():
         scale, weights = Scale.of(each), weights_of(each[0], questions)
@@ -141,7 +144,7 @@ def masks_of(column: pd.Series, names: Iterable[str]) -> dict[str, Array]:
 
 def stage_masks(rows: pd.DataFrame) -> dict[str, Array]:
     """Each stage's rows, if every undecided answer is wrong."""
-    had_it = roles.is_undecided(rows) & rows["gold_rank"].notna().to_numpy()
+    had_it = roles.is_undecided(rows) & (rows["gold_rank"].notna().to_numpy() | clear_support(rows)[1])
     right_alone = rows["alone_correct"].eq(1) if roles.has(rows, roles.BLAME) else False
     return masks_of(rows["stage"].mask(had_it, "misread").mask(had_it & right_alone, "distracted"), STAGES)
 
@@ -190,11 +193,17 @@ def metrics_of(rows: pd.DataFrame) -> list[str]:
     return ["judged"] * roles.is_judged(rows) + ["em", "f1"] * bool(rows.empty or rows["em"].notna().any())
 
 
+def metric_names(table: pd.DataFrame) -> dict[str, str]:
+    """For results or a table of their scores. An answer that grounding passes hasn't been judged right."""
+    return METRICS | {"judged": "Not flagged"} if table.attrs.get(OF_FLAGS) or roles.is_by_grounding(table) else METRICS
+
+
 def require_scores(rows: pd.DataFrame) -> None:
     if not metrics_of(rows):
         raise InputError(
             f"The answers of {some_of(rows['model'].unique())} have no golds and no verdicts, so they have no score. "
-            'Give the dataset golds, or make a column of your own the verdict, with qa.judge(results, using="column").'
+            'Give the dataset golds, or make a column of your own the verdict, with qa.judge(results, using="column"). '
+            "If they have passages, qa.grounding(results) flags those that the passages may not support."
         )
 
 

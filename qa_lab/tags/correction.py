@@ -14,8 +14,8 @@ from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.results.sampling import check_order
-from qa_lab.stats.slices import at_most, ends_of, tidy, with_bounds
-from qa_lab.tags.events import RIGHT, TAGS_AND_CHECKS, Loss, losses_of
+from qa_lab.stats.slices import OF_FLAGS, at_most, ends_of, tidy, with_bounds
+from qa_lab.tags.events import CHECKS, SUPPORT, TAGS_AND_CHECKS, Loss, check_of, losses_of
 from qa_lab.tags.samples import Pool, Sample, outside_the_sample
 from qa_lab.tags.shares import Agreement, agreement_between, person_to_count
 from qa_lab.tags.state import State
@@ -40,17 +40,25 @@ def corrected_score(
     was judged. `seed` counts only the draws of one seed.
     `more_tags` is about how many more would bring the interval within ±`margin`.
     `judged` is a range if some answers are `undecided`, and `with_checks` is what the person's checks of those leave.
+
+    Where grounding is the verdict, the score is the share of answers that the person would call wholly supported.
     """
     if not (isinstance(margin, int | float) and 0 < margin < 1):
         raise InputError(f"Expected the margin to be between 0 and 1, such as 0.05 for 5 points. Received: {margin!r}")
     systems, state = by_system(results), as_store(tags).state_for(as_rows(results))
-    keys = [key for rows in systems.values() for key in losses_of(roles.exact_match_losses(rows))]
-    by = person_to_count(keys, state, by, TAGS_AND_CHECKS)
+    if len(checks := set(map(check_of, systems.values()))) > 1:
+        raise InputError(
+            "Some of these systems' verdicts are about support, and some about being right. Take each apart."
+        )
+    by = _checker(as_rows(results), state, by)
     scores = [_corrected(name, rows.reset_index(drop=True), state, by, seed, margin) for name, rows in systems.items()]
     table = tidy(pd.DataFrame(scores, pd.Index(systems, name="model"), COLUMNS))
     table = table.drop(columns=["judged", "agreement"] * bool(table["judged"].isna().all()))
     table = table.drop(columns=["with_checks"] * ("undecided" not in table))
-    return table.rename_axis(columns=f"checked by {by}" if by else None)
+    if SUPPORT in checks:
+        table = table.drop(columns="em", errors="ignore")
+        table.attrs[OF_FLAGS] = True
+    return table.rename_axis(columns=f"{'support ' * (SUPPORT in checks)}checked by {by}" if by else None)
 
 
 def judge_agreement(results: pd.DataFrame, tags: TagStore, seed: int | None = None, by: str | None = None) -> Agreement:
@@ -59,9 +67,20 @@ def judge_agreement(results: pd.DataFrame, tags: TagStore, seed: int | None = No
     state = as_store(tags).state_for(results)
     if not roles.is_judged(results):
         raise InputError("Expected a judged table, from qa.judge(results). Received: one with no verdicts")
-    by = person_to_count(losses_of(roles.exact_match_losses(results)), state, by, TAGS_AND_CHECKS)
+    by = _checker(results, state, by)
     sample, right = _checked_sample(str(results["model"].iloc[0]), results.reset_index(drop=True), state, by, seed)
     return _with_judge(results.iloc[sample.members], right)
+
+
+def judgements_of(rows: pd.DataFrame) -> tuple[list[Loss], Sequence[str]]:
+    """The answers to be checked, and the kinds of judgement that count."""
+    check = check_of(rows)
+    return losses_of(roles.exact_match_losses(rows), check), [SUPPORT] if check == SUPPORT else TAGS_AND_CHECKS
+
+
+def _checker(rows: pd.DataFrame, state: State, by: str | None) -> str:
+    losses, actions = judgements_of(rows)
+    return person_to_count(losses, state, by, actions)
 
 
 def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int | None, margin: float) -> dict[str, Any]:
@@ -70,7 +89,7 @@ def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int |
     exact, judged = ~rows.index.isin(losses.index), roles.is_judged(rows)
     judge = rows["judge_score"].astype(float).fillna(0).to_numpy(copy=True) if judged else np.zeros(len(rows))
     undecided, ends = roles.is_undecided(rows), ends_of(rows, "judged") if judged else np.full((2, len(rows)), np.nan)
-    checks = np.array(_verdicts(losses_of(rows[undecided]), undecided[undecided], state, by), float)
+    checks = np.array(_verdicts(rows[undecided], state, by), float)
     # If only some were checked, those in the sample would flatter the judge's scores of the rest.
     judge[undecided] = NEUTRAL if np.isnan(checks).any() else checks
     with_checks = ends.copy()
@@ -109,15 +128,15 @@ def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: 
 
     The rows' index must be their positions.
     """
-    pool, losses = Pool(rows, check_order), roles.exact_match_losses(rows).index
-    verdicts = _verdicts(pool.losses, roles.is_scored(rows), state, by)
+    check, losses, verdicts = check_of(rows), roles.exact_match_losses(rows).index, _verdicts(rows, state, by)
+    pool = Pool(rows, check_order, action=check)
     done = np.array([verdict is not None for verdict in verdicts], bool)
     with_verdicts = {pool.losses[at] for at in losses if done[at]}
     if done[losses].all():  # with every one checked, nothing is left to chance
         sample = Sample(losses.tolist(), None, 0, [])
     else:
         # Tags on a draw of only what a judge rejected are no part of a sample that is to check that judge.
-        checked, draws = state.recorded(by, "check"), state.recorded(by, *TAGS_AND_CHECKS)
+        checked, draws = state.recorded(by, check), state.recorded(by, *judgements_of(rows)[1])
         notes = {loss for loss, is_done in zip(pool.losses, done, strict=True) if not is_done}
         draws = {text: made - notes for text, made in draws.items() if text in checked or pool.was_drawn_from(text)}
         sample = pool.sample(done, draws, seed)
@@ -131,19 +150,21 @@ def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: 
     return sample, np.array([verdicts[at] for at in sample.members], bool)
 
 
-def _verdicts(losses: Sequence[Loss], scored: Array, state: State, by: str) -> list[bool | None]:
+def _verdicts(rows: pd.DataFrame, state: State, by: str) -> list[bool | None]:
     """Right or wrong, by the person's check, or failing that by whether they tagged it acceptable.
 
-    A tag says nothing of an answer that nothing has scored, or in a store where it couldn't have been `acceptable`.
+    A tag says nothing of support, of an answer that nothing has scored, or in a store where it couldn't have been
+    `acceptable`.
     """
     acceptable = "" if ACCEPTABLE in state.merged else state.name_of(ACCEPTABLE)
-    tags_count = acceptable in state.categories
-    checks, tags = state.work_on(losses, by, "check"), state.work_on(losses, by)
+    action = check_of(rows)
+    losses, tags_count = losses_of(rows, action), acceptable in state.categories and action != SUPPORT
+    checks, tags = state.work_on(losses, by, action), state.work_on(losses, by)
     return [
-        check.category == RIGHT
+        check.category == CHECKS[action][0]
         if check.category
         else (tag.category == acceptable if tag.category and is_scored and tags_count else None)
-        for check, tag, is_scored in zip(checks, tags, scored, strict=True)
+        for check, tag, is_scored in zip(checks, tags, roles.is_scored(rows), strict=True)
     ]
 
 

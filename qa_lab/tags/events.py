@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.protocol import content_hash
+from qa_lab.results.text_read import text_read
 
 FORMAT_VERSION = 3
-JUDGEMENTS = ("tag", "note", "check")
+SUPPORT = "support check"
+# For each kind of check, what it records for a yes and for a no.
+CHECKS = {"check": ("right", "wrong"), SUPPORT: ("supported", "unsupported")}
+JUDGEMENTS = ("tag", "note", *CHECKS)
 TAGS_AND_CHECKS = ("tag", "check")  # as they stand in a state, where a note is part of its tag
 ACTIONS = (*JUDGEMENTS, "start", "define", "rename", "remove", "undo")
-RIGHT, WRONG = "right", "wrong"
 IMPORTED = "imported"
 UNRECORDED = "unrecorded"  # the draw of an event from format 1 or 2
 LOSS_COLUMNS = ("id", "context", "question", "model", "prediction")
@@ -34,17 +38,26 @@ class Loss(NamedTuple):
     prediction: str
 
 
-def losses_of(rows: pd.DataFrame) -> list[Loss]:
-    """From rows of results, or those of `TagStore.to_frame`, which have `content` in place of the passage."""
+def check_of(rows: pd.DataFrame) -> str:
+    """A person checks what the verdict claims: that an answer is right, or that its passages support it."""
+    return SUPPORT if roles.is_by_grounding(rows) else "check"
+
+
+def losses_of(rows: pd.DataFrame, action: str = "tag") -> list[Loss]:
+    """From rows of results, or those of `TagStore.to_frame`, which have `content` in place of the passage.
+
+    A check of support holds only for the passages that were read, so it is tied to those.
+    """
     ids, questions, models, predictions = (rows[name].tolist() for name in ("id", "question", "model", "prediction"))
-    contents = map(content_hash, rows["context"].tolist(), questions) if "context" in rows else rows["content"]
+    read = roles.records(rows, ["context", *(("passages", "gold_rank") if action == SUPPORT else ())])
+    contents = map(content_hash, map(text_read, read), questions) if "context" in rows else rows["content"]
     return list(map(Loss, map(str, ids), contents, map(str, models), predictions))
 
 
 class Event(NamedTuple):
     """Something that one person did. It means the same in every store that holds it.
 
-    `tag` gives a loss a category and a note, `note` only a note, and `check` calls it right or wrong in `category`.
+    `tag` gives a loss a category and a note, `note` only a note, and a check puts its yes or no in `category`.
     An empty text clears any of them. `start` begins a store without the paper's categories. `define` has a definition
     in `note`, and `rename` a new name. `undo` has the step that it takes back in `id`.
     """

@@ -16,7 +16,17 @@ from qa_lab.formats.files import read_rows
 from qa_lab.formats.tables import with_roles
 from qa_lab.results.sampling import Draw
 from qa_lab.tags.earlier_formats import upgraded
-from qa_lab.tags.events import ACTIONS, FIRST_FIELDS, FORMAT_VERSION, IMPORTED, JUDGEMENTS, UNRECORDED, Event, Loss
+from qa_lab.tags.events import (
+    ACTIONS,
+    CHECKS,
+    FIRST_FIELDS,
+    FORMAT_VERSION,
+    IMPORTED,
+    JUDGEMENTS,
+    UNRECORDED,
+    Event,
+    Loss,
+)
 from qa_lab.tags.state import State
 
 FIELDS = Event._fields[:-1]
@@ -174,7 +184,7 @@ def changes(before: State, after: State) -> Iterator[str]:
 def _judgements(state: State, naming: State) -> dict[tuple[str, str, Loss], tuple[str, str]]:
     return {
         (by, action if event.category else "note", loss): (
-            event.category if action == "check" else naming.name_of(event.key),
+            event.category if action in CHECKS else naming.name_of(event.key),
             event.note,
         )
         for action, losses in state.judgements.items()

@@ -33,8 +33,8 @@ class Pool:
     `given` is their own draw, where the rows are only a sample, and so only the start of that order.
     """
 
-    def __init__(self, rows: pd.DataFrame, order: Order, given: Draw | None = None) -> None:
-        self.rows, self.losses, self.given = rows.reset_index(drop=True), losses_of(rows), given
+    def __init__(self, rows: pd.DataFrame, order: Order, given: Draw | None = None, action: str = "tag") -> None:
+        self.rows, self.losses, self.given = rows.reset_index(drop=True), losses_of(rows, action), given
         self._order, self._lined_up = order, cache(self._line_up)
 
     @cached_property

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
-from qa_lab.tags.events import JUDGEMENTS, PAPER_CATEGORIES, TAGS_AND_CHECKS, Event, Loss
+from qa_lab.tags.events import CHECKS, JUDGEMENTS, PAPER_CATEGORIES, TAGS_AND_CHECKS, Event, Loss
 
 NO_JUDGEMENT = Event()
 
@@ -36,12 +36,13 @@ class State:
         self.history = sorted({event.uid: event for event in self.log}.values(), key=Event.order)
         self.latest = max((max(event.time, event.arrival) for event in log), default="")
         self.has_papers = not (self.log and self.log[0].action == "start")
-        self.judgements: dict[str, dict[Loss, dict[str, Event]]] = {"tag": {}, "check": {}}  # each person's latest
+        # Each person's latest.
+        self.judgements: dict[str, dict[Loss, dict[str, Event]]] = {kind: {} for kind in ("tag", *CHECKS)}
         self._draws: dict[tuple[str, str], dict[str, set[Loss]]] = defaultdict(lambda: defaultdict(set))
         self.people: dict[str, bool] = {}  # in order of their first judgement: does each work in this store?
         self._answers: dict[tuple[str, str], dict[Loss, None]] = defaultdict(dict)  # by content and system
         standing = [event for event in self.history if event.step not in self.undone]
-        self._read_categories([event for event in standing if event.category and event.action != "check"])
+        self._read_categories([event for event in standing if event.category and event.action not in CHECKS])
         for event in standing:
             if event.action in JUDGEMENTS:
                 self._judge(event)
@@ -184,7 +185,7 @@ class State:
         return key
 
     def _judge(self, event: Event) -> None:
-        action, loss = "check" if event.action == "check" else "tag", event.loss()
+        action, loss = event.action if event.action in CHECKS else "tag", event.loss()
         if event.action == "note":
             tag = self.on(loss).get(event.by, NO_JUDGEMENT)
             event = event.about(tag.category, tag.key)

@@ -19,7 +19,7 @@ from qa_lab.formats.columns import as_text
 from qa_lab.results.rows import as_rows
 from qa_lab.results.sampling import Draw
 from qa_lab.tags.database import TagDatabase
-from qa_lab.tags.events import FIRST_FIELDS, LOSS_COLUMNS, RIGHT, WRONG, Event, Loss, losses_of, new_key
+from qa_lab.tags.events import CHECKS, FIRST_FIELDS, LOSS_COLUMNS, Event, Loss, check_of, losses_of, new_key
 from qa_lab.tags.exports import changes, filed, read_events, write_events
 from qa_lab.tags.state import State, Step
 
@@ -66,11 +66,15 @@ class TagStore:
         self._append([event._replace(note=note) for event in _on_each(row, "note")], person(by))
 
     def check(self, row: Any, right: bool | None, by: str | None = None) -> None:
-        """Say whether the answer in one row, or in several, is right; None clears that. Categories stay as they are."""
+        """Say whether the answer in one row, or in several, is right; None clears that. Categories stay as they are.
+
+        Where grounding is the row's verdict, this says whether all of it is supported, which is kept apart.
+        """
         if not (right is None or isinstance(right, bool | np.bool_)):
             raise InputError(f"Expected True for a right answer, False for a wrong one, or None. Received: {right!r}")
-        verdict = "" if right is None else RIGHT if right else WRONG
-        self._append([event._replace(category=verdict) for event in _on_each(row, "check")], person(by))
+        yes, no = CHECKS[action := check_of(as_rows(row, ()))]
+        verdict = "" if right is None else yes if right else no
+        self._append([event._replace(category=verdict) for event in _on_each(row, action)], person(by))
 
     def add_category(self, name: str, definition: str = "", by: str | None = None, *, rows: Any = None) -> None:
         """Add a category, and give it to any `rows`. If it exists, in any letter case, a definition rewords it."""
@@ -238,7 +242,7 @@ def _on_each(given: Any, action: str) -> list[Event]:
     if rows.empty:
         raise InputError("Expected at least one row, such as losses.iloc[0]. Received: none")
     events: dict[Loss, Event] = {}
-    for loss, row in zip(losses_of(rows), roles.records(rows, ["question", roles.DRAW]), strict=True):
+    for loss, row in zip(losses_of(rows, action), roles.records(rows, ["question", roles.DRAW]), strict=True):
         draw = Draw.from_text(text).to_text() if isinstance(text := row.get(roles.DRAW), str) else ""
         events.setdefault(loss, Event(action=action, question=row["question"], draw=draw, **loss._asdict()))
     return list(events.values())

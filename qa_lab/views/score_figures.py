@@ -14,7 +14,7 @@ from qa_lab.core.messages import InputError, require_choice, some_of
 from qa_lab.results.rows import one_system
 from qa_lab.stats.confidence import best_threshold, no_answer_curve
 from qa_lab.stats.printing import are_shares, in_words, with_interval
-from qa_lab.stats.slices import at_most, name_of, with_range
+from qa_lab.stats.slices import OF_FLAGS, at_most, name_of, with_range
 from qa_lab.views.figures import BLUE, GREEN, ORANGE, InlineFigure, literal
 
 # Seven colours and six shapes, so that a pair repeats only after 42 systems.
@@ -94,7 +94,8 @@ def _series(name: str | None, rows: pd.DataFrame, value: str, reference: str | N
     index = pd.MultiIndex.from_arrays([labels, labels.groupby(labels).cumcount()])
     figures = rows.reindex(columns=["n", *with_range(value), reference]).to_numpy(float, na_value=np.nan)
     table = pd.DataFrame(figures, index, ["n", "value", "most", "low", "high", "reference"])
-    return _Series(name, value, reference, value != "n" and are_shares(rows[value], rows), table)
+    shown = "not flagged" if value == "judged" and rows.attrs.get(OF_FLAGS) else value
+    return _Series(name, shown, reference, value != "n" and are_shares(rows[value], rows), table)
 
 
 def _draw(ax: Axes, series: list[_Series]) -> None:

@@ -14,7 +14,7 @@ import pytest
 import qa_lab as qa
 from qa_lab.core import roles
 from qa_lab.results.judging import judges_of
-from tests.helpers import question
+from tests.helpers import LIGHTHOUSE, lighthouse, question
 
 KEY = "sk-stand-in-4711"
 DATA = [question("A fox ran.", "fox", id="1"), question("A dog ran.", [], id="2", question="Why?")]
@@ -58,6 +58,15 @@ def server(monkeypatch):
 def answers(*predictions, **columns):
     data = [question("A fox ran.", "fox", id=str(at)) for at in range(len(predictions))]
     return qa.evaluate(data, {str(at): text for at, text in enumerate(predictions)}).assign(**columns)
+
+
+def test_a_model_grounds_an_answer_in_one_call_and_an_unclear_reply_decides_nothing(server):
+    server.replies += map(said, ["<think>[1]?</think> ```json\n[2]\n```", "[]", "[3]", "[1] or []", "Fine."])
+    results = qa.grounding(lighthouse(*["It is old [1]. It is red."] * 5, "I don't know."), using="openai:tiny")
+    assert roles.verdicts(results).tolist() == ["wrong", "right", *["undecided"] * 3, "right"]
+    assert results["ungrounded"][0] == [[15, 25]] and len(server.requests) == 5
+    shown = json.loads(server.requests[0]["messages"][0]["content"].split("\n\n")[1])
+    assert (shown["passages"], shown["sentences"]) == (LIGHTHOUSE, {"1": "It is old .", "2": "It is red."})
 
 
 def test_a_system_is_sent_its_prompt_and_the_client_waits_out_a_rate_limit(server):

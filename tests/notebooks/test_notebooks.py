@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import qa_lab as qa
+from benchmarks.grounding_data import TEST, labelled
 from tests.notebooks.refresh import FOLDER, execute, fetch_downloads, notebook_environment
 
 NOTEBOOKS = sorted(set(FOLDER.glob("*.ipynb")) - {FOLDER / "00_start.ipynb"})
@@ -127,3 +128,13 @@ def test_the_settings_cell_takes_a_log_with_no_golds_and_nested_fields(home, res
     notebook = with_settings(number, f"DATA, MODEL, COLUMNS, ROWS = 'log.json', None, {columns}, 'run.items'")
     notebook.cells.append(nbformat.v4.new_code_cell("assert len(losses) == 25 and results['em'].isna().all()"))
     assert "There are no golds" in printed(execute(notebook, home))
+
+
+@pytest.mark.slow
+@pytest.mark.real_data
+@pytest.mark.parametrize(("further", "answers"), [([], 900), (["system"], 150)])
+def test_notebook_11_takes_a_plain_log_of_one_system_or_several(home, real_data, further, answers):
+    rows = labelled(TEST)[["question", "passages", "prediction", *further]]
+    rows.to_json(home / "log.jsonl", orient="records", lines=True)
+    text = printed(execute(with_settings("11", "DATA, MODEL = 'log.jsonl', None"), home))
+    assert f"of {answers} answers to be read" in text and "<Tagger: 25 answers, 0 checked>" in text

@@ -5,8 +5,8 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.core import roles
-from qa_lab.results.refusals import declines
 from qa_lab.scorers.final_answer import final_answer
+from qa_lab.scorers.refusals import declines
 
 PORT, COUNT = "Where does the ferry leave from?", "How many lifeboats does it carry?"
 CAPITAL, CHOICE = "What is the capital of Australia?", "Which is larger, Mars or Venus?"

@@ -17,6 +17,7 @@ from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
 from qa_lab.results.text_read import passage_spans, retrieved, text_read
 from qa_lab.views.assets import render, styles
+from qa_lab.views.cards.claims import EVIDENCE, Part, claims_and_evidence, flag_on
 from qa_lab.views.cards.marking import ROOMY, Folding, Marks, Stretch, golds_in, stretches, within
 
 Row = Mapping[str, Any]
@@ -44,7 +45,7 @@ def card(
         "outcome": row["outcome"].replace("_", " ") if compared and verdict else "",
         "suspect": _text(row, "suspect_reason") if "suspicion" in row else "",
         "sides": [_side(side, verdict, folding) for side in sides],
-        "others": [_answer(other, verdict, folding) for other in others],
+        "others": [_answer(other, verdict, folding, _unlinked(other, verdict)) for other in others],
         "fields": [(name, _lines(row[name], folding)) for name in columns],
         "is_tight": folding.is_tight,
     }
@@ -73,6 +74,8 @@ def verdict_on(row: Row) -> str:
     """What a judge, or the user's column, said of the row's answer. It is empty if neither was asked."""
     if not _text(row, "judged_by") or "judge_correct" not in row:
         return ""
+    if roles.is_grounder(row["judged_by"]):
+        return flag_on(row)
     return roles.UNDECIDED if pd.isna(correct := row["judge_correct"]) else roles.RIGHT if correct else roles.WRONG
 
 
@@ -80,26 +83,37 @@ def _was_given(row: Row) -> tuple[str, str]:
     return row["question"], text_read(row)
 
 
-def _answer(row: Row, verdict: bool, folding: Folding) -> dict[str, Any]:
+def _unlinked(row: Row, verdict: bool) -> list[Part]:
+    """The claims of a system whose passages aren't on the card."""
+    return [part._replace(number=None) for part in claims_and_evidence(row, verdict=verdict)[0]]
+
+
+def _answer(row: Row, verdict: bool, folding: Folding, claims: list[Part]) -> dict[str, Any]:
     """One system's answer, and what is known about it."""
     text, is_exact, sample = roles.final_answer_of(row), row["em"] == 1, row.get(roles.SAMPLE, "")
     is_long = len(text) > LONGEST_BOXED_ANSWER
     golds = golds_in(text, row["answers"] or ()) if is_long or not (row["prediction_start"] >= 0 or is_exact) else []
-    said = verdict_on(row) if verdict else ""
+    said = verdict_on(row) if verdict and not roles.is_grounder(row.get("judged_by")) else ""
+    flag = flag_on(row) if verdict else ""
     reason = shareable_reason(_text(row, "judge_reason"))
     says_more = said and not (is_exact and said == roles.RIGHT)
     stage = _text(row, "stage") if verdict and retrieved(row) is not None else ""
     whole = Folding(longest_whole=folding.holds) if folding.is_tight else folding
+    shown = "".join(words for part in claims for words, _ in part.pieces) or text
+    is_inferred = row.get("stage_inferred") is True
     is_wrong = said == roles.WRONG if said else row["em"] == 0
     return {name: row[name] for name in ("model", "kind", "f1", "confidence", "position_inferred")} | {
         "sample": int(sample) if pd.api.types.is_number(sample) and pd.notna(sample) else None,
         "text": stretches(text, {"gold": golds}, whole) if text else [],
         "is_long": is_long,
-        "output": [_whole(row["prediction"], folding)] if text != row["prediction"] else [],
+        "claims": claims,
+        "grounding": flag and {"said": flag, "by": row["grounded_by"], "reason": row["grounding_reason"]},
+        "output": [_whole(row["prediction"], folding)] if shown != row["prediction"] else [],
         "meaning": KINDS.get(row["kind"], ""),
         "error": shareable_error(_text(row, "error")) if row["kind"] == "missing" else "",
         "verdict": says_more and {"said": said, "by": row["judged_by"], "reason": reason, "score": row["judge_score"]},
         "stage": "" if stage == "correct" or (stage == "unknown" and not is_wrong) else stage,
+        "stage_inferred": is_inferred,
         "stage_meaning": STAGES.get(stage, ""),
         "unsupported": stage == "correct" and bool(row["unsupported"]),
         "alone": _text(row, "alone_prediction") if stage else "",
@@ -108,12 +122,17 @@ def _answer(row: Row, verdict: bool, folding: Folding) -> dict[str, Any]:
 
 def _side(row: Row, verdict: bool, folding: Folding) -> dict[str, Any]:
     marks = {name: [(int(row[f"{name}_start"]), int(row[f"{name}_end"]))] for name in ("gold", "prediction")}
+    claims, evidence = claims_and_evidence(row, verdict=verdict)
+    marks |= {name: list(spans) for name, spans in evidence.items()}
     side = {
         "question": row["question"],
         "golds": None if row["answers"] is None else list(dict.fromkeys(row["answers"])),
-        "answer": _answer(row, verdict, folding),
+        "answer": _answer(row, verdict, folding, claims),
+        "claims": len(evidence),
         "alternatives": row["alternatives"],
     }
+    if evidence:  # whether a claim is supported may turn on any part of a passage
+        folding = folding._replace(deepest_mark=ROOMY.deepest_mark, around=ROOMY.around)
     if (passages := retrieved(row)) is None:
         return side | {"passage": stretches(row["context"], marks, folding) if row["context"] else []}
     return side | _retrieval(row, passages, marks, folding)
@@ -134,6 +153,8 @@ def _retrieval(row: Row, passages: Sequence[Retrieved], marks: Marks, folding: F
     ranks = range(1, len(passages) + 1)
     opened = [rank for rank in ranks if rank in labels or any(each_marks[rank - 1].values())]
     opened = opened or list(ranks[:OPEN_WITH_NO_MARK] if folding.is_tight else ())
+    if f"{EVIDENCE}0" in marks:
+        opened += ranks[:OPEN_WITH_NO_MARK]
     listed = [
         _retrieved(passage, own_marks, rank in opened, folding) | {"rank": rank, "label": labels.get(rank, "")}
         for rank, passage, own_marks in zip(ranks, passages, each_marks, strict=True)
@@ -180,7 +201,7 @@ def _with_gold(text: str, row: Row, folding: Folding) -> list[Stretch]:
 
 def _before(row: Row) -> Row:
     """The first system's side of a comparison. It must not inherit what only the second has, such as a verdict."""
-    second_only = {*roles.FINAL, *roles.VERDICT, *roles.RETRIEVAL, roles.GOLD_RANKS, *roles.BLAME, "error"}
+    second_only = {*roles.PAIRED, *roles.BLAME, "error"}
     shared = {name: value for name, value in row.items() if name not in second_only}
     return shared | {name.removeprefix("before_"): row[name] for name in row if str(name).startswith("before_")}
 

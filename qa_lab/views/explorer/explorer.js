@@ -1,3 +1,4 @@
+import { revealEvidence } from "../cards/evidence.js";
 import { fillButtons, fillSelect, h, interval, keyButton, onEnter, percent } from "../panel/dom.js";
 import { createPanel } from "../panel/panel.js";
 
@@ -33,6 +34,7 @@ function renderExplorer({ model, el }) {
   const noWorst = h("p.qa-muted.qa-small", {}, "No slice scores below the rest by more than chance would explain.");
   const [summary, remarks, range, below] = [h("b.qa-summary", { role: "status" }), h("div.qa-muted.qa-small"), h("span.qa-muted.qa-small"), h("div.qa-muted.qa-small")];
   const cards = h("div.qa-examples", { tabIndex: 0 });
+  revealEvidence(cards);
   const [previous, next] = [keyButton("←", "Previous", keys.ArrowLeft), keyButton("→", "Next", keys.ArrowRight)];
   const open = Object.entries({ tagger: "Tag these", attention: "See their attention" }).map(([view, label]) => [view, keyButton("", label, () => send("open", { view }))]);
   const [worstSide, filter] = [h("div", {}, h("div.qa-bar", {}, worstHeading), worst, noWorst), h("label", {}, lossesOnly, "Losses only")];

@@ -22,6 +22,7 @@ from qa_lab.stats.slices import (
     METRICS,
     at_most,
     judge_of,
+    metric_names,
     metrics_of,
     score_table,
     shares_of,
@@ -40,7 +41,13 @@ from qa_lab.views.score_figures import plot_intervals
 from qa_lab.views.tagger.tagger import Tagger
 
 PAGE_SIZE = 3
-SAY_THE_SCORE = ("outcome", "stage", "steadiness", "kind")  # such a slice's score is plain, so its size is shown
+SAY_THE_SCORE = (
+    "outcome",
+    "stage",
+    "steadiness",
+    "grounded",
+    "kind",
+)  # such a slice's score is plain, so its size is shown
 
 
 class Explorer(View):
@@ -159,7 +166,7 @@ class Explorer(View):
     def _remarks(self) -> str:
         if not metrics_of(self._rows):
             return "With no golds and no verdicts, no answer is counted as right or wrong."
-        stages = roles.losses(self._slice)["stage"].value_counts() if roles.retrieves(self._slice) else {}
+        stages = roles.losses(self._slice)["stage"].value_counts() if _has_stages(self._slice) else {}
         by_stage = ", ".join(f"{stages[stage]:,} {stage}" for stage in STAGES if stage in stages)
         remarks = (
             roles.is_judged(self._rows) and f"A loss is an answer that {judge_of(self._rows)} didn't accept.",
@@ -171,7 +178,7 @@ class Explorer(View):
         return " ".join(remark for remark in remarks if remark)
 
     def _state(self) -> State:
-        rows, score = self._rows, METRICS["judged"] if roles.is_judged(self._rows) else "Exact match"
+        rows, score = self._rows, metric_names(self._rows)["judged"] if roles.is_judged(self._rows) else "Exact match"
         page = self.selection.iloc[self._first : self._first + PAGE_SIZE]
         return {
             "systems": list(self._systems),
@@ -196,15 +203,19 @@ class Explorer(View):
 
 
 def _to_browse(rows: pd.DataFrame) -> pd.DataFrame:
-    return in_turns(shuffled(with_steadiness(rows) if roles.has_repeats(rows) and metrics_of(rows) else rows, 0))
+    is_rated = roles.has_repeats(rows) and metrics_of(rows) and not roles.is_by_grounding(rows)
+    return in_turns(shuffled(with_steadiness(rows) if is_rated else rows, 0))
+
+
+def _has_stages(rows: pd.DataFrame) -> bool:
+    return roles.retrieves(rows) and not roles.is_by_grounding(rows) and bool(rows["stage"].ne("unknown").any())
 
 
 def _columns_to_group_by(rows: pd.DataFrame) -> list[Any]:
     """The first is the one that the explorer opens on."""
-    traced = roles.retrieves(rows) and rows["stage"].ne("unknown").any()
     ours = roles.outcome_columns(rows)
-    first = [*["stage", "gold_rank"] * bool(traced), *["steadiness"] * ("steadiness" in ours)]
-    return [*first, *feature_columns(rows), *["outcome"] * ("outcome" in ours), "kind"]
+    first = [*["stage", "gold_rank"] * _has_stages(rows), *["steadiness"] * ("steadiness" in ours)]
+    return [*first, *feature_columns(rows), *(name for name in ("outcome", "grounded") if name in ours), "kind"]
 
 
 def _shows_sizes(rows: pd.DataFrame, column: Any) -> bool:
@@ -243,7 +254,8 @@ def _scores_in_words(rows: pd.DataFrame) -> str:
     if rows.empty or not metrics_of(rows):
         return size_in_words(rows)
     (first, *others), row = metrics_of(rows), score_table(rows, [np.ones(len(rows), bool)], pd.RangeIndex(1)).iloc[0]
-    figures = [f"{METRICS[first]} {with_interval(row, first, label='95% interval ' if row.get('undecided') else '')}"]
+    label = "95% interval " if row.get("undecided") else ""
+    figures = [f"{metric_names(rows)[first]} {with_interval(row, first, label=label)}"]
     figures += [f"{METRICS[metric]} {row[metric]:.1%}" for metric in others]
     scored = f", {row['n']:,.0f} of them scored" if row["n"] < len(rows) else ""
     return f"{size_in_words(rows)}{scored}: {', '.join(figures)}"

@@ -1,5 +1,6 @@
 import { h } from "../panel/dom.js";
 import { createSides } from "../attention/sides.js";
+import { revealEvidence } from "../cards/evidence.js";
 
 const PAGE_SIZE = 10;
 const examplesBox = document.querySelector(".qa-report-examples");
@@ -17,7 +18,7 @@ function attentionFold(state) {
 
 // Python rendered each card, and escaped the users' text in it.
 const ENTITIES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&#39;": "'" };
-const searchable = (html) => html.replace(/<[^>]*>/g, "").replace(/&[#\w]+;/g, (entity) => ENTITIES[entity]).toLowerCase();
+const searchable = (html) => html.replace(/<style>.*?<\/style>|<[^>]*>/g, "").replace(/&[#\w]+;/g, (entity) => ENTITIES[entity]).toLowerCase();
 
 function browse({ cards, attention, selections }) {
   const menu = (group) => h("optgroup", { label: group }, selections.flatMap((selection, value) =>
@@ -67,4 +68,5 @@ for (const link of document.querySelectorAll('a[href^="#"]')) {
   });
 }
 
+revealEvidence(examplesBox);
 unzipped(document.querySelector(".qa-data").textContent).then(browse);

@@ -73,6 +73,7 @@ def _page(
         "has_tags": store is not None,
         "tallies": list(tagging.tallies(systems, store.state(), seed)) if store else [],
         "corrections": list(tagging.corrections(systems, store, seed)) if store else [],
+        "support": list(tagging.support(systems, store, seed)) if store else [],
         "notes": [(key, question, tag) for key, question, tag in tags if tag.note],
         "counted": counted,
         "in_words": in_words,
@@ -126,6 +127,7 @@ def _scope(tables: Sequence[pd.DataFrame], dataset: str | None) -> Figures:
         "cautions": told,
         "metrics": metrics_of(first),
         "judge": judge_of(first),
+        "of_flags": roles.is_by_grounding(first),
         "unit": unit_of(first),
     }
 

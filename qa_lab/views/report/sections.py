@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from qa_lab.core import roles
+from qa_lab.core.messages import some_of
 from qa_lab.core.protocol import Array
 from qa_lab.results.kinds import BOUNDARY_KINDS, KINDS
 from qa_lab.results.stages import STAGES, traceable
@@ -42,16 +43,18 @@ def on_results(tables: Sequence[pd.DataFrame]) -> Figures:
     """Every section that needs no tags. The first system is analysed, and the others are set beside it."""
     first, rows = tables[0], tables[0][roles.is_scored(tables[0])]
     scored = list(filter(_has_scores, tables)) if _has_scores(first) else []
+    of_rightness = [] if roles.is_by_grounding(first) else scored
     return {
+        "grounding": [_grounding(each) for each in tables if roles.has_grounding(each)],
         "unscored": not scored and not roles.only_retrieves(first) and _shares(first, "kind", KINDS),
-        "stages": scored and roles.retrieves(rows) and _stages(roles.losses(rows)),
+        "stages": of_rightness and roles.retrieves(rows) and _stages(roles.losses(rows)),
         "recall": [_recall(each) for each in tables if roles.retrieves(each) and traceable(each).any()],
-        "ranks": scored and roles.retrieves(rows) and _ranks(rows),
+        "ranks": of_rightness and roles.retrieves(rows) and _ranks(rows),
         "scores": scored and _scores(rows, scored),
-        "steadiness": scored and roles.has_repeats(rows) and _steadiness(rows),
-        "kinds": scored and _kinds(roles.losses(rows)),
+        "steadiness": of_rightness and roles.has_repeats(rows) and _steadiness(rows),
+        "kinds": of_rightness and _kinds(roles.losses(rows)),
         "slices": scored and _slices(first),
-        "confidence": scored and _confidence(rows[rows["confidence"].notna()]),
+        "confidence": of_rightness and _confidence(rows[rows["confidence"].notna()]),
         "ranking": len(scored) > 2 and _ranking(scored),
         "comparisons": [_comparison(first, other) for other in scored[1:] if _shared([first, other])],
     }
@@ -96,6 +99,25 @@ def _largest_first(
 def _stages(losses: pd.DataFrame) -> list[Figures]:
     masks = stage_masks(losses)
     return [] if masks["unknown"].all() else _largest_first(loss_shares(losses, masks), losses, masks, STAGES)
+
+
+def _grounding(rows: pd.DataFrame) -> Figures:
+    flagged, passed = roles.is_flagged(rows), rows["grounded"].eq(True).fillna(False).to_numpy(bool)
+    is_rated = roles.is_scored(rows).any() and not roles.is_by_grounding(rows)
+    return {
+        "name": name_of(rows),
+        "by": some_of(rows["grounded_by"].dropna().unique()),
+        "n": len(rows),
+        "Flagged": rows.index[flagged],
+        "Undecided": rows.index[~(flagged | passed)],
+    } | (
+        {
+            "Right, but flagged": rows.index[flagged & roles.is_right(rows)],
+            "Wrong, but not flagged": rows.index[passed & roles.is_wrong(rows)],
+        }
+        if is_rated
+        else {}
+    )
 
 
 def _recall(rows: pd.DataFrame) -> Figures:
@@ -216,6 +238,6 @@ def _comparison(first: pd.DataFrame, other: pd.DataFrame) -> Figures:
         "metric": comparison.metric,
         "changes": comparison.difference.to_dict("index"),
         "outcomes": {outcome: rows["id"][rows["outcome"] == outcome].tolist() for outcome in comparison.counts.index},
-        "kinds": comparison.flow.to_dict("index"),
-        "stages": comparison.retrieves and comparison.stage_flow.to_dict("index"),
+        "kinds": not roles.is_by_grounding(rows) and comparison.flow.to_dict("index"),
+        "stages": comparison.retrieves and not roles.is_by_grounding(rows) and comparison.stage_flow.to_dict("index"),
     }

@@ -10,12 +10,14 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.protocol import Array
+from qa_lab.results.grounding import by_grounding
+from qa_lab.results.judging import without_verdicts
 from qa_lab.results.sampling import Draw
 from qa_lab.stats.conditions import slices_of
 from qa_lab.stats.finder import feature_columns, find_worst
 from qa_lab.stats.slices import metrics_of
-from qa_lab.tags.correction import corrected_score, judge_agreement
-from qa_lab.tags.events import TAGS_AND_CHECKS, UNRECORDED, Event, losses_of
+from qa_lab.tags.correction import corrected_score, judge_agreement, judgements_of
+from qa_lab.tags.events import UNRECORDED, Event, losses_of
 from qa_lab.tags.samples import Pool
 from qa_lab.tags.shares import Tally, drawn_in_words, pool_of, share_table, tally
 from qa_lab.tags.state import State
@@ -85,9 +87,19 @@ def _slices_drawn_from(rows: pd.DataFrame, is_loss: Array, state: State, by: str
 
 
 def corrections(systems: Mapping[str, pd.DataFrame], store: TagStore, seed: int | None) -> Iterator[Figures]:
+    rated = {name: without_verdicts(rows) if roles.is_by_grounding(rows) else rows for name, rows in systems.items()}
+    return _corrected(rated, store, seed)
+
+
+def support(systems: Mapping[str, pd.DataFrame], store: TagStore, seed: int | None) -> Iterator[Figures]:
+    checked = {name: by_grounding(rows) for name, rows in systems.items() if roles.has_grounding(rows)}
+    return _corrected(checked, store, seed)
+
+
+def _corrected(systems: Mapping[str, pd.DataFrame], store: TagStore, seed: int | None) -> Iterator[Figures]:
     for name, keyed in systems.items():
         rows = keyed.reset_index(drop=True)
-        for by in store.state().people_on(losses_of(roles.exact_match_losses(rows)), TAGS_AND_CHECKS):
+        for by in store.state().people_on(*judgements_of(rows)):
             found = corrected_score(rows, store, seed, by).to_dict("records")[0]
             if found["n"] and pd.notna(found["score"]):
                 is_judged = roles.is_judged(rows)

@@ -5,18 +5,24 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from qa_lab.core.messages import counted
+from qa_lab.core.roles import WRONG
 from qa_lab.results.kinds import BOUNDARY_KINDS
 from qa_lab.results.tracing import needs_several
-from qa_lab.tags.events import RIGHT, WRONG
+from qa_lab.tags.events import CHECKS, SUPPORT
 from qa_lab.tags.shares import Tally, drawn_in_words, share_table, tags_needed
 from qa_lab.tags.state import State
 from qa_lab.views.cards.cards import verdict_on
 
 KEYS = "1234567890qwertyiopdfgjklzxhv"  # the letters that no other action uses
-CHECKS = {
-    RIGHT: "A fair answer to the question, whatever its words",
-    WRONG: "Wrong, incomplete, or no answer at all",
+SUPPORT_QUESTION = "Is all of this supported?"
+_MEANINGS = {
+    "check": ("A fair answer to the question, whatever its words", "Wrong, incomplete, or no answer at all"),
+    SUPPORT: (
+        "The passages say all that it claims, or it claims nothing",
+        "It says something that the passages contradict or don't say, even if true",
+    ),
 }
+ANSWERS = {check: dict(zip(CHECKS[check], meanings, strict=True)) for check, meanings in _MEANINGS.items()}
 _NEAR_A_GOLD = {
     "format": "only punctuation, spacing or Unicode form differs",
     "contains_gold": "the answer has a gold in it",
@@ -32,10 +38,10 @@ def choices(definitions: Mapping[str, str], counts: Mapping[str, int]) -> list[d
     ]
 
 
-def checks_so_far(answers: Sequence[str], whose: str) -> dict[str, Any]:
+def checks_so_far(check: str, answers: Sequence[str], whose: str) -> dict[str, Any]:
     counts = Counter(filter(None, answers))
     caption = f"Counts of {counted(counts.total(), 'check')} {whose}. qa.corrected_score turns them into a score."
-    return {"categories": choices(CHECKS, counts), "caption": caption if counts else "", "needed": None}
+    return {"categories": choices(ANSWERS[check], counts), "caption": caption if counts else "", "needed": None}
 
 
 def tags_so_far(

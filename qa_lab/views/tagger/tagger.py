@@ -12,7 +12,7 @@ from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.probes.challenge_set import add_to_challenge_set
 from qa_lab.results.rows import as_rows
 from qa_lab.results.text_read import text_read
-from qa_lab.tags.events import RIGHT, Event
+from qa_lab.tags.events import CHECKS, SUPPORT, Event, check_of, losses_of
 from qa_lab.tags.shares import pool_of, saturation_in_words, tally
 from qa_lab.tags.state import State as Stored
 from qa_lab.tags.store import TagStore, person, store_to_tag_in
@@ -21,7 +21,7 @@ from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html, columns_to_show, verdict_on
 from qa_lab.views.cards.marking import TIGHT
 from qa_lab.views.panel.panel import Panel, State, View
-from qa_lab.views.tagger.choices import CHECKS, checks_so_far, suggest, tags_so_far
+from qa_lab.views.tagger.choices import ANSWERS, SUPPORT_QUESTION, checks_so_far, suggest, tags_so_far
 from qa_lab.views.tagger.editor import Editor
 from qa_lab.views.tagger.worklist import Worklist
 
@@ -32,7 +32,8 @@ class Tagger(View):
     `by` names the person. With `model`, a key shows its attention. With `pool`, the results table that `losses`
     was sampled from, a key draws more. `seed` counts only that seed's draws. `blind` hides suggestions and others'
     tags. `notes` asks for a note on each loss first, and is on by default in a store with no categories.
-    `check` asks only whether each answer is right, and hides any verdict until the person has said.
+    `check` asks only whether each answer is right, or whether it is supported if grounding is the verdict, and hides
+    any verdict until the person has said.
     A key adds a row to the dataset file `challenge_set`. `title` says what the rows are, and `columns` names
     further columns to show.
     """
@@ -56,9 +57,13 @@ class Tagger(View):
         rows = as_rows(losses)
         self._store, self._by, self._seed, self._title = store_to_tag_in(tags), person(by), seed, title
         self._model, self._challenge_set = None if model is None else as_explainer(model), in_home(challenge_set)
-        self._check, self._action, self._columns = check, "check" if check else "tag", columns_to_show(rows, columns)
+        self._check, self._action, self._columns = (
+            check,
+            check_of(rows) if check else "tag",
+            columns_to_show(rows, columns),
+        )
         self._noun = "loss" if roles.is_loss(rows).all() and not check else "answer"
-        self._worklist = Worklist(rows, None if pool is None else as_rows(pool))
+        self._worklist = Worklist(rows, None if pool is None else as_rows(pool), self._action)
         self._worklist.draw_again(self._store.state_for(rows).recorded(self._by, self._action))
         notes = not check and (not self._store.categories if notes is None else notes)
         self._options: dict[str, Any] = {"blind": blind, "notes": notes, "review": "", "margin": 0.1}
@@ -93,7 +98,7 @@ class Tagger(View):
         return {"text/html": f"<style>{styles()}</style>{self._panel.state['card']}{keys}"}
 
     def _definitions(self, stored: Stored) -> dict[str, str]:
-        return CHECKS if self._check else stored.categories
+        return ANSWERS[self._action] if self._check else stored.categories
 
     def _done_word(self) -> str:
         return "checked" if self._check else "noted" if self._options["notes"] else "tagged"
@@ -117,12 +122,12 @@ class Tagger(View):
         return f"{self._noun} {position + 1:,}"
 
     def _tag_on(self, stored: Stored, position: int) -> Event:
-        return stored.work_on([self._worklist.keys[position]], self._by)[0]
+        return stored.work_on(losses_of(self.losses.iloc[[position]]), self._by)[0]
 
     def _answer(self, position: int, category: str | None) -> str:
         row = self.losses.iloc[position]
         if self._check:
-            self._store.check(row, category == RIGHT if category else None, self._by)
+            self._store.check(row, category == CHECKS[self._action][0] if category else None, self._by)
         else:
             self._store.tag(row, category, by=self._by)
         self._position = position
@@ -171,9 +176,9 @@ class Tagger(View):
         self._store.undo(self._by)
         if len(step.events) != 1 or not (event := step.events[0]).id:
             return f"Undid the {step.what}"
-        if event.loss() not in self._worklist.keys:
+        if event.loss() not in (keys := losses_of(self.losses, event.action)):
             return f"Undid the {step.what} on “{event.question or event.id}”, which is not among these"
-        self._position = self._worklist.keys.index(event.loss())
+        self._position = keys.index(event.loss())
         if self._position not in self._under_review(self._answers()):
             self._options["review"] = ""
         return f"Undid the {step.what} on {self._named(self._position)}"
@@ -230,7 +235,7 @@ class Tagger(View):
             **self._editor.state(stored),
             "check": self._check,
             "noun": self._noun,
-            "title": self._title,
+            "title": self._title or SUPPORT_QUESTION * (self._action == SUPPORT),
             "by": self._by,
             "place": [listed.index(self._position) + 1 if listed else 0, len(listed)],
             "total": len(answers),
@@ -248,7 +253,7 @@ class Tagger(View):
         own = list({key: answer for key, answer in zip(keys, answers, strict=True) if key.model == model}.values())
         whose = f"by {self._by}" + f" on {model}" * (len(pools) > 1)
         if self._check:
-            return checks_so_far(own, whose)
+            return checks_so_far(self._action, own, whose)
         found = tally(pools.get(model) or pool_of(self.losses), stored, self._by, self._seed)
         figures = tags_so_far(own, found, stored, whose, self._noun, self._options["margin"])
         return figures | {"saturation": saturation_in_words(found, self._noun)}

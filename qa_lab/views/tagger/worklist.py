@@ -18,11 +18,11 @@ DRAW_SIZE = 25
 class Worklist:
     """`pool` is the table that `rows` were drawn from, if more are to be drawn."""
 
-    def __init__(self, rows: pd.DataFrame, pool: pd.DataFrame | None) -> None:
+    def __init__(self, rows: pd.DataFrame, pool: pd.DataFrame | None, action: str) -> None:
         systems = {str(name): own for name, own in rows.groupby("model", sort=False)}
         if not all(map(whole_draw, systems.values())):  # what is picked out of a sample is no sample
             rows = rows.drop(columns=roles.DRAW, errors="ignore")
-        self.rows, self.keys = rows, losses_of(rows)
+        self.rows, self.keys, self._action = rows, losses_of(rows, action), action
         self.pools: dict[str, Pool] = {}  # for each system, the rows that its shares are about
         self._draws: dict[str, Draw] = {}  # for each system whose pool was given, like the next
         self._sources: dict[str, tuple[pd.DataFrame, Order]] = {}
@@ -51,7 +51,7 @@ class Worklist:
             for name in self._draws.keys() & {loss.model for loss in losses if text != UNRECORDED}:
                 made, draw = Draw.from_text(text), self._draws[name]
                 if (made.seed, made.answers) == (draw.seed, draw.answers) and made.size > draw.size:
-                    order = losses_of(self._sample(name, made.size))
+                    order = losses_of(self._sample(name, made.size), self._action)
                     last = max((order.index(loss) for loss in losses if loss in order), default=0)
                     self._grow(name, min(made.size, last + 1 + (draw.size - last - 1) % DRAW_SIZE))
 
@@ -68,6 +68,6 @@ class Worklist:
         """New rows go at the end, as keys that are on their way name a row by its position."""
         if len(added := self._sample(name, size).iloc[self._draws[name].size :]):
             text = added[roles.DRAW].iloc[0]
-            self.rows, self.keys = pd.concat([self.rows, added]), self.keys + losses_of(added)
+            self.rows, self.keys = pd.concat([self.rows, added]), self.keys + losses_of(added, self._action)
             self.rows[roles.DRAW] = self.rows[roles.DRAW].mask(self.rows["model"].eq(name).to_numpy(), text)
             self._draws[name] = Draw.from_text(text)

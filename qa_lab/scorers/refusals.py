@@ -9,7 +9,7 @@ from qa_lab.core.text import sentences
 OPENING = 400  # characters; most answers are spared any reading beyond these
 _NOT = r"(?:\bnot|n't|\bcannot|\bunable to) (?:\w+ly )?"
 _FACTS = r"(?:\w+[ -]){0,3}?(?:information|mention|data|details|figures|context|access|ability|answer|idea)\b"
-_SOURCE = (
+SOURCE = (
     r"(?:passage|context|text|document|excerpt|article|source|filing|information|search result|the evidence"
     r"|(?:provided|given) (?:data|evidence)|(?:data|evidence) (?:provided|given))s?\b"
 )
@@ -17,10 +17,10 @@ _TELL = r"(?:say|mention|state|specify|provide|contain|include|give|indicate|add
 _FIND_OUT = r"(?:answer|determin|calculat|comput|confirm|tell|say|find|provid|assess|verif|access|identif|help)"
 _WAYS_TO_DECLINE = (
     rf"\b(?:I|we|assistant)\b[\w' ]{{0,9}}?{_NOT}(?:\w+ ){{0,2}}?(?:know|sure|certain|aware|have {_FACTS}|{_FIND_OUT})",
-    rf"\b{_SOURCE}[^.,]{{0,60}}?{_NOT}(?:{_TELL}|have {_FACTS})",
+    rf"\b{SOURCE}[^.,]{{0,60}}?{_NOT}(?:{_TELL}|have {_FACTS})",
     rf"^\W*(?:it )?does ?{_NOT}(?:say|mention|specify)",
     rf"(?:{_NOT}(?:be|possible to) |\bimpossible to |^\W*(?:cannot|can't|unable to) ){_FIND_OUT}",
-    rf"{_NOT}(?:mentioned|stated|specified|(?:provided|available|found|given|included) in the (?:\w+ )?{_SOURCE})",
+    rf"{_NOT}(?:mentioned|stated|specified|(?:provided|available|found|given|included) in the (?:\w+ )?{SOURCE})",
     rf"(?:(?:^\W*|\b(?:is|was|have|has|contains?|provides?|found|'s) )(?:no|insufficient)|{_NOT}enough) {_FACTS}",
     r"\byou have(?:n't| not) (?:provided|given)\b|\b(?:un|not )answerable\b",
     r"^\W*(?:unknown|n/a|not (?:sure|known|found|available|provided)|don't know)\W*$",
@@ -29,7 +29,7 @@ _DECLINES = re.compile("|".join(_WAYS_TO_DECLINE), re.IGNORECASE)
 _HINT = re.compile(r"not |n't |no |unable|impossible|insufficient|unanswerable|unknown|n/a")  # a far quicker search
 _APOLOGY = re.compile(r"[^.]{0,12}\b(?:sorry|apologi[sz]e|apologies)\b[^,.]{0,30}\W*", re.IGNORECASE)
 _PLAN = re.compile(r"\W*(?:In order t|T)o [a-z][^\n]*?(?:,|\bneed)")
-_ADVICE = re.compile(
+ADVICE = re.compile(
     rf"{_NOT}|\b(?:you (?-i:can|may|might|[cw]ould|should|provide|have)"
     r"|please|need|how to|general\w*|common|potential|factors|can vary)\b",
     re.IGNORECASE,
@@ -47,7 +47,7 @@ def declines(text: str, phrases: Sequence[str] = ()) -> bool:
         return bool(_HINT.search(folded) and _DECLINES.search(clause)) or any(phrase in folded for phrase in own)
 
     def claims(clause: str) -> bool:
-        return not (cannot(clause) or _ADVICE.search(clause))
+        return not (cannot(clause) or ADVICE.search(clause))
 
     if text.casefold() in own:
         return True

@@ -1,0 +1,1 @@
+"""Do the passages support what an answer says?"""
