@@ -103,6 +103,8 @@ def _on_retrieval(rows: pd.DataFrame) -> Iterator[str]:
         yield (
             f"For {counted(inferred, 'answer')}, the stage is inferred from how well the passages' words support "
             "a gold that is a sentence: see the column stage_inferred."
+            + " Exact match takes nearly every such answer for wrong, so judge them first."
+            * (not roles.is_judged(rows))
         )
     if untraced := int(_is_untraced(rows[rows["stage"].eq("unknown") & ~is_inferred]).sum()):
         why = (

@@ -9,7 +9,7 @@ from qa_lab.core import roles
 from qa_lab.core.messages import notice
 from qa_lab.core.protocol import Array
 from qa_lab.results.text_read import text_read
-from qa_lab.results.tracing import is_mentioned, is_traceable
+from qa_lab.results.tracing import is_mentioned, is_traceable, needs_several
 from qa_lab.scorers.grounding.support import fitted, given_to, support_for_gold
 
 STAGES = {
@@ -65,7 +65,8 @@ def with_gold_support(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _gold_support(row: dict[str, Any]) -> float:
-    golds = row["answers"] if row["answers"] and text_read(row).strip() else ()
+    """Support for the gold can't show that every step towards it was retrieved."""
+    golds = row["answers"] if row["answers"] and text_read(row).strip() and not needs_several(row) else ()
     each = [support_for_gold(gold, text_read(row), given_to(row), fitted("words")) for gold in golds]
     return float(np.fmax.reduce([np.nan, *each]))
 

@@ -20,6 +20,8 @@ SOUND = [
 FAULTY = {
     "Lisbon": "no passage has “Lisbon”",
     "It was built in 1874 and cost 9,000 pounds.": "no passage has “9,000”",
+    "Certainly it dates from 1999.": "no passage has “1999”",
+    "I'm sorry but it dates from 1999.": "no passage has “1999”",
     "It was built in 1921.": "a passage has “1874” where it has “1921”",
     "The lighthouse was built in 1874 by Tomas Reed.": "a passage has “Martha Quill” where it has “Tomas Reed”",
     "The lighthouse was not built in 1874.": "it denies what a passage says",

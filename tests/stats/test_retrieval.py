@@ -195,6 +195,7 @@ def test_one_systems_passages_are_not_lent_to_anothers_predictions(pipeline):
 def test_real_tools_results_need_one_argument(real_data):
     haystack = qa.evaluate(real_data / "retrieval/haystack-results.csv")
     assert len(haystack) == 107 and set(haystack["passages"].map(len)) == {3}
-    assert "not_retrieved" not in set(haystack["stage"])  # its golds are written sentences
+    assert haystack["stage_inferred"].equals(haystack["stage"].ne("unknown"))  # its golds are written sentences
+    assert haystack["stage_inferred"].mean() > 0.5
     assert roles.own_columns(haystack) == []  # its other columns score the answer, so are not fair to slice by
-    assert qa.evaluate(real_data / "retrieval/ragchecker-inputs.json")["stage"].tolist() == ["unknown"] * 2
+    assert qa.evaluate(real_data / "retrieval/ragchecker-inputs.json")["gold_support"].notna().tolist() == [True] * 2

@@ -15,16 +15,16 @@ from qa_lab.scorers.refusals import ADVICE, SOURCE, declines
 _LINE = re.compile(r"[^\n]+")
 _LIST_MARK = re.compile(r"^[ \t>*•+-]*(?:\d{1,2}[.)]|step \d{1,2}[:.]|[*•+-])\**(?=\s)", re.IGNORECASE | re.MULTILINE)
 _NUMBERED_SOURCE = r"\b(?:passage|document|source|context|excerpt|chunk)s? #?\d\d?\b(?:(?:,? and|,| &) \d\d?\b)*"
-# The lookahead spares most characters the three patterns.
+# The lookahead spares most characters the last two patterns.
 _MARKS = re.compile(
     rf"{_LIST_MARK.pattern}|(?= ?[\[(【]|[pdsce][aoxh])(?:{CITATION.pattern}|{_NUMBERED_SOURCE})",
     re.IGNORECASE | re.MULTILINE,
 )
 _HEADING_OR_GREETING = re.compile(
-    r"#+ |\W*(?:sure|certainly|of course|great question|here(?:'s| is| are) (?:my|the) answer)\b[^,.]*\W*$"
+    r"#+ |\W*(?:sure(?: thing)?|certainly|of course|great question|here(?:'s| is| are) (?:my|the) answers?)\W*$"
 )
 _TALK = re.compile(
-    r"\b(?:i hope|hope (?:this|that)|let me know|feel free|happy to help|i apologi[sz]e|i'm sorry)\b[^,]*$"
+    r"\b(?:i hope|hope (?:this|that)|let me know|feel free|happy to help|i apologi[sz]e|i'm sorry)\b(?:(?! but )[^,])*$"
     rf"|\b(?:none|neither) of (?:the|these) (?:\w+ )?{SOURCE}|\bunable to answer\b"
     rf"|(?:^\W*|{SOURCE} )(?:also )?(?:provide|contain|give|offer)s? (?:\w+ ){{0,2}}"
     r"(?:information|details|instructions)\b[^,]*$"
