@@ -6,7 +6,6 @@ import qa_lab as qa
 from benchmarks.common import heading, seconds
 from benchmarks.grounding_data import QA, as_results, labelled
 from qa_lab.scorers.grounding import evidence, support
-from qa_lab.scorers.judge.terms import terms
 
 ANSWERS, LIMIT_SECONDS = 10_000, 20
 
@@ -20,9 +19,8 @@ def log(answers: int, passages: int) -> pd.DataFrame:
 
 if __name__ == "__main__":
     heading("Grounding")
-    # The answers are repeated to make up the number, so the caches of sentences are taken out.
-    evidence.terms, evidence.read = terms.__wrapped__, evidence.read.__wrapped__
-    support.read = evidence.read
+    # The answers are repeated to make up the number, so the cache of sentences is taken out.
+    support.read = evidence.read = evidence.read.__wrapped__
     for answers, passages in ((ANSWERS, 3), (1000, 30), (100, 300)):
         results = log(answers, passages)
         took = seconds(lambda results=results: qa.grounding(results))

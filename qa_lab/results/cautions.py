@@ -106,7 +106,7 @@ def _on_retrieval(rows: pd.DataFrame) -> Iterator[str]:
             + " Exact match takes nearly every such answer for wrong, so judge them first."
             * (not roles.is_judged(rows))
         )
-    if untraced := int(_is_untraced(rows[rows["stage"].eq("unknown") & ~is_inferred]).sum()):
+    if untraced := _count_untraced(rows[rows["stage"].eq("unknown") & ~is_inferred]):
         why = (
             "the gold passages and the retrieved ones have no text, id or title to be compared by."
             if roles.has(rows, roles.GOLD_PASSAGES)
@@ -120,11 +120,11 @@ def _on_retrieval(rows: pd.DataFrame) -> Iterator[str]:
         yield f"{counted(unsupported, 'right answer')} came without the right passage: see the column unsupported."
 
 
-def _is_untraced(rows: pd.DataFrame) -> pd.Series:
+def _count_untraced(rows: pd.DataFrame) -> int:
     has_target = rows["answers"].map(bool).astype(bool) | (
         rows["answers"].isna() & roles.has(rows, roles.GOLD_PASSAGES)
     )
-    return has_target & rows["gold_rank"].isna() & ~traceable(rows)
+    return int((~traceable(rows[has_target & rows["gold_rank"].isna()])).sum())
 
 
 def _listed(rows: pd.DataFrame, noun: str) -> str:

@@ -70,7 +70,8 @@ def conflict(claim: Sentence, passages: Passages, closest: Sequence[Sentence]) -
 
 def _rival(slot: Slot, rivals: Iterable[Slot], own: Iterable[Slot]) -> Slot | None:
     """The one that the slot's surroundings fit clearly better than they fit any of its `own` places."""
-    touching = (rival for rival in rivals if any(_same_neighbours(slot, rival)))
+    neighbours = slot.neighbours()
+    touching = (rival for rival in rivals if any(map(eq, neighbours, rival.neighbours())))
     if not (rival := max(touching, key=partial(_fit, slot), default=None)):
         return None
     lead = _fit(slot, rival) - MARGINS[slot.kind]
@@ -79,12 +80,8 @@ def _rival(slot: Slot, rivals: Iterable[Slot], own: Iterable[Slot]) -> Slot | No
 
 def _is_moved(slot: Slot, own: Slot) -> bool:
     """A paraphrase moves a name along with a word beside it, and a negation along with the word that it denies."""
-    before, after = _same_neighbours(slot, own)
+    before, after = map(eq, slot.neighbours(), own.neighbours())
     return {NAME: before or after, NOT: after}.get(slot.kind, False)
-
-
-def _same_neighbours(slot: Slot, other: Slot) -> list[bool]:
-    return list(map(eq, slot.neighbours(), other.neighbours()))
 
 
 def _fit(slot: Slot, other: Slot) -> float:
@@ -94,8 +91,12 @@ def _fit(slot: Slot, other: Slot) -> float:
 
 def _slots(sentence: Sentence, passages: Passages, kind: str | None = None) -> Iterator[Slot]:
     words = sentence.words
-    for start in [at for at, word in enumerate(words) if word.kind and kind in (None, word.kind) and not word.joins]:
-        end = next((at for at in range(start + 1, len(words)) if not words[at].joins), len(words))
+    for start in sentence.marked:
+        if kind not in (None, words[start].kind):
+            continue
+        end = start + 1
+        while end < len(words) and words[end].joins:
+            end += 1
         slot = Slot(sentence, start, end, words[start].kind)
         # A capital may only open a sentence or a heading.
         if slot.kind != NAME or not (slot.keys <= passages.common or (end == 1 and not slot.keys & passages.names)):

@@ -13,10 +13,11 @@ import snowballstemmer
 
 from qa_lab.core.protocol import Span
 from qa_lab.scorers.grounding.claims import sentences_and_lines
-from qa_lab.scorers.judge.terms import FILLERS, NEGATIONS, is_number, terms
+from qa_lab.scorers.judge.terms import FILLERS, NEGATIONS, is_number, keys_and_words
 
 NUMBER, NAME, NOT = "number", "name", "not"
 MOST_EVIDENCE = 3  # sentences
+NEAR = 5  # words, within which two are together in a passage
 STEM_LETTERS = 6  # so that `creation` meets `creative`
 _STEMMER = snowballstemmer.stemmer("english")
 # What an answer adds to join its facts up, or to say where they came from.
@@ -47,17 +48,19 @@ class Sentence(NamedTuple):
     text: str
     words: list[Word]
     keys: frozenset[str]
+    marked: list[int]  # where each number, name or negation starts
 
 
 @lru_cache(maxsize=8192)  # a log retrieves the same passages again and again
 def read(text: str) -> Sentence:
-    found = terms(_DENIES_NOTHING.sub("", text) if "no" in text.lower() else text)
+    found = keys_and_words(_DENIES_NOTHING.sub("", text) if "no" in text.lower() else text)
     words = [
         word._replace(joins=True) if word.kind == NAME and before and before.kind == NAME else word
-        for before, word in pairwise([None, *map(_word, found.keys, found.words)])
+        for before, word in pairwise([None, *map(_word, *found)])
         if word
     ]
-    return Sentence(text, words, frozenset([word.key for word in words]))
+    marked = [at for at, word in enumerate(words) if word.kind and not word.joins]
+    return Sentence(text, words, frozenset([word.key for word in words]), marked)
 
 
 @lru_cache(maxsize=200_000)
@@ -80,9 +83,10 @@ class Passages:
         self.sentences = [read(text[start:end]) for start, end in self.spans]
         self.asked = read(given).keys
         self._by_question = sorted(range(len(self.spans)), key=lambda at: -len(self.asked & self.sentences[at].keys))
-        self.places: dict[str, list[int]] = defaultdict(list)  # among all the words
-        for place, word in enumerate(word for sentence in self.sentences for word in sentence.words):
-            self.places[word.key].append(place)
+        self._keys = [word.key for sentence in self.sentences for word in sentence.words]
+        self.places: dict[str, list[int]] = defaultdict(list)
+        for place, key in enumerate(self._keys):
+            self.places[key].append(place)
 
     @cached_property
     def names(self) -> set[str]:
@@ -93,6 +97,11 @@ class Passages:
     def common(self) -> set[str]:
         """The words that are sometimes in lower case."""
         return {word.key for each in self.sentences for word in each.words if word.kind != NAME}
+
+    def are_near(self, first: str, second: str) -> bool:
+        return second in self.places and any(
+            second in self._keys[max(place - NEAR, 0) : place + NEAR + 1] for place in self.places.get(first, ())
+        )
 
     def new_words(self, claim: Sentence) -> list[Word]:
         """Those in no passage. What it repeats from the question is not new, unless it says nothing else."""

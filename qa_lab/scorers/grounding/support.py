@@ -2,7 +2,6 @@
 
 import json
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import pairwise
@@ -18,7 +17,6 @@ from qa_lab.scorers.grounding.conflicts import conflict
 from qa_lab.scorers.grounding.evidence import MOST_EVIDENCE, NAME, NUMBER, Passages, Sentence, Word, read
 
 FILE = bundled("data") / "grounding.json"
-NEAR = 5  # words, within which two are together in a passage
 _CONVERSION = re.compile(r"(\d\W{0,2}\w*) \(-?\d[^()]{0,20}[^()\d]\)")  # 165°F (74°C) is one fact
 
 
@@ -71,7 +69,9 @@ def findings(claims: Sequence[Claim], text_read: str, given: str) -> list[Findin
         ranked = passages.closest(sentence)
         closest = [passages.sentences[number] for number in ranked[:MOST_EVIDENCE]]
         evidence = [passages.spans[number] for number in passages.evidence(sentence, ranked)]
-        around = fmean(map(len, new[max(at - 1, 0) : at + 2]))  # an answer seldom strays for just one sentence
+        around = fmean(
+            [len(each) for each in new[max(at - 1, 0) : at + 2]]
+        )  # an answer seldom strays for just one sentence
         measures = _measures(sentence, new[at], passages) | {"new_around": log1p(around)}
         words = list(dict.fromkeys(word.written for word in new[at]))
         is_all_new = len(said) == 1 and passages.places.keys().isdisjoint(sentence.keys - passages.asked)
@@ -85,18 +85,13 @@ def _lacking(words: Sequence[str]) -> str:
 
 
 def _measures(claim: Sentence, new: Sequence[Word], passages: Passages) -> dict[str, float]:
-    places, unknown = passages.places, {word.key for word in new}
-    keys = [word.key for word in claim.words if word.key in places or word.key in unknown]
+    unknown = {word.key for word in new}
+    keys = [word.key for word in claim.words if word.key in passages.places or word.key in unknown]
     pairs = list(pairwise(keys)) or [(key, key) for key in keys]
-    apart = sum(not _are_near(places.get(first, ()), places.get(second, ())) for first, second in pairs)
+    apart = sum(not passages.are_near(*pair) for pair in pairs)
     return {
         "new_share": len(new) / len(claim.words),
         "new_number": any(word.kind == NUMBER for word in new),
         "new_names": log1p(sum(word.kind == NAME and word.key in unknown for word in claim.words[1:])),
         "pairs_apart": apart / max(len(pairs), 1),
     }
-
-
-def _are_near(these: Sequence[int], those: Sequence[int]) -> bool:
-    """Both lists of places are in order."""
-    return any(bisect_left(those, place - NEAR) < bisect_right(those, place + NEAR) for place in these)

@@ -56,10 +56,11 @@ _LONE_CAPITALS = {"A": "A", "I": "1"}  # neither an article nor a pronoun in `vi
 _COMPOUNDING = frozenset((*SCALES, *map(_SPELLINGS.get, _TENS)))
 
 _TOKEN = re.compile(
-    r"(?:[A-Za-z]\.){2,}|°\s?[CF]\b|[A-Z]\.(?= [A-Z])|[A-Z](?:\+\+|#)"  # U.S., °C, an initial, C++
+    r"(?! )(?:[A-Za-z][a-z]++(?= )"  # spaces and plain words are most of a text, and are spared the rest
+    r"|(?:[A-Za-z]\.){2,}|°\s?[CF]\b|[A-Z]\.(?= [A-Z])|[A-Z](?:\+\+|#)"  # U.S., °C, an initial, C++
     r"|(?:(?<![^\s($£€*])[-−])?[0-9]+(?:,[0-9]{3}(?![0-9]))*(?:\.[0-9]+)?(?:(?:st|nd|rd|th|'?s)\b)?"
     r"|[\u2e80-\u9fff]|[^\W0-9_\u2e80-\u9fff]+(?:'[a-z]{1,2}\b)?"  # Chinese and Japanese go by the character
-    r"|[.,;:!?()\n%$£€¥₹°]"
+    r"|[.,;:!?()\n%$£€¥₹°])"
 )
 _NUMBER = re.compile(r"(-?[0-9]+(?:\.[0-9]+)?)(?:st|nd|rd|th)?")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
@@ -87,12 +88,16 @@ class Terms(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def terms(text: str) -> Terms:
-    words = _TOKEN.findall(_tidied(text))
-    keys = list(map(_key, words))
-    if not (_LONE_CAPITALS.keys().isdisjoint(words) and _COMPOUNDING.isdisjoint(keys)):
-        keys, words = _in_context(keys, words)
+    keys, words = keys_and_words(text)
     content = [key for key in keys if key not in FILLERS]
     return Terms(keys, words, content or [key for key in keys if key not in MARKS])
+
+
+def keys_and_words(text: str) -> tuple[list[str], list[str]]:
+    words = _TOKEN.findall(_tidied(text))
+    keys = list(map(_key, words))
+    is_plain = _LONE_CAPITALS.keys().isdisjoint(words) and _COMPOUNDING.isdisjoint(keys)
+    return (keys, words) if is_plain else _in_context(keys, words)
 
 
 def _in_context(*alone: list[str]) -> tuple[list[str], list[str]]:
