@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from qa_lab.core.protocol import Array
+from qa_lab.core.protocol import Array, Retrieved
 
 # `answers` is empty for an unanswerable question, and None where nobody gave a gold.
 INPUTS = ("id", "title", "context", "question", "answers", "answer_starts", "rules")
@@ -67,8 +67,9 @@ DRAW = "drawn_from"  # in a random sample: a `Draw` as JSON, which every tag and
 EXTRA_OUTCOMES = "extra_outcomes"  # a JSON list of further outcomes: a system's latency, a tool's scores, a label
 
 LIST_COLUMNS = ("answers", "answer_starts", "alternatives", "passages", "gold_passages", GOLD_RANKS, "ungrounded")
-# `compare` keeps these as `before_*`.
-PAIRED = ("context", "question", "answers", *OUTCOMES, *FINAL, *VERDICT, *GROUNDING, *RETRIEVAL, *INFERRED, GOLD_RANKS)
+# A system's own columns can't have these names. The other families are known only by all their columns together.
+RESERVED = ("context", "question", "answers", *OUTCOMES, *FINAL, *VERDICT, *RETRIEVAL, GOLD_RANKS)
+PAIRED = (*RESERVED, *GROUNDING, *INFERRED)  # `compare` keeps these as `before_*`
 
 RIGHT, WRONG, UNDECIDED = "right", "wrong", "undecided"
 UNNAMED_JUDGE = "a judge"  # in results that were saved before `judged_by` was recorded
@@ -101,6 +102,11 @@ def is_flagged(rows: pd.DataFrame) -> Array:
 
 def retrieves(rows: pd.DataFrame) -> bool:
     return has(rows, RETRIEVAL) and bool(rows["stage"].notna().any())
+
+
+def retrieved(row: Mapping[str, Any]) -> list[Retrieved] | None:
+    """A row's passages in rank order, or None if its system doesn't retrieve."""
+    return row["passages"] if "gold_rank" in row and isinstance(row.get("passages"), list) else None
 
 
 def only_retrieves(rows: pd.DataFrame) -> bool:

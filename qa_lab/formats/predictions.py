@@ -51,8 +51,7 @@ _PREDICTIONS = Expected(
 )
 _SCORE_HINTS = Schema({"id": _IDS, "no_answer": (*_SCORE_NAMES, "score")}, expected=("id", "no_answer"))
 _SCORES = Expected("the no-answer scores", _SCORE_HINTS.names, _SCORE_HINTS, by_id="no_answer")
-_COMPUTED = {*roles.INPUTS, *roles.GOLD_PASSAGES, *roles.FEATURES, *roles.PAIRED, roles.ORIGINAL_CONTEXT}
-_COMPUTED -= {*roles.GROUNDING, *roles.INFERRED}  # a user may have a `grounded`; ours is known by its whole family
+_COMPUTED = (*roles.INPUTS, *roles.GOLD_PASSAGES, *roles.FEATURES, *roles.RESERVED, roles.ORIGINAL_CONTEXT)
 
 
 @dataclass

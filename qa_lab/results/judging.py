@@ -17,7 +17,6 @@ from qa_lab.formats.layouts import NAMES
 from qa_lab.results.cautions import say_cautions
 from qa_lab.results.rows import NEEDED, as_rows
 from qa_lab.results.stages import staged
-from qa_lab.results.text_read import retrieved
 from qa_lab.scorers.judge.built_in import JUDGE
 from qa_lab.scorers.language_model import model_scorer
 from qa_lab.scorers.own import column_scorer, function_scorer
@@ -134,7 +133,7 @@ def _require_about_these_answers(rows: pd.DataFrame, column: str) -> None:
 
 
 def case_of(row: Mapping[str, Any]) -> Case:
-    passages, golds = retrieved(row), None if row["answers"] is None else tuple(dict.fromkeys(row["answers"]))
+    passages, golds = roles.retrieved(row), None if row["answers"] is None else tuple(dict.fromkeys(row["answers"]))
     texts = [row["context"]] if passages is None else [passage["text"] for passage in passages]
     return Case(row["id"], row["question"], golds, roles.final_answer_of(row), tuple(filter(None, texts)), row)
 

@@ -66,8 +66,9 @@ def with_gold_support(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _gold_support(row: dict[str, Any]) -> float:
     """Support for the gold can't show that every step towards it was retrieved."""
-    golds = row["answers"] if row["answers"] and text_read(row).strip() and not needs_several(row) else ()
-    each = [support_for_gold(gold, text_read(row), given_to(row), fitted("words")) for gold in golds]
+    text, given = text_read(row), given_to(row)
+    golds = row["answers"] if row["answers"] and text.strip() and not needs_several(row) else ()
+    each = [support_for_gold(gold, text, given, fitted("words")) for gold in golds]
     return float(np.fmax.reduce([np.nan, *each]))
 
 

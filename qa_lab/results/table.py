@@ -78,8 +78,8 @@ def results_table(
         added["final_answer_by"] = scoring.finder.name
     if scoring.refusals:
         added[roles.REFUSALS] = json.dumps(list(scoring.refusals))
-    unused = {*roles.FINAL, *roles.GROUNDING, *roles.INFERRED} - {*data.columns, *added.columns}
-    returned = _returned(given, taken={*data.columns, *added.columns, *roles.PAIRED} - unused)
+    unused = set(roles.FINAL) - set(added)
+    returned = _returned(given, taken={*data.columns, *added.columns, *roles.RESERVED} - unused)
     added = added.assign(**returned)
     table = roles.with_outcomes(pd.concat([roles.making_room(data, added.columns), added], axis=1), returned)
     return staged(with_gold_support(table)) if traces else table

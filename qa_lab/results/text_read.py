@@ -18,14 +18,9 @@ def passage_spans(passages: Sequence[Retrieved]) -> list[Span]:
     return [(start, start + len(passage["text"])) for start, passage in zip(starts, passages, strict=False)]
 
 
-def retrieved(row: Mapping[str, Any]) -> list[Retrieved] | None:
-    """A row's passages in rank order, or None if its system doesn't retrieve."""
-    return row["passages"] if "gold_rank" in row and isinstance(row.get("passages"), list) else None
-
-
 def text_read(row: Mapping[str, Any]) -> str:
     """The retrieved passages, joined, or else the dataset's passage. It is empty if there was neither."""
-    passages = retrieved(row)
+    passages = roles.retrieved(row)
     return row["context"] if passages is None else joined(passages)
 
 
@@ -43,7 +38,7 @@ def as_read(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _starts_as_read(row: Mapping[str, Any]) -> list[int]:
-    if retrieved(row) is None:
+    if roles.retrieved(row) is None:
         return row["answer_starts"]
     if row["gold_start"] < 0:  # its text in an unrelated passage is not the gold
         return [NOT_FOUND] * len(row["answers"] or ())

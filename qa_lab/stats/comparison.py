@@ -150,10 +150,8 @@ class Comparison:
             ", ".join(f"{count:,} {str(name).replace('_', ' ')}" for name, count in self.counts.items()),
         ]
         for metric, (_, row) in zip(self._means, self.difference.iterrows(), strict=True):
-            name, part = (
-                metric_names(self.rows).get(metric, metric),
-                f", on {row['n']:,.0f} of them" if "n" in row else "",
-            )
+            name = metric_names(self.rows).get(metric, metric)
+            part = f", on {row['n']:,.0f} of them" if "n" in row else ""
             in_points = _span(self._means[metric]) <= 1
             before, after = (in_words(row, side, "{:.1%}" if in_points else "{:.4g}") for side in ("before", "after"))
             change = (100 * row, "change", "{:+.1f}", " points") if in_points else (row, "change", "{:+.3g}", "")

@@ -36,14 +36,8 @@ MOST_LEVELS = 60
 MIN_QUESTIONS = 20
 ALL = slice(None)
 NEED_A_PASSAGE = ("answer_position", "overlap", "rival_sentence")
-SHEET_SCORES = (
-    "data_em",
-    "data_f1",
-    "data_judge_score",
-    "data_judge_correct",
-    "data_grounded",
-    "data_grounding_score",
-)  # renamed to make room for ours
+# Renamed to make room for ours.
+SHEET_SCORES = ("data_em", "data_f1", "data_judge_score", "data_judge_correct", "data_grounded", "data_grounding_score")
 # Some words count anywhere in a name. Others must be all of it, since difficulty_score and ocr_error are features.
 _NAMED_LIKE_A_SCORE = re.compile(
     r"(?<![a-z])(em|f1|exact|(in)?correct)(?![a-z])"

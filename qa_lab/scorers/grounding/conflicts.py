@@ -1,4 +1,4 @@
-"""What one word can make false: a number, a name or a negation that is in the wrong place, or a new number."""
+"""What one word can make false: a number, a name or a negation that is in the wrong place."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -65,7 +65,7 @@ def conflict(claim: Sentence, passages: Passages, closest: Sequence[Sentence]) -
     denials = (slot for sentence in holding(TO_AFFIRM)[:1] for slot in _slots(sentence, passages, NOT))
     if any(_rival(slot, _gaps([claim]), _gaps(closest)) for slot in denials):
         return "it says what a passage denies"
-    return next((f"no passage has “{word.written}”" for word in passages.new_words(claim) if word.kind == NUMBER), "")
+    return ""
 
 
 def _rival(slot: Slot, rivals: Iterable[Slot], own: Iterable[Slot]) -> Slot | None:

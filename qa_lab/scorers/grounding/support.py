@@ -9,6 +9,7 @@ from math import exp, log1p, nan
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from qa_lab.core import roles
 from qa_lab.core.folders import bundled
 from qa_lab.core.language import differ_in_language
 from qa_lab.core.protocol import Span
@@ -47,8 +48,8 @@ def fitted(name: str) -> dict[str, float]:
 
 def given_to(row: Mapping[str, Any]) -> str:
     """What an answer may repeat, besides the passages' text."""
-    passages = row["passages"] if "gold_rank" in row and isinstance(row["passages"], list) else []
-    return "\n".join([row["question"], *(passage["title"] for passage in passages if passage["title"])])
+    titles = [passage["title"] for passage in roles.retrieved(row) or () if passage["title"]]
+    return "\n".join([row["question"], *titles])
 
 
 def support_for_gold(gold: str, text_read: str, given: str, weights: Mapping[str, float]) -> float:
@@ -69,13 +70,13 @@ def findings(claims: Sequence[Claim], text_read: str, given: str) -> list[Findin
         ranked = passages.closest(sentence)
         closest = [passages.sentences[number] for number in ranked[:MOST_EVIDENCE]]
         evidence = [passages.spans[number] for number in passages.evidence(sentence, ranked)]
-        around = fmean(
-            [len(each) for each in new[max(at - 1, 0) : at + 2]]
-        )  # an answer seldom strays for just one sentence
+        # An answer seldom strays for just one sentence.
+        around = fmean([len(each) for each in new[max(at - 1, 0) : at + 2]])
         measures = _measures(sentence, new[at], passages) | {"new_around": log1p(around)}
         words = list(dict.fromkeys(word.written for word in new[at]))
         is_all_new = len(said) == 1 and passages.places.keys().isdisjoint(sentence.keys - passages.asked)
-        objection = conflict(sentence, passages, closest) or _lacking(words * is_all_new)
+        numbers = [word.written for word in new[at] if word.kind == NUMBER]
+        objection = conflict(sentence, passages, closest) or _lacking(numbers[:1] or words * is_all_new)
         found.append(Finding(claim, evidence, words, objection, measures))
     return found
 

@@ -15,7 +15,7 @@ from qa_lab.formats.golds import gold_spans, locate
 from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
-from qa_lab.results.text_read import passage_spans, retrieved, text_read
+from qa_lab.results.text_read import passage_spans, text_read
 from qa_lab.views.assets import render, styles
 from qa_lab.views.cards.claims import EVIDENCE, Part, claims_and_evidence, flag_on
 from qa_lab.views.cards.marking import ROOMY, Folding, Marks, Stretch, golds_in, stretches, within
@@ -97,10 +97,9 @@ def _answer(row: Row, verdict: bool, folding: Folding, claims: list[Part]) -> di
     flag = flag_on(row) if verdict else ""
     reason = shareable_reason(_text(row, "judge_reason"))
     says_more = said and not (is_exact and said == roles.RIGHT)
-    stage = _text(row, "stage") if verdict and retrieved(row) is not None else ""
+    stage = _text(row, "stage") if verdict and roles.retrieved(row) is not None else ""
     whole = Folding(longest_whole=folding.holds) if folding.is_tight else folding
     shown = "".join(words for part in claims for words, _ in part.pieces) or text
-    is_inferred = row.get("stage_inferred") is True
     is_wrong = said == roles.WRONG if said else row["em"] == 0
     return {name: row[name] for name in ("model", "kind", "f1", "confidence", "position_inferred")} | {
         "sample": int(sample) if pd.api.types.is_number(sample) and pd.notna(sample) else None,
@@ -113,7 +112,7 @@ def _answer(row: Row, verdict: bool, folding: Folding, claims: list[Part]) -> di
         "error": shareable_error(_text(row, "error")) if row["kind"] == "missing" else "",
         "verdict": says_more and {"said": said, "by": row["judged_by"], "reason": reason, "score": row["judge_score"]},
         "stage": "" if stage == "correct" or (stage == "unknown" and not is_wrong) else stage,
-        "stage_inferred": is_inferred,
+        "stage_inferred": row.get("stage_inferred") is True,
         "stage_meaning": STAGES.get(stage, ""),
         "unsupported": stage == "correct" and bool(row["unsupported"]),
         "alone": _text(row, "alone_prediction") if stage else "",
@@ -133,7 +132,7 @@ def _side(row: Row, verdict: bool, folding: Folding) -> dict[str, Any]:
     }
     if evidence:  # whether a claim is supported may turn on any part of a passage
         folding = folding._replace(deepest_mark=ROOMY.deepest_mark, around=ROOMY.around)
-    if (passages := retrieved(row)) is None:
+    if (passages := roles.retrieved(row)) is None:
         return side | {"passage": stretches(row["context"], marks, folding) if row["context"] else []}
     return side | _retrieval(row, passages, marks, folding)
 

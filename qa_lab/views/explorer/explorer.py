@@ -41,13 +41,8 @@ from qa_lab.views.score_figures import plot_intervals
 from qa_lab.views.tagger.tagger import Tagger
 
 PAGE_SIZE = 3
-SAY_THE_SCORE = (
-    "outcome",
-    "stage",
-    "steadiness",
-    "grounded",
-    "kind",
-)  # such a slice's score is plain, so its size is shown
+# Such a slice's score is plain, so its size is shown.
+SAY_THE_SCORE = ("outcome", "stage", "steadiness", "grounded", "kind")
 
 
 class Explorer(View):

@@ -57,11 +57,8 @@ class Tagger(View):
         rows = as_rows(losses)
         self._store, self._by, self._seed, self._title = store_to_tag_in(tags), person(by), seed, title
         self._model, self._challenge_set = None if model is None else as_explainer(model), in_home(challenge_set)
-        self._check, self._action, self._columns = (
-            check,
-            check_of(rows) if check else "tag",
-            columns_to_show(rows, columns),
-        )
+        self._check, self._action = check, check_of(rows) if check else "tag"
+        self._columns = columns_to_show(rows, columns)
         self._noun = "loss" if roles.is_loss(rows).all() and not check else "answer"
         self._worklist = Worklist(rows, None if pool is None else as_rows(pool), self._action)
         self._worklist.draw_again(self._store.state_for(rows).recorded(self._by, self._action))

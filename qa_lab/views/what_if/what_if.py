@@ -20,7 +20,6 @@ from qa_lab.probes.edits import changes, insert_sentence
 from qa_lab.results.rows import as_rows
 from qa_lab.results.running import as_model, run, suited_to
 from qa_lab.results.table import Scoring, results_table
-from qa_lab.results.text_read import retrieved
 from qa_lab.views.assets import styles
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html
@@ -148,7 +147,7 @@ class WhatIf(View):
         }
         marks = {"gold": gold_spans(case["answers"] or (), case["answer_starts"]), "edit": added["context"]}
         spans = sentences(context) if context.strip() else []
-        fetched, (saved_step, status) = retrieved(self._source), self._saved
+        fetched, (saved_step, status) = roles.retrieved(self._source), self._saved
         return {
             "context": context,
             "question": case["question"],
@@ -202,7 +201,7 @@ def _failure(table: pd.DataFrame) -> str:
 def _described(model: Model, table: pd.DataFrame, first: pd.DataFrame, source: Mapping[str, Any]) -> dict[str, Any]:
     """`first` is the system's table before any edit, and `source` is the row that the edits began from."""
     row = table.iloc[0].to_dict()
-    prediction, passages = roles.final_answer_of(row), retrieved(row)
+    prediction, passages = roles.final_answer_of(row), roles.retrieved(row)
     was_judged = (row["question"], row["answers"]) == (source["question"], source["answers"])
     return {
         "model": row["model"],
