@@ -9,6 +9,7 @@ from .models.network import build_model as build_model
 from .probes.challenge_set import add_to_challenge_set as add_to_challenge_set
 from .probes.probing import add_distractors as add_distractors
 from .probes.probing import probe as probe
+from .probes.reliance import reliance as reliance
 from .results.evaluation import evaluate as evaluate
 from .results.grounding import grounding as grounding
 from .results.judging import judge as judge

@@ -5,8 +5,9 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 from filelock import Timeout
 from tqdm import tqdm
@@ -30,6 +31,64 @@ class Callee:
     identity: Callable[[], str | None]  # it takes time to work out, and only a file needs it
 
 
+class Run:
+    """Calls to one callee, which may be made in rounds. Used in `with`, it keeps finished work however it is stopped.
+
+    With `save`, each answer is appended to that file as it comes, and those already there are reused.
+    The bar of progress towards `total` appears after `delay` seconds.
+    """
+
+    def __init__(self, callee: Callee, save: PathLike | None, workers: int, *, total: int, delay: float) -> None:
+        if not isinstance(workers, int) or workers < 1:
+            raise InputError(f"Expected workers to be a whole number, 1 or more. Received: {workers!r}")
+        self._callee, self._workers, self._began = callee, workers, time.monotonic()
+        self._examples: dict[str, Example] = {}
+        self._answers: dict[str, Answer] = {}
+        self._saved = None if save is None else self._file_at(save)
+        self._stack = ExitStack()
+        if self._saved:
+            _wait_for_other_runs(self._saved, self._stack)
+        self._bar = self._stack.enter_context(tqdm(desc=callee.name, total=total, delay=delay, leave=False))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, stop: BaseException | None, trace: object) -> None:
+        with self._stack:
+            if stop is None or not self._answers:
+                return
+            slow = isinstance(stop, KeyboardInterrupt) or time.monotonic() - self._began > WORTH_KEEPING_SECONDS
+            if slow and not self._saved:
+                file_name = re.sub(r"[^\w.+-]", "_", self._callee.name)
+                self._saved = self._file_at(f"unfinished-{file_name}-{time.strftime('%Y%m%d-%H%M%S')}.jsonl")
+                self._saved.append(self._answers.values())
+            if self._saved:
+                done = counted(len(self._answers), "answer")
+                notice(f"Stopped after {done}. To go on from there, pass save={str(self._saved.path)!r}")
+
+    def ask(self, examples: Sequence[Example], *, keep_going: bool = False) -> list[Answer]:
+        """An answer for each example, in order. An id is asked only once."""
+        new = {example.id: example for example in examples if example.id not in self._examples}
+        self._examples |= new
+        if self._saved and new:
+            self._answers |= (kept := replace(self._saved, examples=new).resume())
+            self._bar.update(len(kept))
+        remaining = [example for example in new.values() if example.id not in self._answers]
+        with closing(_answers(self._callee, remaining, self._workers, keep_going)) as answers:
+            for answer in answers:
+                if answer.id not in new:
+                    name = self._callee.name
+                    raise InputError(f"Expected {name} to answer with an example's id. Received: {answer!r}")
+                if self._saved and answer.id not in self._answers:
+                    self._saved.append([answer])
+                self._answers[answer.id] = answer
+                self._bar.update()
+        return [self._answers.get(example.id) or Unanswered(example.id) for example in examples]
+
+    def _file_at(self, path: PathLike) -> SavedAnswers:
+        return SavedAnswers(in_home(path), self._callee.name, self._callee.identity(), self._examples)
+
+
 def call(
     callee: Callee,
     examples: Sequence[Example],
@@ -38,45 +97,10 @@ def call(
     workers: int = 1,
     keep_going: bool = False,
 ) -> list[Answer]:
-    """An answer for each example, in order. Examples that share an id are asked once.
-
-    With `save`, each answer is appended to that file as it comes, and those already there are reused.
-    """
-    if not isinstance(workers, int) or workers < 1:
-        raise InputError(f"Expected workers to be a whole number, 1 or more. Received: {workers!r}")
-    by_id = {example.id: example for example in examples}
-    file_at = partial(SavedAnswers, name=callee.name, examples=by_id)
-    saved = None if save is None else file_at(in_home(save), identity=callee.identity())
-    with ExitStack() as stack:
-        if saved:
-            _wait_for_other_runs(saved, stack)
-        answers = saved.resume() if saved else {}
-        remaining = [example for example in by_id.values() if example.id not in answers]
-        delay, began = 2 if len(remaining) >= SHOW_PROGRESS_FROM else 30, time.monotonic()
-        bar = tqdm(desc=callee.name, total=len(by_id), initial=len(answers), delay=delay, leave=False)
-        stack.enter_context(bar)
-        try:
-            for answer in stack.enter_context(closing(_answers(callee, remaining, workers, keep_going))):
-                if answer.id not in by_id:
-                    raise InputError(f"Expected {callee.name} to answer with an example's id. Received: {answer!r}")
-                if saved and answer.id not in answers:
-                    saved.append([answer])
-                answers[answer.id] = answer
-                bar.update()
-        except BaseException as stop:
-            slow = isinstance(stop, KeyboardInterrupt) or time.monotonic() - began > WORTH_KEEPING_SECONDS
-            if answers and not saved and slow:
-                file_name = re.sub(r"[^\w.+-]", "_", callee.name)
-                path = in_home(f"unfinished-{file_name}-{time.strftime('%Y%m%d-%H%M%S')}.jsonl")
-                saved = file_at(path, identity=callee.identity())
-                saved.append(answers.values())
-            if answers and saved:
-                notice(
-                    f"Stopped after {counted(len(answers), 'answer')}. "
-                    f"To go on from there, pass save={str(saved.path)!r}"
-                )
-            raise
-    return [answers.get(example.id) or Unanswered(example.id) for example in examples]
+    """A run of one round."""
+    total = len({example.id for example in examples})
+    with Run(callee, save, workers, total=total, delay=2 if total >= SHOW_PROGRESS_FROM else 30) as run:
+        return run.ask(examples, keep_going=keep_going)
 
 
 def _wait_for_other_runs(saved: SavedAnswers, stack: ExitStack) -> None:

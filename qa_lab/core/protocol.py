@@ -12,7 +12,7 @@ from qa_lab.core.messages import InputError
 
 Span = tuple[int, int]
 Array = NDArray[Any]
-Axis = Literal["passage", "question"]
+Axis = Literal["passage", "question", "answer"]
 MAY_ABSTAIN = "may_abstain"  # an outcome that a reader records, so that it is run alike on any part of its results
 
 
@@ -77,6 +77,14 @@ class Model(Protocol):
         """One answer an example, in any order. Yield them, and progress can be shown and saved."""
 
 
+@runtime_checkable
+class Weigher(Model, Protocol):
+    """A model that always gives one input the same answer, and can say how likely it finds any answer."""
+
+    def likelihoods(self, examples: Sequence[Example], answers: Sequence[str]) -> Sequence[float]:
+        """For each example, the probability of the answer in the same place."""
+
+
 @dataclass(frozen=True)
 class AttentionMap:
     """Weights from the tokens of `rows` to those of `columns`. With no `rows`, a single row."""
@@ -91,16 +99,17 @@ class AttentionMap:
 
 @dataclass(frozen=True)
 class Explanation:
-    """The inside of a model on one example. Distributions have an entry for each passage token."""
+    """The inside of a model on one example. Distributions have an entry for each passage token that it read."""
 
     answer: Answer
     passage_tokens: Sequence[Span]
     question_tokens: Sequence[Span]
-    start: Array
-    end: Array
+    start: Array | None  # a model that writes its answer has neither
+    end: Array | None
     maps: Sequence[AttentionMap]
     passage_saliency: Array | None = None
     question_saliency: Array | None = None
+    answer_tokens: Sequence[Span] = ()  # for a map whose rows are the answer
 
 
 @runtime_checkable

@@ -1,15 +1,14 @@
 """Models from the Hugging Face hub or a saved folder, through the optional torch extra.
 
-Some point at a span, and some write their answer. One that would load and then answer at random is refused.
+One that would load and then answer at random is refused. Those that write their answer are in generative.py.
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -17,23 +16,14 @@ import transformers
 from transformers.models.auto import modeling_auto
 
 from qa_lab.core.folders import to_read
-from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.core.protocol import Answer, Array, Example
+from qa_lab.core.messages import InputError, some_of
+from qa_lab.core.protocol import Array, Example
 from qa_lab.models.checkpoint import digest
-from qa_lab.models.prompts import WITH_PASSAGE, WITHOUT_PASSAGE, check_options, fill
 from qa_lab.models.spans import Choice, Logits, Pieces, WindowReader, locate_pieces
 
 FEWEST_PIECES = 10  # with its files missing, transformers makes up a tokenizer of little but special tokens
 WINDOW_PIECES, SMALLEST_WINDOW = 384, 16
 SPARSE_ATTENTION = ("longformer", "led", "reformer")  # their weights are over a band, not over every position
-MAX_NEW_TOKENS = 64
-LONGEST_PROMPT = 8192  # pieces; attention's memory grows with the square of this
-PROMPTS_A_BATCH, PIECES_A_BATCH = 8, 4096
-MARKERS = ("bos_token_id", "eos_token_id", "pad_token_id", "decoder_start_token_id", "forced_bos_token_id")
-# The settings of generation_config.json that have no effect on a greedy search of a stated length.
-_IDLE_SETTING = re.compile(
-    r"do_sample|temperature|top_.|.*_p|num_beams|length_penalty|early_stopping|max_.*|.*cache.*|output_.*|_.*|.*_version"
-)
 
 
 class Pretrained:
@@ -169,7 +159,7 @@ class ExtractiveModel(WindowReader):
 
     def logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]:
         outputs = self.network(**self._tensors(windows))
-        return zip(_array(outputs.start_logits), _array(outputs.end_logits), strict=True)
+        return zip(as_array(outputs.start_logits), as_array(outputs.end_logits), strict=True)
 
     def look_inside(self, choice: Choice) -> tuple[Logits, Sequence[Array], Array]:
         window, config = choice.window, self.network.config
@@ -184,12 +174,12 @@ class ExtractiveModel(WindowReader):
                 start, end = outputs.start_logits[0], outputs.end_logits[0]
                 chosen = start[window.passage].log_softmax(0)[choice.first]
                 (gradient,) = torch.autograd.grad(chosen + end[window.passage].log_softmax(0)[choice.last], words)
-            layers = [_array(heads[0]) for heads in outputs.attentions]
+            layers = [as_array(heads[0]) for heads in outputs.attentions]
         except Exception as error:  # each family that lacks one of these fails in its own way
             raise InputError(f"{refusal} ({first_line(error)})") from error
         if not layers or any(heads.shape[1:] != (len(window.offsets),) * 2 for heads in layers):
             raise InputError(f"{refusal}: it has no single map from each piece to every other")
-        return (_array(start), _array(end)), layers, np.linalg.norm(_array(gradient[0]), axis=-1)
+        return (as_array(start), as_array(end)), layers, np.linalg.norm(as_array(gradient[0]), axis=-1)
 
     def _tensors(self, windows: Sequence[Pieces]) -> dict[str, Any]:
         return {
@@ -200,119 +190,5 @@ class ExtractiveModel(WindowReader):
         }
 
 
-def _array(tensor: Any) -> Array:
+def as_array(tensor: Any) -> Array:
     return tensor.detach().float().cpu().numpy()
-
-
-class Prompt(NamedTuple):
-    example: Example
-    pieces: list[int]
-    characters_read: int | None = None  # of a passage that had to be cut
-
-
-class GenerativeModel:
-    """It takes the likeliest piece at each step, so a question always gets the same answer."""
-
-    def __init__(self, pretrained: Pretrained, prompt: str | None = None, max_new_tokens: int | None = None) -> None:
-        check_options(prompt, max_new_tokens)
-        self.prompt, self.max_new_tokens = prompt, max_new_tokens or MAX_NEW_TOKENS
-        self.continues_prompt = not pretrained.config.is_encoder_decoder
-        if not self.continues_prompt:
-            pretrained.load_weights(transformers.AutoModelForSeq2SeqLM)
-        elif pretrained.config.model_type in modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES:
-            pretrained.load_weights(transformers.AutoModelForCausalLM)
-        else:
-            pretrained.load_weights(transformers.AutoModelForImageTextToText)
-        self.pretrained, self.name = pretrained, pretrained.name
-        self.network, self.tokenizer = pretrained.network, pretrained.tokenizer
-        # `generate` takes every setting that it isn't given, such as a penalty, from the model's own.
-        own = self.network.generation_config.to_diff_dict()
-        self.network.generation_config = transformers.GenerationConfig(**{name: own.get(name) for name in MARKERS})
-        self.overruled = sorted(name for name in own if name not in MARKERS and not _IDLE_SETTING.fullmatch(name))
-        self.chats = bool(self.tokenizer.chat_template)
-        kept_for_answer = self.max_new_tokens if self.continues_prompt else 0
-        self.room = min(pretrained.longest_input() - kept_for_answer, LONGEST_PROMPT)
-
-    def __repr__(self) -> str:
-        return f"<model {self.name}: {self.network.num_parameters():,} parameters>"
-
-    @property
-    def identity(self) -> str:
-        """`overruled` sets it apart from the answers that were saved while those settings still took effect."""
-        prompts = self.prompt or (WITH_PASSAGE, WITHOUT_PASSAGE)
-        options = prompts, self.tokenizer.chat_template, self.max_new_tokens, *self.overruled
-        return digest((), self.pretrained.digest, *options)
-
-    def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
-        prompts = sorted(map(self._fitted, examples), key=lambda prompt: len(prompt.pieces))
-        if cut := [prompt.example.id for prompt in prompts if prompt.characters_read is not None]:
-            notice(
-                f"{self.name} reads {self.room:,} pieces at most, so the passage's end was cut for "
-                f"{counted(len(cut), 'question')} ({some_of(cut)}). The column characters_read says where."
-            )
-        if "{context}" in (self.prompt or "") and (bare := [example.id for example in examples if not example.context]):
-            notice(f"The prompt has {{context}}, but there is no passage for {counted(len(bare), 'question')}")
-        unfinished = []
-        for batch in _batches(prompts):
-            for (example, _, read), (text, finished) in zip(batch, self._write(batch), strict=True):
-                if not finished:
-                    unfinished.append(example.id)
-                yield Answer(example.id, text, extras={} if read is None else {"characters_read": read})
-        if unfinished:
-            notice(
-                f"{self.name} was stopped at max_new_tokens={self.max_new_tokens} in "
-                f"{counted(len(unfinished), 'answer')} ({some_of(unfinished)})"
-            )
-
-    def _fitted(self, example: Example) -> Prompt:
-        """The prompt with as much of the passage as the model has room for. The question is never cut."""
-        template = self.prompt or (WITH_PASSAGE if example.context else WITHOUT_PASSAGE)
-
-        def pieces(characters: int) -> list[int]:
-            return self._encode(fill(template, example.context[:characters], example.question))
-
-        if len(whole := pieces(len(example.context))) <= self.room:
-            return Prompt(example, whole)
-        read = bisect_right(range(len(example.context)), self.room, key=lambda characters: len(pieces(characters))) - 1
-        if read <= 0:
-            raise InputError(
-                f"Question {example.id}: with the prompt, it fills all {self.room:,} pieces that {self.name} can read"
-            )
-        return Prompt(example, pieces(read), read)
-
-    def _encode(self, text: str) -> list[int]:
-        if self.chats:
-            text = self.tokenizer.apply_chat_template(
-                [{"role": "user", "content": text}], tokenize=False, add_generation_prompt=True, enable_thinking=False
-            )
-        return self.tokenizer(text, add_special_tokens=not self.chats, verbose=False)["input_ids"]
-
-    def _write(self, prompts: Sequence[Prompt]) -> Iterator[tuple[str, bool]]:
-        """Each prompt's answer, and whether the model had finished it."""
-        rows, side = [prompt.pieces for prompt in prompts], "left" if self.continues_prompt else "right"
-        inputs = self.pretrained.padded(rows, side)
-        stops = self.network.generation_config.eos_token_id
-        stops = stops if isinstance(stops, list) else [stops]
-        written = self.network.generate(
-            input_ids=inputs,
-            attention_mask=self.pretrained.padded([[1] * len(row) for row in rows], side, filler=0),
-            max_new_tokens=self.max_new_tokens,
-            pad_token_id=stops[0] or 0,
-        )
-        for pieces in written[:, inputs.shape[1] if self.continues_prompt else 1 :].tolist():
-            stop = next((at for at, piece in enumerate(pieces) if piece in stops), None)
-            text, next_line = self.tokenizer.decode(pieces[:stop], skip_special_tokens=True).strip(), ""
-            if self.continues_prompt and not self.chats:  # a plain language model goes on to invent more questions
-                text, next_line, _ = text.partition("\n")
-            yield text.strip(), stop is not None or bool(next_line)
-
-
-def _batches(shortest_first: Sequence[Prompt]) -> Iterator[list[Prompt]]:
-    batch: list[Prompt] = []
-    for prompt in shortest_first:
-        if batch and (len(batch) == PROMPTS_A_BATCH or (len(batch) + 1) * len(prompt.pieces) > PIECES_A_BATCH):
-            yield batch
-            batch = []
-        batch.append(prompt)
-    if batch:
-        yield batch

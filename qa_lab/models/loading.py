@@ -132,7 +132,8 @@ def _is_hugging_face(name: object) -> bool:
 
 def _load_hugging_face(name: str, abstain: bool | None, writing: dict[str, Any]) -> Model:
     try:
-        from qa_lab.models.huggingface import ExtractiveModel, GenerativeModel, Pretrained
+        from qa_lab.models.generative import GenerativeModel
+        from qa_lab.models.huggingface import ExtractiveModel, Pretrained
     except ModuleNotFoundError as error:
         raise InputError(
             f'{name} needs the torch extra ({error.name} is missing). In qa_lab\'s folder: pip install ".[torch]"'

@@ -14,7 +14,7 @@ from qa_lab.core.text import tokenize
 from qa_lab.models.backend import Tensor, tf
 from qa_lab.models.checkpoint import TrainedModel
 from qa_lab.models.network import Network
-from qa_lab.models.spans import DECODERS, decode, require_passages
+from qa_lab.models.spans import DECODERS, decode, require_passages, total_over
 from qa_lab.models.vectors import Vectors
 
 Batch = dict[str, Array]
@@ -139,6 +139,14 @@ class Predictor(TrainedModel):
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
         for position, tokens, start, end in self.distributions(examples):
             yield decode(examples[position], tokens, start, end, self.decoder)
+
+    def likelihoods(self, examples: Sequence[Example], answers: Sequence[str]) -> list[float]:
+        found = [0.0] * len(examples)
+        for position, tokens, start, end in self.distributions(examples):
+            found[position] = total_over(
+                examples[position].context, answers[position], tokens, np.exp(start), np.exp(end)
+            )
+        return found
 
     def by_decoder(self, examples: Sequence[Example], *, abstain: bool) -> Iterator[tuple[str, Answer]]:
         for position, tokens, start, end in self.distributions(examples):

@@ -17,6 +17,7 @@ from scipy.special import expit, log_softmax, softmax
 
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import MAY_ABSTAIN, Answer, Array, AttentionMap, Example, Explanation, Span
+from qa_lab.core.text import occurrences
 
 MAX_ANSWER_TOKENS = 15
 RUNNERS_UP = 4
@@ -76,6 +77,12 @@ def decode(example: Example, tokens: Array, start: Array, end: Array, decoder: s
     return Answer(example.id, text(best.first, best.last), offset, best.confidence, runners_up)
 
 
+def total_over(context: str, answer: str, tokens: Array, start: Array, end: Array) -> float:
+    """The probability of a text, wherever in the passage it stands."""
+    places = occurrences(context, answer)
+    return float(sum(start[tokens[:, 0] == at].sum() * end[tokens[:, 1] == at + len(answer)].sum() for at in places))
+
+
 class Pieces(NamedTuple):
     """A question with its passage, or a window of it."""
 
@@ -124,12 +131,23 @@ class WindowReader(ABC):
         return reader
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
-        for answer, _ in self._choose(examples):
+        for example, windows, logits in self._read(examples):
+            answer, _ = self._decode(example, windows, logits)
             yield replace(answer, extras={MAY_ABSTAIN: True}) if self.abstain else answer
+
+    def likelihoods(self, examples: Sequence[Example], answers: Sequence[str]) -> list[float]:
+        found = [0.0] * len(examples)
+        for example, windows, logits in self._read([each._replace(id=str(at)) for at, each in enumerate(examples)]):
+            ranked, no_answer = self._rank(example, windows, logits)
+            answer = answers[int(example.id)]
+            shares = [share for span, share, _ in ranked if example.context[slice(*span)] == answer]
+            found[int(example.id)] = sum(shares) if answer else no_answer
+        return found
 
     def explain(self, example: Example) -> Explanation:
         """Explain the window that the answer came from."""
-        ((answer, choice),) = self._choose([example])
+        (read,) = self._read([example])
+        answer, choice = self._decode(*read)
         (start, end), layers, saliency = self.look_inside(choice)
         passage, question, offsets = choice.window.passage, choice.window.question, choice.window.offsets
         maps = []
@@ -163,7 +181,7 @@ class WindowReader(ABC):
         firsts = range(0, max(len(whole.passage) - overlap, 1), room - overlap)
         return [whole.keeping(fixed, whole.passage[first : first + room]) for first in firsts]
 
-    def _choose(self, examples: Sequence[Example]) -> Iterator[tuple[Answer, Choice]]:
+    def _read(self, examples: Sequence[Example]) -> Iterator[tuple[Example, list[Pieces], list[Logits]]]:
         require_passages(examples, self.name)
         by_length, cut = sorted(examples, key=lambda example: len(example.context)), []
         for first in range(0, len(by_length), EXAMPLES_A_BATCH):
@@ -174,7 +192,7 @@ class WindowReader(ABC):
             for example, whole, own in zip(batch, wholes, windows, strict=True):
                 if len(own[0].question) < len(whole.question):
                     cut.append(example.id)
-                yield self._decode(example, own, [next(logits) for _ in own])
+                yield example, own, [next(logits) for _ in own]
         if cut:
             notice(
                 f"{self.name} reads only the first {self.window_pieces // 4} pieces of a question, "
@@ -185,7 +203,10 @@ class WindowReader(ABC):
         for first in range(0, len(windows), WINDOWS_A_BATCH):
             yield from self.logits(windows[first : first + WINDOWS_A_BATCH])
 
-    def _decode(self, example: Example, windows: Sequence[Pieces], logits: Sequence[Logits]) -> tuple[Answer, Choice]:
+    def _rank(
+        self, example: Example, windows: Sequence[Pieces], logits: Sequence[Logits]
+    ) -> tuple[list[tuple[Span, float, Choice]], float]:
+        """The likeliest spans with their probabilities, best first, and the probability that there is no answer."""
         # Logits compare across windows; probabilities don't, as a window without the answer must still sum to 1.
         found: dict[Span, tuple[float, Choice]] = {}
         for window, scores in zip(windows, logits, strict=True):
@@ -195,18 +216,21 @@ class WindowReader(ABC):
         if not found:
             raise InputError(f"Question {example.id}: the passage has nothing that {self.name} can read")
         spans = sorted(found, key=lambda span: -found[span][0])
-        best_logit, choice = found[spans[0]]
         not_here = (start[w.no_answer] + end[w.no_answer] for w, (start, end) in zip(windows, logits, strict=True))
-        no_answer = float(expit(min(not_here) - best_logit))
-        confidences = softmax([found[span][0] for span in spans]) * (1 - no_answer if self.abstain else 1)
-        ranked = [(example.context[slice(*span)], float(share)) for span, share in zip(spans, confidences, strict=True)]
+        no_answer = float(expit(min(not_here) - found[spans[0]][0]))
+        shares = softmax([found[span][0] for span in spans]) * (1 - no_answer if self.abstain else 1)
+        return [(span, float(share), found[span][1]) for span, share in zip(spans, shares, strict=True)], no_answer
+
+    def _decode(self, example: Example, windows: Sequence[Pieces], logits: Sequence[Logits]) -> tuple[Answer, Choice]:
+        ranked, no_answer = self._rank(example, windows, logits)
+        (first, _), confidence, choice = ranked[0]
+        texts = [(example.context[slice(*span)], share) for span, share, _ in ranked[: 1 + RUNNERS_UP]]
         if self.abstain and no_answer > 0.5:
-            return Answer(example.id, "", None, no_answer, ranked[:RUNNERS_UP], no_answer), choice
+            return Answer(example.id, "", None, no_answer, texts[:RUNNERS_UP], no_answer), choice
         if self.decoder == "argmax":
             own = next(scores for window, scores in zip(windows, logits, strict=True) if window is choice.window)
             return _independent_ends(example, choice.window, own, no_answer)
-        (text, confidence), *others = ranked
-        return Answer(example.id, text, spans[0][0], confidence, others[:RUNNERS_UP], no_answer), choice
+        return Answer(example.id, texts[0][0], first, confidence, texts[1:], no_answer), choice
 
 
 def locate_pieces(
@@ -219,13 +243,13 @@ def locate_pieces(
 ) -> Pieces:
     """From a tokenizer's output for a pair. `texts` says which of the two each piece is from, if either."""
     passage, question = (np.flatnonzero(np.array(texts) == text) for text in ((0, 1) if passage_first else (1, 0)))
-    mended = np.array(offsets)
+    spans = np.array(offsets)
     for text, positions in ((example.context, passage), (example.question, question)):
-        mended[positions] = _mended(text, [offsets[position] for position in positions.tolist()])
-    return Pieces({name: np.array(values) for name, values in inputs.items()}, question, passage, mended)
+        spans[positions] = mended(text, [offsets[position] for position in positions.tolist()])
+    return Pieces({name: np.array(values) for name, values in inputs.items()}, question, passage, spans)
 
 
-def _mended(text: str, offsets: list[Span]) -> Array:
+def mended(text: str, offsets: list[Span]) -> Array:
     """Tokenizers' offsets can take in the space before a word, and can leave out its first letter or last accent."""
     spans, covered = [], 0
     for (start, end), (following, _) in zip(offsets, [*offsets, (len(text), 0)][1:], strict=True):

@@ -102,5 +102,7 @@ def insert_sentence(context: str, sentence: str, before: int) -> str:
     """Put a sentence in front of the one numbered `before`, or last if there is no such sentence."""
     starts = [start for start, _ in sentences(context)]
     if before >= len(starts):
-        return f"{context}{'' if context[-1].isspace() else ' '}{sentence}"
+        text = context.rstrip()
+        has_stop = text.endswith(".") or sentences(f"{text} A")[-1][0] >= len(text)
+        return f"{text}{'' if has_stop else '.'}{context[len(text) :] or ' '}{sentence}"
     return f"{context[: starts[before]]}{sentence} {context[starts[before] :]}"

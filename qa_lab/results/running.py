@@ -66,15 +66,17 @@ def run(
     keep_going: bool = False,
 ) -> list[Answer]:
     """An answer for each example, in order. The options are those of `evaluate`."""
+    return call(callee_of(model, name), examples, save, workers=workers, keep_going=keep_going)
 
+
+def callee_of(model: Model, name: str) -> Callee:
     def ask(batch: Sequence[Example]) -> Iterator[Answer]:
         return (_tidied(answer, name) for answer in model.predict(batch))
 
     def identity() -> str | None:
         return identity_of(model.function) if isinstance(model, FunctionModel) else getattr(model, "identity", None)
 
-    callee = Callee(name, ask, not isinstance(model, FunctionModel), identity)
-    return call(callee, examples, save, workers=workers, keep_going=keep_going)
+    return Callee(name, ask, not isinstance(model, FunctionModel), identity)
 
 
 def _tidied(answer: Answer, name: str) -> Answer:

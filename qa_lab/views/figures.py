@@ -4,7 +4,10 @@ import base64
 import io
 import re
 import warnings
+from typing import Any
 
+from matplotlib import rc_context
+from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 
 from qa_lab.core.messages import counted, notice, some_of
@@ -17,6 +20,11 @@ class InlineFigure(Figure):
 
     def _repr_png_(self) -> str:
         return as_png(self)
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """With TrueType fonts, which publishers ask for. A PDF of many pages writes its own fonts, later."""
+        with rc_context({} if isinstance(fname, PdfPages) else {"pdf.fonttype": 42, "ps.fonttype": 42}):
+            super().savefig(fname, **options)
 
     def __repr__(self) -> str:
         return "<Figure>"

@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import pytest
@@ -6,6 +7,7 @@ import qa_lab as qa
 from tests.helpers import Matcher, judged, question
 from tests.tags.tagging import table_of, without_golds
 
+NAMES = itertools.count()
 TWO_GOLDS = ("Ada built it. Rain fell. Lovelace left.", ["Ada", "Lovelace"])
 
 
@@ -14,13 +16,27 @@ def what_if(context, golds, models=None, *, start=None, data="starter", **fields
     return qa.WhatIf(models or Matcher(), row, data=data)
 
 
-def act(view, action, **values):
+def act(view, action, context=None, **values):
+    """A `context` is pasted over the whole passage."""
+    state = view._panel.state
+    if context is not None:
+        values |= {"seen": state["passage"], "edits": [edit(0, len(state["context"]), context)]}
     view._panel.act(action, **values)
     return view._panel.state
 
 
-def remove(view, sentence, copy=0, copies=1):
-    return act(view, "remove", sentence=sentence, copy=copy, copies=copies)
+def edit(start, end, text):
+    return {"name": str(next(NAMES)), "start": start, "end": end, "text": text}
+
+
+def typed(view, *edits):
+    return act(view, "edit", seen=view._panel.state["passage"], edits=[edit(*each) for each in edits])
+
+
+def remove(view, sentence):
+    state = view._panel.state
+    texts = ["".join(text for text, _ in pieces).strip() for pieces in state["sentences"]]
+    return act(view, "remove", seen=state["passage"], sentence=texts.index(sentence))
 
 
 def saved(home):
@@ -32,15 +48,15 @@ def saved(home):
 )
 def test_an_empty_text_is_never_saved_and_costs_no_typing(home, box, problem):
     view = what_if("A red fox ran.", "fox")
-    typed = {"context": "The fox slept.", "question": "Who slept?"}
-    act(view, "edit", **typed | {box: " "})
+    boxes = {"context": "The fox slept.", "question": "Who slept?"}
+    act(view, "edit", **boxes | {box: " "})
     state = act(view, "save")
     assert state["error"] == f"Not saved: {problem}." and not state["status"] and view.results.empty
-    assert {name: state[name] for name in typed} == typed | {box: " "} and not (home / "challenge.jsonl").exists()
-    act(view, "edit", **{box: typed[box]})
+    assert {name: state[name] for name in boxes} == boxes | {box: " "} and not (home / "challenge.jsonl").exists()
+    act(view, "edit", **{box: boxes[box]})
     assert "Saved" in act(view, "save")["status"]
     assert [(case["context"], case["question"], case["answer_starts"]) for case in saved(home)] == [
-        (*typed.values(), [4])
+        (*boxes.values(), [4])
     ]
 
 
@@ -78,12 +94,45 @@ def test_the_same_words_elsewhere_become_the_gold_only_on_request():
     assert act(view, "find_golds")["lost"] == [] and view.results["answer_starts"][0] == [0]
 
 
-def test_a_sentence_is_removed_by_its_text_and_only_once():
+def test_a_sentence_is_removed_as_it_was_seen_and_only_once():
     view = what_if("Rain fell. Ada built it. Rain fell. Snow came.", "Ada")
-    act(view, "edit", context="New. Rain fell. Ada built it. Rain fell. Snow came.")
-    assert remove(view, "Rain fell.", 1, 2)["context"] == "New. Rain fell. Ada built it. Snow came."
-    again = remove(view, "Rain fell.", 1, 2)
+    typed(view, (0, 0, "New. "), (35, 35, "hard "))
+    assert act(view, "remove", seen=0, sentence=2)["context"] == "New. Rain fell. Ada built it. Snow came."
+    again = act(view, "remove", seen=0, sentence=2)
     assert "already gone" in again["error"] and again["context"] == "New. Rain fell. Ada built it. Snow came."
+
+
+@pytest.mark.parametrize(("at", "copy", "gold"), [(0, 0, 20), (20, 20, 6)])
+def test_editing_a_pasted_copy_of_its_sentence_leaves_the_gold(at, copy, gold):
+    view = what_if("It is 30 feet tall. Rain fell.", "30")
+    typed(view, (at, at, "It is 30 feet tall. "))
+    assert typed(view, (copy + 6, copy + 8, "45"))["lost"] == []
+    assert view.results["answer_starts"][0] == [gold + 6 * (at == 0)]
+
+
+def test_a_gold_that_becomes_part_of_a_longer_word_is_lost_until_that_is_undone():
+    view = what_if("30 men came. Then 30 left.", "30", start=0)
+    assert typed(view, (0, 0, "1"))["lost"] == ["30"] and "Not saved" in act(view, "save")["error"]
+    assert typed(view, (0, 1, ""))["lost"] == [] and view.results["answer_starts"][0] == [0]
+
+
+def test_a_gold_that_was_always_inside_a_word_stays_and_so_does_one_that_is_cut_and_pasted():
+    view = what_if("The 30th came. Rain fell. ", "30", start=4)
+    assert typed(view, (0, 3, "A"))["lost"] == [] and typed(view, (2, 2, "1"))["lost"] == ["30"]
+    view = what_if("Ada came. Rain fell. Ada left. ", "Ada", start=0)
+    typed(view, (0, 10, ""), (21, 21, "Ada came."))
+    assert view.results["answer_starts"][0] == [21]
+
+
+def test_typing_on_a_screen_that_is_behind_undoes_neither_a_removal_nor_a_distractor():
+    view = what_if("Rain fell.\r\nSnow came.\r\nAda built the mill", "Ada", question="Who built the mill in 1840?")
+    first, second = edit(22, 22, "So "), edit(29, 29, "re")
+    act(view, "edit", seen=0, edits=[first])
+    act(view, "remove", seen=0, sentence=0)
+    act(view, "distract")
+    context = act(view, "edit", seen=0, edits=[first, second], done=1)["context"]
+    assert context.startswith("Snow came.\r\nSo Ada rebuilt the mill. ") and "built the mill in 1" in context
+    assert view.results["answer_starts"][0] == [15] and len(view._panel.state["sentences"]) == 3
 
 
 def test_an_abandoned_edit_never_returns():
@@ -156,11 +205,10 @@ def test_a_verdict_is_shown_only_for_the_answer_that_was_judged():
     assert act(view, "edit", context="A red fox ran")["answers"][0]["verdict"] == ""
 
 
-@pytest.mark.parametrize("view", [qa.WhatIf, qa.AttentionView, qa.plot_attention])
-def test_predictions_are_refused_with_what_is_needed(home, view):
+def test_predictions_are_refused_with_what_is_needed(home):
     for predictions in (home / "predictions.json", {"q": "fox"}):
         with pytest.raises(qa.InputError, match="needs the system itself"):
-            view(predictions, judged("A fox", "fox", "fox"))
+            qa.WhatIf(predictions, judged("A fox", "fox", "fox"))
 
 
 def test_a_row_with_no_gold_is_scored_only_while_one_is_typed(home):

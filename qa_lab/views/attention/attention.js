@@ -10,8 +10,8 @@ function renderAttention({ model, el }) {
   const { root, send, onState } = createPanel(model, el, { name: "qa-attention", label: "Attention view", keys: () => ({ ...body?.keys, ...keys, ArrowLeft: keys.p, ArrowRight: keys.n }) });
 
   const select = (label, onchange, key) => h("label", {}, key ? h("kbd", {}, key) : null, label, h("select", { ariaLabel: label, onchange: ({ target }) => onchange(target.value) }));
-  const pickModels = () => send("models", { shown: [first, second].map(({ lastChild }) => lastChild.value).filter(Boolean).map(Number) });
-  const [first, second] = [select("Model", pickModels), select("Beside", pickModels)];
+  const pickModels = () => send("models", { shown: [first, second].map(({ lastChild }) => lastChild.value).filter(Boolean).map(Number), beside: besideMap.lastChild.value });
+  const [first, second, besideMap] = ["Model", "Beside", "showing"].map((label) => select(label, pickModels));
   const map = select("Map", (map) => send("choose", { map }), "M");
   const layer = select("Layer", (layer) => send("choose", { layer: Number(layer) }));
   const head = select("Head", (head) => send("choose", { head: head ? Number(head) : null }));
@@ -19,7 +19,7 @@ function renderAttention({ model, el }) {
   const find = h("input", { placeholder: "Find by number, id or word", ariaLabel: "Find an example", size: 22 });
   onEnter(find, () => find.value.trim() && send("find", { text: find.value.trim() }));
   const [navigation, holder] = [h("div.qa-bar", {}, place, find, previous, next), h("div")];
-  root.append(navigation, h("div.qa-bar", {}, map, layer, head, first, second), holder);
+  root.append(navigation, h("div.qa-bar", {}, map, layer, head, first, second, besideMap), holder);
 
   // While the example stays the same, so do the pin, zoom, scroll and focus.
   function drawBody(state) {
@@ -44,9 +44,11 @@ function renderAttention({ model, el }) {
     fill(layer, pairs(state.layers), state.layer, state.layers.length);
     fill(head, [["", "mean"], ...pairs(state.heads)], state.head, state.heads.length);
     fill(first, models, state.shown[0], models.length > 1);
-    fill(second, [["", "nothing"], ...models], state.shown[1], models.length > 1);
+    fill(second, [["", "nothing"], ...models], state.shown[1], models.length > 1 || state.maps.length > 1);
+    fill(besideMap, [["", "the same"], ...pairs(state.maps)], state.beside, state.shown.length > 1 && state.maps.length > 1);
     navigation.hidden = state.total === 1;
-    place.replaceChildren(h("b", {}, `Example ${state.position + 1} of ${state.total.toLocaleString()}`), " ", h("bdi.qa-muted.qa-small", {}, state.id));
+    place.replaceChildren(h("b", {}, `Example ${state.position + 1} of ${state.total.toLocaleString()}`), " ", h("bdi.qa-muted.qa-small", {}, state.id),
+      state.calls ? h("span.qa-muted.qa-small", {}, ` · up to ${state.calls} calls for each new example`) : "");
     [previous.disabled, next.disabled] = [state.position === 0, state.position === state.total - 1];
     drawBody(state);
   });

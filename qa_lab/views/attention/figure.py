@@ -1,9 +1,11 @@
 """The attention view as a static figure."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -15,59 +17,75 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
-from qa_lab.core.messages import InputError, counted, named_apart, require_choice, some_of
-from qa_lab.core.protocol import Array, AttentionMap, Explainer, Explanation, Span, as_explainer
-from qa_lab.core.text import covering
-from qa_lab.results.running import suited_to
-from qa_lab.views.attention import data
-from qa_lab.views.attention.data import Choice
+from qa_lab.core.folders import PathLike
+from qa_lab.core.messages import InputError, counted, named_apart, one_or_many, require_choice, some_of
+from qa_lab.core.protocol import Array, Span
+from qa_lab.core.text import covering, overlaps
+from qa_lab.probes.inquiry import Reliance
+from qa_lab.probes.reliance import CALLS
+from qa_lab.views.attention.pictures import Choice, Picture, Row, answer_span, gold_span, scales, table_answer
+from qa_lab.views.attention.sources import Source, drawn, levels, map_names, sources_of
 from qa_lab.views.figures import GREEN, ORANGE, InlineFigure, literal
-from qa_lab.views.systems import one_row, row_as_read, to_rerun
+from qa_lab.views.systems import one_row, row_as_read
 
 _BREAK: dict[str, Any] = {"facecolor": "white", "edgecolor": "0.6", "hatch": "////", "linewidth": 0}
+_UNREAD: dict[str, Any] = {"facecolor": "0.8", "linewidth": 0}
 _PREDICTION: dict[str, Any] = {"fill": False, "edgecolor": ORANGE, "linewidth": 1.5}
 _GOLD: dict[str, Any] = {"color": GREEN, "linewidth": 3, "solid_capstyle": "butt"}
-_CELL_INCHES, _TITLE_CHARACTERS_AN_INCH = 0.165, 10
+_CELL_INCHES, _NARROWEST_CELL, _MARGINS = 0.165, 0.135, 2.4
+_TITLE_CHARACTERS_AN_INCH, _CHARACTERS_AN_INCH = 10, 15
+NARROWEST = 4  # inches
 SPAN_END_TOKENS = 20  # a very long span is sure to keep only this many at each end
+MOST_SENTENCES, MOST_WORDS, MOST_ROWS = 10, 4, 60
 
 
 def plot_attention(
-    models: Explainer | Sequence[Explainer],
+    models: Any,
     row: pd.Series,
     *,
-    map: str | None = None,
+    map: str | Sequence[str] | None = None,
     layer: int | None = None,
     head: int | None = None,
     tokens: int = 60,
+    width: float | None = None,
+    calls: int = CALLS,
+    workers: int = 1,
+    save: PathLike | None = None,
 ) -> Figure:
-    """The attention view's twin: a heatmap for each model, on one scale.
+    """The attention view's twin: a heatmap for each system, or for each of a list of maps.
 
-    It shows the gold, every model's answer, and the text nearest to them, up to about `tokens` tokens in all.
+    It shows the gold, every answer, and the text nearest to them, up to about `tokens` tokens in all. Given a `width`
+    in inches, it shows only as many as fit with 8-point labels. `calls`, `workers` and `save` are for `reliance`.
     """
     rows = one_row(row, ("id", "context", "question", "answers", "answer_starts"))
     fields = row_as_read(rows)
     if not _is_whole_number(tokens) or tokens < 1:
         raise InputError(f"Expected tokens to be a whole number, 1 or more. Received: {tokens!r}")
-    explainers = [suited_to(as_explainer(model), rows) for model in to_rerun(models, "plot_attention")]
-    explanations = [model.explain(data.example_of(fields)) for model in explainers]
-    choice = Choice(map, layer, head)
-    _require_available(choice, explanations)
-    names = named_apart(model.name for model in explainers)
-    return attention_figure(fields, list(zip(names, explanations, strict=True)), choice, tokens)
+    if width is not None and not (isinstance(width, Real) and NARROWEST <= width < np.inf):
+        raise InputError(f"Expected width to be a number of inches, {NARROWEST} or more. Received: {width!r}")
+    sources, maps = sources_of(models, rows, calls, workers, save), one_or_many(map) or [None]
+    _require_available(sources, fields, maps, Choice(None, layer, head))
+    names = named_apart(source.name or str(fields["model"]) for source in sources)
+    pictures = [
+        replace(picture, name=name)
+        for each in maps
+        for picture, name in zip(drawn(sources, fields, [Choice(each, layer, head)] * len(sources)), names, strict=True)
+    ]
+    return attention_figure(fields, pictures, tokens, width)
 
 
 def _is_whole_number(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
-def _require_available(choice: Choice, explanations: Sequence[Explanation]) -> None:
-    if choice.map is not None:
-        require_choice("map", choice.map, data.map_names(explanations))
-    name = data.settled(Choice(choice.map), explanations).map
+def _require_available(sources: Sequence[Source], row: Row, maps: Sequence[str | None], choice: Choice) -> None:
+    names = [name or map_names(sources, row)[0] for name in maps]
+    for name in names:
+        require_choice("map", name, map_names(sources, row))
     for level in ("layer", "head"):
-        asked, available = getattr(choice, level), data.levels(explanations, name, level)
+        asked, available = getattr(choice, level), levels(sources, row, names, level)
         if asked is not None and not available:
-            raise InputError(f"Expected no {level}, since the {name} map has no {level}s here. Received: {asked!r}")
+            raise InputError(f"Expected no {level}, since the {names[0]} map has no {level}s here. Received: {asked!r}")
         if asked is not None and not (_is_whole_number(asked) and asked in available):
             raise InputError(f"Expected {level} to be one of {some_of(available, 48)}. Received: {asked!r}")
 
@@ -75,11 +93,13 @@ def _require_available(choice: Choice, explanations: Sequence[Explanation]) -> N
 class Excerpt:
     """What a figure has room for: the `spans` and the nearest tokens, `count` in all, with a column for each gap."""
 
-    def __init__(self, text: str, tokens: Sequence[Span], spans: Sequence[Span], count: int) -> None:
-        self._tokens = tokens
+    def __init__(self, text: str, picture: Picture, spans: Sequence[Span], count: int, ends: int) -> None:
+        self._tokens, self._read = tokens, read = picture.tokens, picture.read
         covered = [covering(tokens, span) for span in spans]
-        needed = {token for span in covered for token in span[:SPAN_END_TOKENS] + span[-SPAN_END_TOKENS:]} or {0}
-        distance = np.min([np.abs(np.arange(len(tokens)) - token) for token in needed], axis=0)
+        needed = {token for span in covered for token in span[:ends] + span[-ends:]}
+        if picture.values is not None and picture.answer.start is None:  # its peak stands in for its answer
+            needed.add(read[picture.values.sum(axis=0).argmax()])
+        distance = np.min([np.abs(np.arange(len(tokens)) - token) for token in needed or {0}], axis=0)
         kept = set(np.argsort(distance, kind="stable")[: max(count, len(needed))].tolist())
 
         columns: list[tuple[int | None, str]] = []
@@ -89,20 +109,15 @@ class Excerpt:
                 columns += [(token, text[slice(*tokens[token])]) for token in stretch]
             else:
                 columns.append((None, f"… {counted(len(stretch), 'token')}"))
-        # A model that reads in windows explains only one of them.
-        if text[: tokens[0][0]].strip():
-            columns[: columns[0][0] is None] = [(None, "… earlier text")]
-        if text[tokens[-1][1] :].strip():
-            columns[len(columns) - (columns[-1][0] is None) :] = [(None, "… later text")]
         self._shown = [token for token, _ in columns]
-        self.labels = [label for _, label in columns]
+        self.labels = [_clipped(label, 16) for _, label in columns]
         self.breaks = [column for column, token in enumerate(self._shown) if token is None]
+        self.unread = [column for column, token in enumerate(self._shown) if token is not None and token not in read]
 
     def cut(self, values: Array) -> Array:
-        """From a column for each token to a column for each label, with NaN at the breaks."""
-        cut = values[:, [token or 0 for token in self._shown]].astype(float)
-        cut[:, self.breaks] = np.nan
-        return cut
+        """From a column for each token that was read to a column for each label, with NaN where there is no value."""
+        places = [-1 if at is None or at not in self._read else at - self._read.start for at in self._shown]
+        return np.column_stack([values, np.full(len(values), np.nan)])[:, places]
 
     def columns(self, span: Span | None) -> range:
         inside = set(covering(self._tokens, span)) if span else set()
@@ -110,41 +125,62 @@ class Excerpt:
         return range(found[0], found[-1] + 1) if found else range(0)
 
 
-def attention_figure(
-    row: Mapping[str, Any], explained: Sequence[tuple[str, Explanation]], choice: Choice, tokens: int = 60
-) -> Figure:
-    explanations = [explanation for _, explanation in explained]
-    choice = data.settled(choice, explanations)
-    maps = [data.pick(explanation, choice) for explanation in explanations]
-    low, high = data.shared_scale(maps)
-    weights = ScalarMappable(*((Normalize(low, high), "RdBu") if low < 0 else (PowerNorm(0.5, low, high), "Blues")))
-    probabilities = ScalarMappable(PowerNorm(0.5, 0, 1), "Purples")
-
+def attention_figure(row: Row, pictures: Sequence[Picture], tokens: int = 60, width: float | None = None) -> Figure:
     # Every model shows every answer, so that their columns can be compared.
-    gold, answers = data.gold_span(row), [data.answer_span(explanation.answer) for explanation in explanations]
-    spans = [span for span in (gold, *answers) if span]
-    excerpts = [Excerpt(row["context"], explanation.passage_tokens, spans, tokens) for explanation in explanations]
-    tables = [_table(row, *parts) for parts in zip(explanations, maps, excerpts, strict=True)]
+    spans = list(filter(None, dict.fromkeys([gold_span(row), *(answer_span(each.answer) for each in pictures)])))
+    ends = SPAN_END_TOKENS
+    if width:
+        tokens = min(tokens, int((width - _MARGINS) / _NARROWEST_CELL) - len(spans) - 1)
+        ends = min(ends, max(tokens // (2 * len(spans) + 1), 1))
+    excerpts = [Excerpt(row["context"], picture, spans, tokens, ends) for picture in pictures]
+    width = width or 3 + _CELL_INCHES * max(40, *(len(excerpt.labels) for excerpt in excerpts))
+    tables = [_table(row, *pair) for pair in zip(pictures, excerpts, strict=True)]
+    titles = [textwrap.fill(_title(picture), int(_TITLE_CHARACTERS_AN_INCH * (width - 1))) for picture in pictures]
 
-    heights = [height for _, labels in tables for height in (2, max(len(labels), 1))]
-    width = 3 + _CELL_INCHES * max(40, *(len(excerpt.labels) for excerpt in excerpts))
-    figure = InlineFigure((width, _CELL_INCHES * sum(heights) + 1.5 * len(tables) + 0.5), layout="constrained")
-    axes = figure.subplots(len(heights), height_ratios=heights)
-    for at, (name, explanation) in enumerate(explained):
-        above, below, excerpt = axes[2 * at], axes[2 * at + 1], excerpts[at]
-        _heatmap(above, excerpt.cut(np.stack([explanation.start, explanation.end])), ["start", "end"], probabilities)
-        _heatmap(below, *tables[at], weights)
-        _mark(above, below, excerpt, gold, answers[at])
-        notes = "".join(f" ({remark})" for remark in data.remarks(row, explanation, choice))
-        title = textwrap.fill(_answered(name, explanation.answer.text) + notes, int(_TITLE_CHARACTERS_AN_INCH * width))
-        above.set_title(title, loc="left", fontsize=10, parse_math=False)
+    heights, inches = [], 0.6
+    for picture, (values, _), title in zip(pictures, tables, titles, strict=True):
+        heights += [2] * ("start" in picture.strips) + [len(values)]
+        inches += 0.18 * title.count("\n") + (0.4 if picture.reliance else 1.5)
+    figure = InlineFigure((width, _CELL_INCHES * sum(heights) + inches), layout="constrained")
+    axes = iter(figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0])
+    pointing, by_scale = list[Axes](), defaultdict[Any, list[Axes]](list)
+    for at, (picture, scale) in enumerate(zip(pictures, scales(pictures), strict=True)):
+        own, excerpt, (values, labels) = (
+            [next(axes) for _ in range(1 + ("start" in picture.strips))],
+            excerpts[at],
+            tables[at],
+        )
+        own[0].set_title(titles[at], loc="left", fontsize=10, parse_math=False)
+        if picture.reliance:
+            _list_parts(own[0], values, labels, scale[1], int(_CHARACTERS_AN_INCH * (width - _MARGINS)))
+            continue
+        if "start" in picture.strips:
+            chances = excerpt.cut(np.stack([picture.strips["start"], picture.strips["end"]]))
+            _heatmap(own[0], chances, ["start", "end"], _colours(0, 1, "Purples"))
+            pointing += own
+        _heatmap(own[-1], values, labels, _colours(*scale))
+        _mark(own, excerpt, gold_span(row), answer_span(picture.answer))
+        if picture.origin:
+            own[-1].set_xlabel("to" if picture.origin == "rows" else "from", fontsize=8, fontstyle="italic")
+            own[-1].set_ylabel("from" if picture.origin == "rows" else "to", fontsize=8, fontstyle="italic")
+        by_scale[picture.map, scale] += own
 
-    for scale, label in ((probabilities, "probability of start and end"), (weights, str(choice.map))):
-        bar = figure.colorbar(scale, ax=axes, shrink=0.8, pad=0.01, fraction=0.02, aspect=25)
-        bar.set_label(label, fontsize=8, parse_math=False)
+    bars = [(_colours(0, 1, "Purples"), "probability of start and end", pointing)] * bool(pointing)
+    for colours, label, beside in bars + [(_colours(*scale), name, own) for (name, scale), own in by_scale.items()]:
+        bar = figure.colorbar(colours, ax=beside, pad=0.01, fraction=0.02, aspect=25)
+        bar.set_label(textwrap.fill(label, 28), fontsize=8, parse_math=False)
         bar.ax.tick_params(labelsize=8)
-    _add_legend(figure, row, explanations)
+    _add_legend(figure, row, pictures, excerpts)
     return figure
+
+
+def _colours(low: float, high: float, shades: str = "Blues") -> ScalarMappable:
+    return ScalarMappable(*((Normalize(low, high), "RdBu") if low < 0 else (PowerNorm(0.5, low, high), shades)))
+
+
+def _title(picture: Picture) -> str:
+    relies = ", relying on" * bool(picture.reliance)
+    return _answered(picture.name, picture.answer.text) + relies + "".join(f" ({each})" for each in picture.remarks)
 
 
 def _answered(name: str, text: str) -> str:
@@ -155,17 +191,40 @@ def _clipped(text: str, most: int = 60) -> str:
     return " ".join(text[:most].split()) + "…" * (len(text) > most)
 
 
-def _table(
-    row: Mapping[str, Any], explanation: Explanation, attention: AttentionMap | None, excerpt: Excerpt
-) -> tuple[Array, list[str]]:
+def _table(row: Row, picture: Picture, excerpt: Excerpt) -> tuple[Array, list[str]]:
     """The map's values in the excerpt's columns, and a label for each row."""
-    if attention is None:
+    if picture.reliance:
+        return _weightiest(row, picture.reliance)
+    if picture.values is None:
         return np.full((1, len(excerpt.labels)), np.nan), []
-    values, rows = data.grid(attention)
-    if rows == "passage":
-        return excerpt.cut(excerpt.cut(values).T).T, excerpt.labels
-    question = [row["question"][start:end] for start, end in explanation.question_tokens]
-    return excerpt.cut(values), question if rows else [attention.name]
+    if picture.rows == "passage":
+        return excerpt.cut(excerpt.cut(picture.values).T).T, excerpt.labels
+    text = row["question"] if picture.rows == "question" else picture.answer.text
+    labels = [_clipped(text[start:end], 16) for start, end in picture.row_tokens] or [picture.map]
+    if len(labels) > MOST_ROWS:
+        labels[MOST_ROWS - 1 :] = [f"{labels[MOST_ROWS - 1]} …"]
+    return excerpt.cut(picture.values[:MOST_ROWS]), labels
+
+
+def _weightiest(row: Row, found: Reliance) -> tuple[Array, list[str]]:
+    """A row for each of the question's words and the sentences that matter most, in the order of the text."""
+    listed = []
+    for source, most in (("question", MOST_WORDS), ("passage", MOST_SENTENCES)):
+        parts = [part for part in found.parts[source] if source == "passage" or abs(part[1]) >= 0.005]
+        for span, value in sorted(sorted(parts, key=lambda part: -abs(part[1]))[:most]):
+            is_gold = overlaps(span, gold_span(row) or (0, 0))
+            text = f"“{row['question'][slice(*span)]}” in the question" if source == "question" else None
+            listed.append((value, text or "[gold] " * is_gold + row["context"][slice(*span)]))
+    if (others := len(found.parts["passage"]) - MOST_SENTENCES) > 0:
+        listed.append((np.nan, f"… and {counted(others, 'sentence')} that matter no more than these"))
+    return np.array([[value] for value, _ in listed]), [text for _, text in listed]
+
+
+def _list_parts(ax: Axes, values: Array, texts: Sequence[str], high: float, characters: int) -> None:
+    scores = ["" if np.isnan(value) else f"{value:.2f}" for value in values[:, 0]]
+    _heatmap(ax, values, scores, _colours(-2 * high, 2 * high))  # pale enough to write on
+    for at, text in enumerate(texts):
+        ax.text(0.005, at + 0.55, _clipped(text, characters), fontsize=8, va="center", parse_math=False, clip_on=True)
 
 
 def _heatmap(ax: Axes, values: Array, labels: Sequence[str], scale: ScalarMappable) -> None:
@@ -176,43 +235,50 @@ def _heatmap(ax: Axes, values: Array, labels: Sequence[str], scale: ScalarMappab
     ax.grid(False)
 
 
-def _mark(above: Axes, below: Axes, excerpt: Excerpt, gold: Span | None, answer: Span | None) -> None:
-    """Label the columns, hatch the breaks, box the answer and underline the gold."""
+def _mark(axes: Sequence[Axes], excerpt: Excerpt, gold: Span | None, answer: Span | None) -> None:
+    """Label the columns, hatch the breaks, grey what wasn't read, box the answer and underline the gold."""
+    below = axes[-1]
     below.set_xticks(np.arange(len(excerpt.labels)) + 0.5, list(map(literal, excerpt.labels)), rotation=90, fontsize=8)
     labels = below.get_xticklabels()
-    for column in excerpt.breaks:
-        labels[column].set(color="0.4", fontstyle="italic")
-        for ax in (above, below):
-            ax.axvspan(column, column + 1, **_BREAK)
+    for marked, style in ((excerpt.breaks, _BREAK), (excerpt.unread, _UNREAD)):
+        for column in marked:
+            labels[column].set(color="0.4", fontstyle="italic")
+            for ax in axes:
+                ax.axvspan(column, column + 1, **style)
     if columns := excerpt.columns(answer):
-        for ax in (above, below):
+        for ax in axes:
             place: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False, "zorder": 3}
             ax.add_patch(Rectangle((columns.start, 0), len(columns), 1, **place, **_PREDICTION))
         for column in columns:
             labels[column].set(color=ORANGE, fontweight="bold")
     if columns := excerpt.columns(gold):
-        for ax in (above, below):
+        for ax in axes:
             under = ax.get_ylim()[0] + 0.2
             ax.plot([columns.start, columns.stop], [under, under], clip_on=False, **_GOLD)
         for column in columns:
             labels[column].set(color=GREEN, fontweight="bold")
 
 
-def _add_legend(figure: Figure, row: Mapping[str, Any], explanations: Sequence[Explanation]) -> None:
-    if span := data.gold_span(row):
+def _add_legend(figure: Figure, row: Row, pictures: Sequence[Picture], excerpts: Sequence[Excerpt]) -> None:
+    if span := gold_span(row):
         gold = f"gold: {_clipped(row['context'][slice(*span)], 40)}"
     elif row["answers"]:
         gold = f"gold, not in this text: {_clipped(row['answers'][0], 40)}"
     else:
         gold = "gold: none was given" if row["answers"] is None else "gold: no answer"
-    keys = [Line2D([], [], label=literal(gold), **_GOLD), Patch(label="the model's answer", **_PREDICTION)]
-    keys.append(Patch(label="text left out", **_BREAK))
-    other = data.table_answer(row, explanations)
+    keys: list[Any] = [Line2D([], [], label=literal(gold), **_GOLD)]
+    if columned := [(each, excerpt) for each, excerpt in zip(pictures, excerpts, strict=True) if not each.reliance]:
+        keys += [Patch(label="the model's answer", **_PREDICTION)] * any(
+            answer_span(each.answer) is not None for each, _ in columned
+        )
+        keys += [Patch(label="text left out", **_BREAK)] * any(excerpt.breaks for _, excerpt in columned)
+        keys += [Patch(label="not read in this window", **_UNREAD)] * any(excerpt.unread for _, excerpt in columned)
+    other = table_answer(row, pictures)
     title = other and literal(f"In the table, {_answered(*other)}")
     figure.legend(
         handles=keys,
         loc="outside lower left",
-        ncols=3,
+        ncols=4 if figure.get_figwidth() > 9 else 2,
         frameon=False,
         fontsize=8,
         title=title,

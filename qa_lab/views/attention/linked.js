@@ -1,6 +1,6 @@
 import { h, percent } from "../panel/dom.js";
 import { formatValue, heatColour, highest, largest, unpack } from "./heat.js";
-import { createMatrix, keyHandler } from "./matrix.js";
+import { UNREAD, createMatrix, keyHandler } from "./matrix.js";
 
 // A text whose words can be hovered, clicked, and reached with the arrow keys from a single tab stop, at first on word `stop`.
 function wordList(tag, { words, gaps }, link, stop = 0) {
@@ -91,28 +91,44 @@ function createScroller(box, onScroll) {
 // Users' words are isolated, or a right-to-left one would pull the number beside it out of order.
 const quoted = (word) => ["“", h("bdi", {}, word), "”"];
 
-// One model's half of the view. A focus is {text, offset}: offsets link models whose tokens differ.
-export function createSide(side, { map, scale: [, high] }, { point, pin, tip, scroll, zoomed, onZoom }) {
+// The values come for the tokens that were read. The rest get zeros, and are marked.
+function widened(packed, [first, stop], width) {
+  const [values, read] = [unpack(packed), stop - first];
+  const whole = new Float32Array((values.length / read) * width);
+  for (let row = 0; row * read < values.length; row++) whole.set(values.subarray(row * read, (row + 1) * read), row * width + first);
+  return whole;
+}
+
+// One system's half of the view. A focus is {text, offset}: offsets link systems whose tokens differ.
+// A focus in a written answer also has that answer, as `of`, since the other system's may differ.
+export function createSide(side, legend, { point, pin, tip, scroll, zoomed, onZoom }) {
+  const { map, scale: [, high], read: [firstRead, afterRead] } = side;
   const width = side.passage.words.length;
-  const values = side.values && unpack(side.values);
-  const strips = side.strips.map(([name, packed]) => [name, unpack(packed)]);
-  const rowWords = side[side.rows]?.words ?? [map];
+  const values = side.values && widened(side.values, side.read, width);
+  const strips = side.strips.map(([name, packed]) => [name, widened(packed, side.read, width)]);
+  const wasRead = (at) => firstRead <= at && at < afterRead;
+  const isSelf = side.rows === "passage"; // then the rows are only the tokens that were read
+  const rowText = isSelf ? { words: side.passage.words.slice(...side.read), starts: side.passage.starts.slice(...side.read) } : side[side.rows];
+  const rowWords = rowText?.words ?? [map];
+  const rowOf = (at) => (isSelf ? at - firstRead : at);
   const row = (at) => values.subarray(at * width, (at + 1) * width);
   const column = (at) => rowWords.map((_, row) => values[row * width + at]);
   const overall = side.passage.words.map((_, at) => (values ? highest(column(at)) : 0));
   const resting = { passage: overall, question: side.question_values && unpack(side.question_values) };
-  const focusOn = (text, at) => (at < 0 ? null : { text, offset: side[text].starts[at] });
+  const focusOn = (text, at) => (at < 0 ? null : { text, offset: side[text].starts[at], of: text === "written" ? side.answer : undefined });
   let shades = resting;
 
   function describe(text, at) {
+    const heading = h("b", {}, h("bdi", {}, side[text].words[at]));
+    if (text === "passage" && !wasRead(at)) return [heading, h("div", {}, UNREAD)];
     const lines = text === "passage" ? strips.map(([name, strip]) => [name, strip[at]]) : [];
-    const weights = side.rows === text ? row(at) : side.rows === "question" && column(at);
+    const weights = side.rows === text ? row(rowOf(at)) : side.rows && text === "passage" && column(at);
     if (weights) {
       const best = weights.indexOf(highest(weights));
-      lines.unshift([["most tied to ", ...quoted((side.rows === text ? side.passage : side.question).words[best])], weights[best]]);
+      lines.unshift(weights[best] ? [["most tied to ", ...quoted((side.rows === text ? side.passage.words : rowWords)[best])], weights[best]] : ["tied to nothing", 0]);
     } else if (values && resting[text] && !side.rows && !lines.some(([name]) => name === map)) lines.unshift([map, resting[text][at]]);
     if (shades[text] && shades !== resting) lines.unshift(["with the marked word", shades[text][at]]);
-    return [h("b", {}, h("bdi", {}, side[text].words[at])), ...lines.map(([name, value]) => h("div", {}, name, ` ${formatValue(value)}`))];
+    return [heading, ...lines.map(([name, value]) => h("div", {}, name, ` ${formatValue(value)}`))];
   }
   const linkFor = (text) => ({
     point(at, element) {
@@ -122,8 +138,10 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip, sc
     },
     pin: (at) => pin(focusOn(text, at)),
   });
-  const answerAt = side.prediction[0] ?? side.gold[0] ?? 0;
+  const answerAt = side.prediction[0] ?? (highest(overall) > 0 ? overall.indexOf(highest(overall)) : (side.gold[0] ?? 0));
   const texts = { question: wordList("p.qa-question", side.question, linkFor("question")), passage: wordList("p.qa-passage", side.passage, linkFor("passage"), answerAt) };
+  if (side.written) texts.written = wordList("span.qa-written-words", side.written, linkFor("written"));
+  texts.passage.spans.forEach((span, at) => span.classList.toggle("qa-unread", !wasRead(at)));
   // The two spans may overlap without nesting, so only the prediction is wrapped.
   for (const at of side.gold) texts.passage.spans[at].classList.add("qa-gold");
   if (side.prediction.length) {
@@ -143,31 +161,33 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip, sc
     matrix.zoomTo(word);
   }
 
-  const ownRow = values && !strips.some(([name]) => name === map) ? ["any word"] : [];
+  const ownRow = values && !strips.some(([name]) => name === map) ? [map === "reliance" ? map : "any word"] : [];
   const matrix = createMatrix({
-    passage: side.passage, rowText: side[side.rows] ?? { words: ownRow, starts: ownRow.map(() => 0) }, rowsAre: side.rows,
+    passage: side.passage, rowText: rowText ?? { words: ownRow, starts: ownRow.map(() => 0) }, rowsAre: side.rows, read: side.read, origin: side.origin,
     values, high, strips, gold: side.gold, prediction: side.prediction, weights: overall, zoomed, onZoom, onAnswer: () => goTo(answerAt),
     onCell(cell, event) {
-      point(cell && (cell.row !== undefined && side.rows ? focusOn(side.rows, cell.row) : focusOn("passage", cell.column)));
+      point(cell && (cell.row !== undefined && side.rows ? focusOn(side.rows, cell.row - rowOf(0)) : focusOn("passage", cell.column)));
       if (!cell) return tip(null);
       matrix.highlight(cell);
       const [name, value] = cell.row === undefined ? [strips[cell.strip][0], strips[cell.strip][1][cell.column]] : [rowWords[cell.row], row(cell.row)[cell.column]];
-      tip([h("b", {}, h("bdi", {}, side.passage.words[cell.column]), " × ", h("bdi", {}, name)), h("div", {}, formatValue(value))], event.clientX + 8, event.clientY + 10);
+      tip([h("b", {}, h("bdi", {}, side.passage.words[cell.column]), " × ", h("bdi", {}, name)), h("div", {}, wasRead(cell.column) ? formatValue(value) : UNREAD)], event.clientX + 8, event.clientY + 10);
     },
   });
 
-  // -1 if the offset is outside the window that this model read.
-  function wordAt({ text, offset }) {
+  function wordAt({ text, offset, of }) {
+    if (text === "written" && !(side.written && of === side.answer)) return -1;
     const { starts, words } = side[text];
     return offset > starts.at(-1) + words.at(-1).length ? -1 : starts.findLastIndex((start) => start <= offset);
   }
 
   function show(focus, pinned) {
     const at = focus ? wordAt(focus) : -1;
+    const isKnown = at >= 0 && (focus.text !== "passage" || wasRead(at));
+    const [isRow, isColumn] = [isKnown && focus.text === side.rows, isKnown && focus.text === "passage" && !isSelf];
     shades = resting;
-    if (at >= 0 && side.rows === focus.text) shades = { passage: row(at) };
-    else if (at >= 0 && side.rows === "question") shades = { question: column(at) };
-    else if (side.rows) shades = {};
+    if (isRow) shades = { passage: row(rowOf(at)) };
+    else if (isColumn && side.rows) shades = { [side.rows]: column(at) };
+    else if (side.rows && !side.written) shades = {};
     for (const [text, { spans }] of Object.entries(texts)) {
       const limit = shades[text] && shades[text] === resting.question ? Math.max(high, largest(shades[text])) : high;
       spans.forEach((span, word) => {
@@ -177,20 +197,20 @@ export function createSide(side, { map, scale: [, high] }, { point, pin, tip, sc
         span.ariaPressed = String(isFocus && pinned);
       });
     }
-    matrix.highlight(at < 0 ? {} : { [focus.text === "passage" ? "column" : "row"]: focus.text === "passage" || side.rows === "question" ? at : undefined });
+    matrix.highlight(isRow ? { row: rowOf(at) } : isColumn ? { column: at } : {});
   }
 
   const details = [side.f1 !== null && `F1 ${side.f1.toFixed(2)}`, side.confidence !== null && `confidence ${percent(side.confidence)}`].filter(Boolean);
-  const answer = side.answer && h("button.qa-jump", { type: "button", title: "Go to this answer", onclick: () => goTo(answerAt) }, h("b.qa-prediction", { dir: "auto" }, side.answer));
+  const answer = texts.written?.element ?? (side.answer && h("button.qa-jump", { type: "button", title: "Go to this answer", onclick: () => goTo(answerAt) }, h("b.qa-prediction", { dir: "auto" }, side.answer)));
   const element = h("section.qa-side", { onkeydown: keyHandler(matrix.keys) },
     h("div.qa-verdict", {}, h("bdi.qa-model", {}, side.name), answer || h("span", {}, "no answer"),
       h("span.qa-muted.qa-figure", {}, details.join(" · "))),
     texts.question.element, texts.passage.element,
     // Remarks change with the map, so they go under the text, where they can't move it.
-    h("div.qa-chart", {}, matrix.tools, h("div.qa-remarks", {}, side.remarks.map((remark) => h("span.qa-chip", {}, remark))), matrix.canvas));
+    h("div.qa-chart", {}, matrix.tools, h("div.qa-remarks", {}, legend, side.remarks.map((remark) => h("span.qa-chip", {}, remark))), matrix.canvas));
   // Until the user points at something: the answer's first word, or the question word most tied to it.
   const ties = side.rows === "question" && column(answerAt);
-  const opening = side.rows && focusOn(side.rows, ties ? ties.indexOf(highest(ties)) : answerAt);
+  const opening = side.rows && !side.written && focusOn(side.rows, ties ? ties.indexOf(highest(ties)) : answerAt);
   return {
     element, show, opening, scroller, draw: matrix.draw, keys: matrix.keys,
     answer: focusOn("passage", answerAt),

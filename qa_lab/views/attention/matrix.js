@@ -3,6 +3,7 @@ import { heat, highest, largest } from "./heat.js";
 
 const [LEFT, BOTTOM, RIGHT, STRIP, MOST_ROWS] = [92, 74, 6, 14, 40];
 const [FEWEST_TOKENS, LABEL_GAP] = [8, 13];
+export const UNREAD = "not read in this window";
 
 // The part of an axis that is in view, measured in tokens.
 class Axis {
@@ -76,8 +77,8 @@ export const keyHandler = (keys) => (event) => {
 
 // The passage runs across, and `rowText` down. `onCell` hears of the cell under the pointer.
 // `zoomed` is shared between models and maps, and holds the stretch of text on each axis; `onZoom` hears of a change to it.
-export function createMatrix({ passage, rowText, rowsAre, values, high, strips, gold, prediction, weights, zoomed, onZoom, onCell, onAnswer }) {
-  const canvas = h("canvas.qa-matrix", { tabIndex: 0, role: "img", ariaLabel: "Attention matrix. Plus and minus zoom, arrows pan, zero fits." });
+export function createMatrix({ passage, rowText, rowsAre, read, origin, values, high, strips, gold, prediction, weights, zoomed, onZoom, onCell, onAnswer }) {
+  const canvas = h("canvas.qa-matrix", { tabIndex: 0, role: "img", ariaLabel: `Heatmap${origin ? `, with attention from the ${origin}` : ""}. Plus and minus zoom, arrows pan, zero fits.` });
   const [columns, rows] = [passage.words, rowText.words];
   const [x, y] = [new Axis(passage), new Axis(rowText)];
   const tall = rows.length > MOST_ROWS; // only then do the rows zoom
@@ -109,13 +110,13 @@ export function createMatrix({ passage, rowText, rowsAre, values, high, strips, 
     const fullWidth = cell * stride * Math.ceil(x.count / stride);
     const across = (token) => LEFT + x.place(token, width());
     const down = (token) => top + y.place(token, height);
-    function label(text, left, middle, { angle = 0, bold = false } = {}) {
+    function label(text, left, middle, { angle = 0, bold = false, align = "right", most = 13 } = {}) {
       pen.save();
       pen.translate(left, middle);
       pen.rotate(angle);
-      Object.assign(pen, { fillStyle: style.color, font: `${bold ? 700 : 400} 11px ${style.fontFamily}` });
+      Object.assign(pen, { textAlign: align, fillStyle: style.color, font: `${bold ? 700 : 400} 11px ${style.fontFamily}` });
       const letters = [...text];
-      pen.fillText(letters.length > 13 ? `${letters.slice(0, 12).join("")}…` : text, 0, 0);
+      pen.fillText(letters.length > most ? `${letters.slice(0, most - 1).join("")}…` : text, 0, 0);
       pen.restore();
     }
 
@@ -130,6 +131,11 @@ export function createMatrix({ passage, rowText, rowsAre, values, high, strips, 
       pen.drawImage(strip, across(0), at * STRIP, fullWidth, STRIP - 2);
     });
     if (image) pen.drawImage(image, 0, y.first, image.width, y.span, across(0), top, fullWidth, height);
+    for (const [left, right] of [[0, read[0]], [read[1], x.count]].map((ends) => ends.map((end) => Math.max(LEFT, Math.min(across(end), LEFT + width()))))) {
+      pen.fillStyle = "#8886";
+      pen.fillRect(left, 0, right - left, top + height);
+      if (right - left > 125) label(UNREAD, (left + right) / 2, (top + height) / 2, { align: "center", most: Infinity });
+    }
     pen.fillStyle = style.getPropertyValue("--qa-gold");
     if (gold.length) pen.fillRect(across(gold[0]), top - 6, cell * gold.length, 3);
     pen.globalAlpha = 0.55;
@@ -140,11 +146,12 @@ export function createMatrix({ passage, rowText, rowsAre, values, high, strips, 
     pen.restore();
 
     strips.forEach(([name], at) => label(name, LEFT - 6, at * STRIP + STRIP / 2 - 1, { bold: true }));
+    if (origin) (origin === "rows" ? ["from ↑", "to →"] : ["to ↑", "from →"]).forEach((text, at) => label(text, 0, top + height + 16 + 15 * at, { align: "left", bold: true }));
     const importance = (token) => (token === current.column ? Infinity : weights[token] / high + (marked.has(token) ? 3 : 0));
     for (const token of x.labelled(width(), importance)) {
       label(columns[token], across(token + 0.5), top + height + 5, { angle: -1.1, bold: token === current.column || marked.has(token) });
     }
-    for (const token of image ? y.labelled(height, (token) => (token === current.row ? 2 : rowsAre === "passage" && marked.has(token))) : []) {
+    for (const token of image ? y.labelled(height, (token) => (token === current.row ? 2 : rowsAre === "passage" && marked.has(token + read[0]))) : []) {
       label(rows[token], LEFT - 6, down(token + 0.5), { bold: token === current.row });
     }
     range.textContent = `Tokens ${Math.round(x.first) + 1}–${Math.round(x.first + x.span)} of ${x.count}`;
@@ -169,7 +176,7 @@ export function createMatrix({ passage, rowText, rowsAre, values, high, strips, 
   }
   function zoomTo(token) {
     x.centre(token, width());
-    if (tall && rowsAre === "passage") y.centre(token, height);
+    if (tall && rowsAre === "passage") y.centre(token - read[0], height);
     share();
   }
   const keys = { "+": () => zoom(1.5), "=": () => zoom(1.5), "-": () => zoom(1 / 1.5), 0: () => zoom(1e-9), a: onAnswer };

@@ -1,42 +1,58 @@
-"""See where one model, or two side by side, looked."""
+"""Heatmaps of one system, or of two side by side."""
 
 import html
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 
-from qa_lab.core.messages import InputError, counted, named_apart
-from qa_lab.core.protocol import Explainer, Explanation, as_explainer
+from qa_lab.core.folders import PathLike
+from qa_lab.core.messages import InputError, counted, named_apart, require_choice
 from qa_lab.formats.datasets import COLUMNS
+from qa_lab.probes.reliance import CALLS
 from qa_lab.results.rows import as_rows
-from qa_lab.results.running import suited_to
 from qa_lab.results.text_read import text_read
-from qa_lab.views.attention.data import Choice, attention_state, example_of, map_names, settled
+from qa_lab.views.attention.data import attention_state
 from qa_lab.views.attention.figure import attention_figure
+from qa_lab.views.attention.pictures import Choice, Picture
+from qa_lab.views.attention.sources import Source, drawn, levels, map_names, sources_of
 from qa_lab.views.figures import as_png
 from qa_lab.views.panel.panel import Panel, State, View, explain_failure
-from qa_lab.views.systems import row_as_read, to_rerun
+from qa_lab.views.systems import row_as_read
 
 _SHOWN = ("id", "context", "question", "answers", "answer_starts", "model", "prediction")
 
 
 class AttentionView(View):
-    """Linked text and a zoomable matrix for each of the rows. Given several models, it shows two at a time."""
+    """Linked text and a zoomable matrix for each of the rows. Given several systems, it shows two at a time.
 
-    def __init__(self, models: Explainer | Sequence[Explainer], rows: pd.DataFrame | pd.Series) -> None:
-        explainers = [as_explainer(model) for model in to_rerun(models, "The attention view")]
-        self._names = named_apart(model.name for model in explainers)
-        self._rows, self._position, self._choice = as_rows(rows, COLUMNS), 0, Choice()
-        self._models = [suited_to(model, self._rows) for model in explainers]
+    A model has its attention, and any system that can be called has its reliance, for which `calls`, `workers` and
+    `save` work as in `reliance`. A file of predictions, or None for the rows' own, shows where the answer's words
+    come from. `map` names the map to open on.
+    """
+
+    def __init__(
+        self,
+        models: Any,
+        rows: pd.DataFrame | pd.Series,
+        *,
+        map: str | None = None,
+        calls: int = CALLS,
+        workers: int = 1,
+        save: PathLike | None = None,
+    ) -> None:
+        self._rows, self._position, self._choice, self._beside = as_rows(rows, COLUMNS), 0, Choice(map), ""
         if self._rows.empty:
             raise InputError("Expected at least one row to show. Received: none")
-        if not any(text_read(row) for _, row in self._rows.iterrows()):
-            raise InputError("Attention needs a passage to look at. Received: rows with none, given or retrieved")
-        self._shown = list(range(len(self._models)))[:2]
-        self._explain = lru_cache(maxsize=8)(lambda model, example: self._models[model].explain(example))
+        readable = next((at for at, (_, row) in enumerate(self._rows.iterrows()) if text_read(row)), None)
+        if readable is None:
+            raise InputError("A heatmap needs a passage to look at. Received: rows with none, given or retrieved")
+        self._sources = sources_of(models, self._rows, calls, workers, save)
+        if map is not None:
+            require_choice("map", map, map_names(self._sources, row_as_read(self._rows, readable)))
+        self._names = named_apart(source.name or str(self._rows["model"].iloc[0]) for source in self._sources)
+        self._shown = list(range(len(self._sources)))[:2]
         actions: dict[str, Callable[..., Any]] = {
             "move": lambda by: self._go(self._position + by),
             "find": self._find,
@@ -53,7 +69,7 @@ class AttentionView(View):
     def _static(self) -> dict[str, Any]:
         if problem := self._panel.state["problem"]:
             return {"text/html": f"<p>{html.escape(problem)}</p>"}
-        return {"image/png": as_png(attention_figure(self._row(), self._explained(), self._choice))}
+        return {"image/png": as_png(attention_figure(self._row(), self._pictures()))}
 
     def _show(self, row: Any) -> None:
         """For widgets that lead this one: show just that row."""
@@ -66,9 +82,16 @@ class AttentionView(View):
     def _row(self) -> dict[str, Any]:
         return row_as_read(self._rows, self._position)
 
-    def _explained(self) -> list[tuple[str, Explanation]]:
-        example = example_of(self._row())
-        return [(self._names[model], self._explain(model, example)) for model in self._shown]
+    def _sides(self) -> list[Source]:
+        return [self._sources[at] for at in self._shown]
+
+    def _pictures(self) -> list[Picture]:
+        choices = [self._choice, replace(self._choice, map=self._beside or self._choice.map)][: len(self._shown)]
+        pictures = zip(drawn(self._sides(), self._row(), choices), self._shown, strict=True)
+        return [
+            replace(picture, name=self._names[at] if self._sources[at].name else picture.name)
+            for picture, at in pictures
+        ]
 
     def _go(self, position: int) -> None:
         self._position = min(max(position, 0), len(self._rows) - 1)
@@ -86,21 +109,34 @@ class AttentionView(View):
     def _choose(self, **changes: Any) -> None:
         self._choice = replace(self._choice, **changes)
 
-    def _next_map(self) -> None:
-        explanations = [explanation for _, explanation in self._explained()]
-        names, current = map_names(explanations), str(settled(self._choice, explanations).map)
-        self._choose(map=names[(names.index(current) + 1) % len(names)])
+    def _map(self) -> str:
+        names = map_names(self._sides(), self._row())
+        return self._choice.map if self._choice.map in names else names[0]
 
-    def _pick_models(self, shown: list[int]) -> None:
-        self._shown = shown
+    def _next_map(self) -> None:
+        names = map_names(self._sides(), self._row())
+        self._choose(map=names[(names.index(self._map()) + 1) % len(names)])
+
+    def _pick_models(self, shown: list[int], beside: str = "") -> None:
+        self._shown, self._beside = shown, beside
 
     def _state(self) -> State:
-        row = self._row()
+        row, sides = self._row(), self._sides()
+        state: State = {"id": str(row["id"]), "problem": "", "maps": [], "layers": [], "heads": []}
         try:
-            drawn = attention_state(row, self._explained(), self._choice) | {"problem": ""}
+            state |= {"maps": map_names(sides, row), "map": self._map()}  # first, to leave a map that fails
+            pictures = self._pictures()
+            state |= attention_state(row, pictures) | {
+                "layers": levels(sides, row, [picture.map for picture in pictures], "layer"),
+                "heads": levels(sides, row, [picture.map for picture in pictures], "head"),
+                "layer": next((picture.layer for picture in pictures if picture.layer is not None), None),
+            }
         except Exception as error:  # one example's trouble must neither show another's picture nor block the rest
-            drawn = {"id": str(row["id"]), "problem": explain_failure(error), "maps": [], "layers": [], "heads": []}
-        return drawn | {
+            state["problem"] = explain_failure(error)
+        return state | {
+            "head": self._choice.head if self._choice.head in state["heads"] else None,
+            "beside": self._beside if self._beside in state["maps"] else "",
+            "calls": sum(source.calls for source in set(sides)),
             "position": self._position,
             "total": len(self._rows),
             "models": self._names,

@@ -36,7 +36,7 @@ function renderExplorer({ model, el }) {
   const cards = h("div.qa-examples", { tabIndex: 0 });
   revealEvidence(cards);
   const [previous, next] = [keyButton("←", "Previous", keys.ArrowLeft), keyButton("→", "Next", keys.ArrowRight)];
-  const open = Object.entries({ tagger: "Tag these", attention: "See their attention" }).map(([view, label]) => [view, keyButton("", label, () => send("open", { view }))]);
+  const open = Object.entries({ tagger: "Tag these", attention: "See their heatmaps" }).map(([view, label]) => [view, keyButton("", label, () => send("open", { view }))]);
   const [worstSide, filter] = [h("div", {}, h("div.qa-bar", {}, worstHeading), worst, noWorst), h("label", {}, lossesOnly, "Losses only")];
   root.append(
     h("div.qa-sides", {},
@@ -73,6 +73,7 @@ function renderExplorer({ model, el }) {
     range.textContent = total ? `${first}–${last} of ${total.toLocaleString()}` : "";
     [previous.disabled, next.disabled] = [first === 1, last >= total];
     if (state.cards !== before?.cards) Object.assign(cards, { innerHTML: state.cards, scrollTop: 0 }); // escaped by its template
+    open[1][1].lastChild.data = `See their heatmaps${state.calls ? ` (${state.calls} calls each)` : ""}`;
     for (const [view, button] of open) Object.assign(button, { hidden: !state.can[view], disabled: !total });
   });
 }

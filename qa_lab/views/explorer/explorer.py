@@ -1,6 +1,6 @@
 """Browse a results table by its slices."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -9,8 +9,9 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
-from qa_lab.core.messages import InputError, one_or_many
-from qa_lab.core.protocol import Array, Explainer
+from qa_lab.core.messages import InputError
+from qa_lab.core.protocol import Array
+from qa_lab.probes.reliance import CALLS
 from qa_lab.results.rows import as_rows, by_system
 from qa_lab.results.sampling import loss_order, sampled, shuffled
 from qa_lab.results.stages import STAGES
@@ -33,6 +34,7 @@ from qa_lab.stats.slices import (
 )
 from qa_lab.tags.events import losses_of
 from qa_lab.tags.store import TagStore, store_to_tag_in
+from qa_lab.views.attention.sources import sources_of
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html, columns_to_show
 from qa_lab.views.figures import as_png
@@ -48,7 +50,7 @@ SAY_THE_SCORE = ("outcome", "stage", "steadiness", "grounded", "kind")
 class Explorer(View):
     """Click a bar or type a query, and read those examples. `selection` holds them.
 
-    With `tags` they can be sent to the tagger, and with `model` to the attention view.
+    With `tags` they can be sent to the tagger, and always to `AttentionView`, with `model`, `calls` and `workers`.
     The search looks in questions, answers and notes, and `columns` names further columns to show and search.
     Several systems' results are shown one system at a time.
     """
@@ -58,14 +60,16 @@ class Explorer(View):
         results: pd.DataFrame,
         *,
         tags: TagStore | PathLike | None = None,
-        model: Explainer | Sequence[Explainer] | None = None,
+        model: Any = None,
         by: str | None = None,
         columns: Any = None,
+        calls: int = CALLS,
+        workers: int = 1,
     ) -> None:
         systems = by_system(results) or {"": as_rows(results)}
         self._systems = {name: _to_browse(rows) for name, rows in systems.items()}
         self._tags, self._by = None if tags is None else store_to_tag_in(tags), by
-        self._models = [] if model is None else one_or_many(model)
+        self._models = sources_of(model, as_rows(results), calls, workers, None)
         self._worst = cache(lambda system: _worst_bars(self._systems[system]))
         self._column: Any = None
         self._shown_columns = columns_to_show(as_rows(results), columns)
@@ -145,7 +149,7 @@ class Explorer(View):
 
     def _tagger(self) -> Tagger:
         named = (model for model in self._models if model.name == self._system)
-        model = next(named, next(iter(self._models), None))
+        model = next(named, self._models[0])
         rows = self.selection.drop(columns=roles.DRAW, errors="ignore")
         # What the tags themselves may have picked out, as a search of notes does, is no sample.
         is_every_loss = len(rows) == len(roles.to_review(self._slice)) and not (self._words or self._has_no_losses)
@@ -173,6 +177,7 @@ class Explorer(View):
         return " ".join(remark for remark in remarks if remark)
 
     def _state(self) -> State:
+        has_text = roles.retrieves(self._rows) or bool(self._rows["context"].ne("").any())
         rows, score = self._rows, metric_names(self._rows)["judged"] if roles.is_judged(self._rows) else "Exact match"
         page = self.selection.iloc[self._first : self._first + PAGE_SIZE]
         return {
@@ -192,7 +197,8 @@ class Explorer(View):
             "remarks": self._remarks(),
             "cards": cards_html(page, columns=self._shown_columns),
             "range": [self._first + 1, self._first + len(page), len(self.selection)],
-            "can": {"tagger": self._tags is not None, "attention": bool(self._models)},
+            "can": {"tagger": self._tags is not None, "attention": has_text},
+            "calls": sum(model.calls for model in self._models[:2]),
             "below": self._opened and f"The view below follows this selection: {self._slice_name()}",
         }
 

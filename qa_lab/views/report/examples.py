@@ -10,13 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from qa_lab.core import protocol, roles
+from qa_lab.core import roles
+from qa_lab.core.messages import require_choice
 from qa_lab.core.text import tokenize
 from qa_lab.results.sampling import shuffled
 from qa_lab.stats.repeats import in_turns
 from qa_lab.tags.events import Event
 from qa_lab.views.assets import render
-from qa_lab.views.attention.data import Choice, attention_state
+from qa_lab.views.attention.data import attention_state
+from qa_lab.views.attention.pictures import RELIANCE, Choice
+from qa_lab.views.attention.sources import Called, NoAnswer, Source, drawn
 from qa_lab.views.cards.cards import card
 from qa_lab.views.cards.marking import ROOMY, Folding
 from qa_lab.views.systems import row_as_read
@@ -56,9 +59,10 @@ class Selections(dict[tuple[str, str, frozenset[str]], int]):
         return self.setdefault((group, label, frozenset(keys)), len(self))
 
 
-def attention_on(rows: pd.DataFrame, model: protocol.Explainer | None) -> Attention:
-    attention, size = Attention({}, Counter()), 0
-    if model is None:
+def attention_on(rows: pd.DataFrame, source: Source | None, name: str | None) -> Attention:
+    """`name` is the map's, if it is not to be the system's first."""
+    attention, size, readable = Attention({}, Counter()), 0, {}
+    if source is None:
         return attention
     for position, key in enumerate(rows.index[:MOST_WITH_ATTENTION]):
         row = row_as_read(rows, position)
@@ -67,11 +71,20 @@ def attention_on(rows: pd.DataFrame, model: protocol.Explainer | None) -> Attent
         elif len(tokenize(row["context"])) > MOST_TOKENS:
             attention.left_out[f"the text read has over {MOST_TOKENS:,} words and symbols"] += 1
         else:
-            explanation = model.explain(protocol.Example(row["id"], row["context"], row["question"]))
-            state = attention_state(row, [(model.name, explanation)], Choice())
-            if (size := size + len(json.dumps(state))) > ATTENTION_BYTES:
-                break
-            attention.states[key] = state
+            readable[key] = row
+    if name and readable:
+        require_choice("map", name, source.maps(next(iter(readable.values()))))
+    if isinstance(source, Called) and (source.calls or name == RELIANCE):
+        source.prepare(list(readable.values()))
+    for key, row in readable.items():
+        try:
+            state = attention_state(row, drawn([source], row, [Choice(name)]))
+        except NoAnswer:
+            attention.left_out["it gave no answer"] += 1
+            continue
+        if (size := size + len(json.dumps(state))) > ATTENTION_BYTES:
+            break
+        attention.states[key] = state
     return attention
 
 

@@ -11,7 +11,7 @@ async function unzipped(base64) {
 }
 
 function attentionFold(state) {
-  const fold = h("details.qa-attention-fold", {}, h("summary", {}, `Where ${state.sides[0].name} looked (${state.map})`));
+  const fold = h("details.qa-attention-fold", {}, h("summary", {}, `Heatmap of ${state.sides[0].name}: ${state.sides[0].map}`));
   fold.addEventListener("toggle", () => fold.append(createSides(state).element), { once: true });
   return fold;
 }

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 from importlib.metadata import version
 from pathlib import Path, PureWindowsPath
+from typing import Any
 from urllib.parse import quote
 
 import pandas as pd
@@ -15,8 +16,8 @@ from IPython.display import display
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import InputError, counted, named_apart, some_of
-from qa_lab.core.protocol import Explainer, as_explainer
-from qa_lab.core.writing import write_file
+from qa_lab.core.writing import require_writable, write_file
+from qa_lab.probes.reliance import CALLS
 from qa_lab.results.cautions import cautions
 from qa_lab.results.running import suited_to
 from qa_lab.stats.printing import in_words, with_interval
@@ -24,6 +25,7 @@ from qa_lab.stats.repeats import typical_first
 from qa_lab.stats.slices import each_system, judge_of, metrics_of, name_of, size_in_words, unit_of
 from qa_lab.tags.store import TagStore, as_store
 from qa_lab.views.assets import render, script, styles
+from qa_lab.views.attention.sources import Source, source_of
 from qa_lab.views.report import tagging
 from qa_lab.views.report.examples import Selections, attention_on, fit_examples, in_order_shown
 from qa_lab.views.report.sections import Figures, on_results
@@ -34,24 +36,30 @@ def report(
     path: PathLike = "report.html",
     *,
     tags: TagStore | PathLike | None = None,
-    model: Explainer | None = None,
+    model: Any = None,
     dataset: str | None = None,
     seed: int | None = None,
+    map: str | None = None,
+    calls: int = CALLS,
+    workers: int = 1,
+    save: PathLike | None = None,
 ) -> Path:
     """Write a report on the first system's results, compared with any others'.
 
-    `tags` adds people's judgements, and `seed` counts only that seed's draws. `model` adds attention.
+    `tags` adds people's judgements, and `seed` counts only that seed's draws.
+    `model` adds heatmaps to the first examples, with `map`, `calls`, `workers` and `save` as in `AttentionView`.
     `dataset` is the name to print, by default that of the file the questions came from.
     """
     if not isinstance(dataset, str | None):
         raise InputError(
             f"Expected dataset to be a name to print, such as 'SQuAD dev'. Received: {type(dataset).__name__}"
         )
-    store, explainer = None if tags is None else as_store(tags), None if model is None else as_explainer(model)
-    given = each_system(results)
+    require_writable(in_home(path), kind="a qa_lab report", may_replace=is_report)  # before any call is paid for
+    store, given = None if tags is None else as_store(tags), each_system(results)
+    source = None if model is None else source_of(suited_to(model, *given), given[0], calls, workers, save)
     if store:
         store.state_for(given[0])  # which points out tags that were filed under another name
-    page = _page(list(map(_keyed, given)), store, suited_to(explainer, *given), dataset, seed)
+    page = _page([_keyed(rows) for rows in given], store, source, map, dataset, seed)
     write_file(in_home(path), page.encode(errors="replace"), kind="a qa_lab report", may_replace=is_report)
     if hasattr(get_ipython(), "kernel"):
         _show_link(path)
@@ -59,7 +67,12 @@ def report(
 
 
 def _page(
-    given: list[pd.DataFrame], store: TagStore | None, model: Explainer | None, dataset: str | None, seed: int | None
+    given: list[pd.DataFrame],
+    store: TagStore | None,
+    model: Source | None,
+    map_name: str | None,
+    dataset: str | None,
+    seed: int | None,
 ) -> str:
     systems = dict(zip(named_apart(map(name_of, given)), given, strict=True))
     tables = [rows.assign(model=name) for name, rows in systems.items()]
@@ -83,8 +96,8 @@ def _page(
     # The examples are chosen last, so that some can be kept for every link in the text.
     selections.link("Questions", f"All {unit_of(tables[0])}s", rows.index)
     text = {part: render(f"report/{part}.html", **figures) for part in ("findings", "sections")}
-    if (attention := attention_on(rows, model)).states:
-        selections.link("Questions", "With attention", attention.states)
+    if (attention := attention_on(rows, model, map_name)).states:
+        selections.link("Questions", "With a heatmap", attention.states)
     return render(
         "report/report.html",
         **figures,

@@ -42,7 +42,7 @@ function renderTagger({ model, el }) {
     undo: ["u", "U", "Undo", () => send("undo")],
     clear: ["Backspace", "⌫", "Untag", () => (state.category || root.ariaBusy === "true") && onRow("tag", { category: null })],
     note: ["n", "N", "Note", startNote],
-    attention: ["a", "A", "Attention", () => !buttons.attention.hidden && send("attention")],
+    attention: ["a", "A", "Heatmap", () => !buttons.attention.hidden && send("attention")],
     challenge: ["c", "C", "Challenge set", () => onRow("challenge")],
     blind: ["b", "B", "Blind", () => send("set", { blind: (state.blind = !state.blind) })],
     unfold: [".", ".", "Unfold", () => card.unfold()],
@@ -119,6 +119,7 @@ function renderTagger({ model, el }) {
     buttons.challenge.disabled = buttons.note.disabled = state.position === null;
     buttons.more.hidden = !state.can_draw;
     buttons.attention.hidden = !state.can_explain && !state.attention;
+    buttons.attention.lastChild.data = `Heatmap${state.calls ? ` (${state.calls} calls each)` : ""}`;
     buttons.attention.ariaPressed = String(state.attention);
     buttons.blind.ariaPressed = String(state.blind);
     if (opensAttention) showAttention();

@@ -8,8 +8,8 @@ import pandas as pd
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import counted
-from qa_lab.core.protocol import Explainer, as_explainer
 from qa_lab.probes.challenge_set import add_to_challenge_set
+from qa_lab.probes.reliance import CALLS
 from qa_lab.results.rows import as_rows
 from qa_lab.results.text_read import text_read
 from qa_lab.tags.events import CHECKS, SUPPORT, Event, check_of, losses_of
@@ -17,6 +17,7 @@ from qa_lab.tags.shares import pool_of, saturation_in_words, tally
 from qa_lab.tags.state import State as Stored
 from qa_lab.tags.store import TagStore, person, store_to_tag_in
 from qa_lab.views.assets import render, styles
+from qa_lab.views.attention.sources import source_of
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html, columns_to_show, verdict_on
 from qa_lab.views.cards.marking import TIGHT
@@ -29,9 +30,10 @@ from qa_lab.views.tagger.worklist import Worklist
 class Tagger(View):
     """A keyboard-driven tagger. Every tag is on disk before the next loss appears.
 
-    `by` names the person. With `model`, a key shows its attention. With `pool`, the results table that `losses`
-    was sampled from, a key draws more. `seed` counts only that seed's draws. `blind` hides suggestions and others'
-    tags. `notes` asks for a note on each loss first, and is on by default in a store with no categories.
+    `by` names the person. A key shows a heatmap, as `AttentionView` does with `model`, `calls` and `workers`.
+    With `pool`, the results table that `losses` was sampled from, a key draws more. `seed` counts only that seed's
+    draws. `blind` hides suggestions and others' tags.
+    `notes` asks for a note on each loss first, and is on by default in a store with no categories.
     `check` asks only whether each answer is right, or whether it is supported if grounding is the verdict, and hides
     any verdict until the person has said.
     A key adds a row to the dataset file `challenge_set`. `title` says what the rows are, and `columns` names
@@ -44,7 +46,7 @@ class Tagger(View):
         tags: TagStore | PathLike,
         *,
         by: str | None = None,
-        model: Explainer | None = None,
+        model: Any = None,
         pool: pd.DataFrame | None = None,
         seed: int | None = None,
         blind: bool = False,
@@ -53,10 +55,12 @@ class Tagger(View):
         challenge_set: PathLike = "challenge.jsonl",
         title: str = "",
         columns: Any = None,
+        calls: int = CALLS,
+        workers: int = 1,
     ) -> None:
         rows = as_rows(losses)
         self._store, self._by, self._seed, self._title = store_to_tag_in(tags), person(by), seed, title
-        self._model, self._challenge_set = None if model is None else as_explainer(model), in_home(challenge_set)
+        self._source, self._challenge_set = source_of(model, rows, calls, workers), in_home(challenge_set)
         self._check, self._action = check, check_of(rows) if check else "tag"
         self._columns = columns_to_show(rows, columns)
         self._noun = "loss" if roles.is_loss(rows).all() and not check else "answer"
@@ -209,9 +213,13 @@ class Tagger(View):
     def _toggle_attention(self) -> None:
         if self._attention is not None:
             self._attention, self.children = None, (self._panel,)
-        elif self._model is not None:
-            self._attention = AttentionView(self._model, self.losses.iloc[self._position])
+        else:
+            self._attention = AttentionView(self._source, self._to_explain())
             self.children = (self._panel, self._attention)
+
+    def _to_explain(self) -> pd.Series:
+        """Without the verdict, which the card shows when it may be seen."""
+        return self.losses.iloc[self._position].drop(list(roles.VERDICT), errors="ignore")
 
     def _add_to_challenge_set(self, position: int) -> str:
         cases = add_to_challenge_set(self.losses.iloc[[position]], self._challenge_set)
@@ -259,7 +267,7 @@ class Tagger(View):
         rows = self.losses.iloc[[self._position]]
         [row] = rows.to_dict("records")
         if self._attention is not None:
-            self._attention._show(row)
+            self._attention._show(self._to_explain())
         unaided = self._options["blind"] or (self._check and not answer)
         people = stored.on(self._worklist.keys[self._position], self._action)
         earlier = self._earlier(stored, self._position)
@@ -277,5 +285,6 @@ class Tagger(View):
             ],
             "earlier": earlier and [earlier.category, earlier.note, earlier.prediction[:80]],
             "suggestion": [suggested, reason] if suggested else None,
-            "can_explain": self._model is not None and bool(text_read(row)),
+            "can_explain": bool(text_read(row)),
+            "calls": self._source.calls,
         }

@@ -1,17 +1,17 @@
 """The steps of an edit, and how the golds follow the text through them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from qa_lab.core.messages import InputError
-from qa_lab.core.protocol import Span
-from qa_lab.core.text import overlaps, sentences, whole_occurrences
+from qa_lab.core.text import is_whole, sentences, whole_occurrences
 from qa_lab.formats.datasets import COLUMNS
 from qa_lab.formats.golds import NOT_FOUND, locate
-from qa_lab.probes.edits import changes, edited
+from qa_lab.views.what_if.letters import Edit, Letters, letters_of, text_of, typed_into
 
 Case = dict[str, Any]
 Gold = tuple[str, int]
@@ -22,6 +22,7 @@ class Step:
     label: str
     case: Case
     typed_golds: str  # the box as it was typed, one gold a line
+    passage: int = 0  # which of the history's passages it has
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)  # each system's answer, once it has been asked
 
 
@@ -32,6 +33,7 @@ class History:
         case = {column: row[column] for column in COLUMNS}
         self.steps = [Step("original", case, "\n".join(dict.fromkeys(map(_one_line, case["answers"] or ()))))]
         self.position = 0
+        self._passages = [letters_of(case["context"])]  # all that there have been, since the screen may show any
 
     @property
     def step(self) -> Step:
@@ -41,47 +43,52 @@ class History:
     def original(self) -> Case:
         return self.steps[0].case
 
+    @property
+    def letters(self) -> Letters:
+        return self._passages[self.step.passage]
+
     def go(self, position: int) -> None:
         self.position = min(max(position, 0), len(self.steps) - 1)
 
-    def edit(self, context: str | None = None, question: str | None = None, gold: str | None = None) -> None:
-        """Take what the boxes hold. One that wasn't touched is None."""
-        case, labels = self.step.case, []
-        # A text box turns every line ending into \n, which is no edit.
-        if context is not None and context != case["context"].replace("\r\n", "\n"):
-            case, labels = _with_passage(case, context), ["passage"]
+    def edit(
+        self,
+        seen: int = 0,
+        edits: Sequence[Edit] = (),
+        done: int = 0,
+        question: str | None = None,
+        gold: str | None = None,
+    ) -> None:
+        """Take the `edits` to the passage numbered `seen`, after the first `done`, and any other changed box."""
+        letters = typed_into(self.letters, self._passages[seen], edits, done) if edits else self.letters
+        case, labels = self._with_passage(letters), ["passage"] * (letters != self.letters)
         if question not in (None, case["question"]):
             case, labels = case | {"question": question}, [*labels, "question"]
         if gold is not None and gold != self.step.typed_golds:
             case, labels = _with_golds(case, self._read_golds(gold, case)), [*labels, "gold"]
         if labels:
-            self._add(f"edited the {' and '.join(labels)}", case, gold)
+            self._add(f"edited the {' and '.join(labels)}", case, letters, gold)
 
     def add_distractor(self, context: str) -> None:
-        self._add("added a distractor", _with_passage(self.step.case, context))
+        """`context` is the passage with a sentence at its end."""
+        kept = len(self.step.case["context"].rstrip())
+        letters = self.letters[:kept] + letters_of(context[kept:], f"distractor {len(self._passages)}")
+        self._add("added a distractor", self._with_passage(letters), letters)
 
-    def remove(self, sentence: str, copy: int, copies: int) -> None:
-        """The sentence is named by its text, and by which of its copies it is, since the screen may be behind."""
-        case, sentence = self.step.case, sentence.strip()
-        context, spans = case["context"], sentences(case["context"])
-        found = [at for at, span in enumerate(spans) if context[slice(*span)].strip() == sentence]
-        if len(found) != copies:
-            raise InputError(f"Nothing was removed, because that sentence has already gone or changed: “{sentence}”")
-        start, end = spans[found[copy]]
-
-        def moved(text: str, at: int) -> int:
-            if at >= 0 and overlaps((at, at + len(text)), (start, end)):
-                return NOT_FOUND
-            return at - (end - start) if at >= end else at
-
-        changed = {"context": context[:start] + context[end:], "answer_starts": [moved(*gold) for gold in _golds(case)]}
-        self._add(f"removed sentence {found[copy] + 1}", case | changed)
+    def remove(self, seen: int, sentence: int) -> None:
+        """Remove that sentence of the passage numbered `seen`, with whatever has since been typed inside it."""
+        shown = self._passages[seen]
+        own = shown[slice(*sentences(text_of(shown))[sentence])]
+        places = np.flatnonzero(list(map(set(own).__contains__, self.letters)))
+        if not len(places):
+            raise InputError(f"Nothing was removed, because that sentence has already gone: “{text_of(own).strip()}”")
+        letters = self.letters[: places[0]] + self.letters[places[-1] + 1 :]
+        self._add(f"removed sentence {sentence + 1}", self._with_passage(letters), letters)
 
     def find_golds(self) -> None:
         """Take a lost gold's text, where it appears elsewhere in the passage, for the gold."""
         case = self.step.case
         golds = [(text, at if at >= 0 else self._locate(text, case)) for text, at in _golds(case)]
-        self._add("moved the gold", _with_golds(case, golds))
+        self._add("moved the gold", _with_golds(case, golds), self.letters)
 
     def lost_golds(self) -> list[str]:
         """The golds that should be in the passage and aren't. A written answer, or one never retrieved, needn't be."""
@@ -96,14 +103,22 @@ class History:
             return "the question is empty"
         return "the passage is empty" if self.original["context"] and not self.step.case["context"].strip() else ""
 
-    def _add(self, label: str, case: Case, typed_golds: str | None = None) -> None:
+    def _add(self, label: str, case: Case, letters: Letters, typed_golds: str | None = None) -> None:
         """As in any editor, a change made after stepping back replaces the steps that came after."""
         if not case["answers"] and self.original["answers"] is None:  # an empty box still means that nobody knows
             case = case | {"answers": None}
         rules = "2.0" if case["answers"] == [] else self.original["rules"]
-        step = Step(label, case | {"rules": rules}, self.step.typed_golds if typed_golds is None else typed_golds)
-        self.steps[self.position + 1 :] = [step]
+        typed_golds = self.step.typed_golds if typed_golds is None else typed_golds
+        self.steps[self.position + 1 :] = [Step(label, case | {"rules": rules}, typed_golds, len(self._passages))]
+        self._passages.append(letters)
         self.position += 1
+
+    def _with_passage(self, letters: Letters) -> Case:
+        case = self.step.case
+        golds = [(text, _followed(text, at, self.letters, letters)) for text, at in _golds(case)]
+        return (
+            _with_golds(case | {"context": text_of(letters)}, golds) if golds else case | {"context": text_of(letters)}
+        )
 
     def _read_golds(self, typed: str, case: Case) -> list[Gold]:
         """A line that was there before keeps its place in the passage."""
@@ -133,17 +148,19 @@ def _with_golds(case: Case, golds: list[Gold]) -> Case:
     return case | {"answers": [text for text, _ in golds], "answer_starts": [at for _, at in golds]}
 
 
-def _with_passage(case: Case, context: str) -> Case:
-    """Golds follow their words. One that has no place gets one where this edit types it, and nowhere else."""
-    followed = _golds(edited(case, context=context)) if case["answers"] else []
-    typed = [new for _, new in changes(case["context"], context)] if any(at < 0 for _, at in followed) else []
-    golds = [(text, at if at >= 0 else _typed_at(text, context, typed)) for text, at in followed]
-    return _with_golds(case | {"context": context}, golds)
+def _followed(gold: str, start: int, old: Letters, new: Letters) -> int:
+    """A gold is its own letters, while they stay together and nothing is joined on to them.
 
-
-def _typed_at(text: str, context: str, typed: list[Span]) -> int:
-    starts = whole_occurrences(context, text)
-    return next((at for at in starts if any(overlaps((at, at + len(text)), span) for span in typed)), NOT_FOUND)
+    Failing that, it is the one place where this edit spells it anew, as when its sentence is cut and pasted.
+    """
+    before, after, own = text_of(old), text_of(new), old[start : start + len(gold)] if start >= 0 else []
+    if own and own[0] in new and new[(at := new.index(own[0])) : at + len(own)] == own:
+        edges = ((start, at), (start + len(own), at + len(own)))
+        if all(is_whole(after, (now, now)) or not is_whole(before, (was, was)) for was, now in edges):
+            return at
+    known = [old[at : at + len(gold)] for at in whole_occurrences(before, gold)]
+    spelt = [at for at in whole_occurrences(after, gold) if new[at : at + len(gold)] not in known]
+    return spelt[0] if len(spelt) == 1 else NOT_FOUND
 
 
 def _one_line(text: str) -> str:

@@ -25,18 +25,30 @@ function answerRow(answer, retry) {
     confidence === null ? [h("span"), h("span")] : [interval(confidence), h("span.qa-figure.qa-muted", {}, `${percent(confidence)} sure`)]);
 }
 
-// A × names its sentence by the text beside it: by the time Python hears, that may no longer have the same number.
 function sentenceSpans(sentences, remove) {
-  const texts = sentences.map((pieces) => pieces.map(([text]) => text).join(""));
   return sentences.map((pieces, at) => {
     const label = `Remove sentence ${at + 1}`;
-    function onclick(event) {
-      if (event.detail > 1) return; // the second click of a double click may land on the next sentence's ×
-      const copies = [...texts.keys()].filter((other) => texts[other].trim() === texts[at].trim());
-      remove({ sentence: texts[at], copy: copies.indexOf(at), copies: copies.length });
-    }
+    const onclick = (event) => event.detail > 1 || remove(at); // the second click of a double click may land on the next sentence's ×
     return h("span.qa-sentence", {}, marked(pieces), h("button", { type: "button", ariaLabel: label, title: label, onclick }, "×"));
   });
+}
+
+// The range that was replaced, in code points. Repeated text makes that ambiguous, and the selection settles it:
+// the edit starts no later than `from`, and ends no earlier than `to` in the new text.
+function difference(before, after, from = Infinity, to = 0) {
+  const [old, now] = [[...before], [...after]];
+  let [head, tail] = [0, 0];
+  const [mostHead, mostTail] = [[...before.slice(0, from)].length, [...after.slice(to)].length];
+  while (tail < Math.min(old.length, mostTail) && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
+  while (head < Math.min(old.length - tail, now.length - tail, mostHead) && old[head] === now[head]) head++;
+  return { start: head, end: old.length - tail, text: now.slice(head, now.length - tail).join("") };
+}
+
+// Python's text goes into a box without moving the caret, for someone who has only paused in their typing.
+function refill(box, text) {
+  const { start, end, text: typed } = difference(box.value, text.replace(/\r\n?/g, "\n"));
+  const units = (points) => [...box.value].slice(0, points).join("").length;
+  if (start < end || typed) box.setRangeText(typed, units(start), units(end));
 }
 
 function warning({ problem, lost, lost_appears }, findGolds) {
@@ -47,12 +59,15 @@ function warning({ problem, lost, lost_appears }, findGolds) {
 }
 
 function renderWhatIf({ model, el }) {
-  let timer, drawnSentences;
+  let timer, drawnSentences, drawnPassage, before;
+  let typed = {}; // the number of the passage that its box was filled with, every edit since, and how many are sent
   const unsent = new Set(); // the boxes that hold typing which Python hasn't seen, and a reply must not overwrite
   const { root, send, onState } = createPanel(model, el, { name: "qa-what-if", label: "What if" });
   function sendTyping() {
     clearTimeout(timer);
-    if (unsent.size) send("edit", Object.fromEntries([...unsent].map((name) => [name, boxes[name].value])));
+    const others = [...unsent].filter((name) => name !== "context").map((name) => [name, boxes[name].value]);
+    if (unsent.size) send("edit", { ...structuredClone(typed), ...Object.fromEntries(others) });
+    typed.done = typed.edits.length;
     unsent.clear();
   }
   const typingIn = (name) => () => {
@@ -71,6 +86,11 @@ function renderWhatIf({ model, el }) {
     context: h("textarea", { oninput: typingIn("context"), dir: "auto", rows: 4, placeholder: "This question has none. You can type one." }),
     gold: h("textarea", { oninput: typingIn("gold"), dir: "auto" }),
   };
+  boxes.context.addEventListener("beforeinput", ({ target }) => (before.from = target.selectionStart));
+  boxes.context.addEventListener("input", ({ target }) => {
+    typed.edits.push({ name: String(Math.random()), ...difference(before.text, target.value, before.from, target.selectionEnd) });
+    before = { text: target.value };
+  });
   const history = h("select", { ariaLabel: "History", onchange: () => act("go", { position: Number(history.value) }) });
   const [back, forward] = [["Back", -1], ["Forward", 1]].map(([label, by]) => keyButton("", label, () => act("move", { by })));
   const [lost, remark] = [h("div.qa-error.qa-lost"), h("div.qa-muted.qa-small.qa-remark")];
@@ -90,16 +110,16 @@ function renderWhatIf({ model, el }) {
   resized.observe(passage);
 
   onState((state) => {
-    for (const [name, box] of Object.entries(boxes)) {
-      if (!unsent.has(name) && box.value !== state[name].replaceAll("\r\n", "\n")) box.value = state[name];
-    }
+    for (const [name, box] of Object.entries(boxes)) if (!unsent.has(name)) refill(box, state[name]);
+    if (!unsent.has("context")) [typed, before] = [{ seen: state.passage, edits: [], done: 0 }, { text: boxes.context.value }];
+    drawnPassage = state.passage;
     boxes.gold.placeholder = state.had_gold ? "Leave empty if there is no answer" : "None was given. Type one to have the answers scored";
     boxes.gold.rows = Math.min(boxes.gold.value.split("\n").length, 4);
     question.replaceChildren(...marked(state.marked_question));
     // Left alone unless it changed, so that it keeps its scroll, and a × being pressed is still there on release.
     if (drawnSentences !== JSON.stringify(state.sentences)) {
       drawnSentences = JSON.stringify(state.sentences);
-      passage.replaceChildren(...sentenceSpans(state.sentences, (sentence) => act("remove", sentence)));
+      passage.replaceChildren(...sentenceSpans(state.sentences, (sentence) => act("remove", { seen: drawnPassage, sentence })));
       showChange();
     }
     remark.textContent = [

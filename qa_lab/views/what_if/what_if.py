@@ -1,5 +1,6 @@
 """Edit one example, and watch several systems' answers change."""
 
+import os
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from random import Random
@@ -9,7 +10,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home
-from qa_lab.core.messages import InputError, counted, named_apart, some_of
+from qa_lab.core.messages import InputError, counted, named_apart, one_or_many, some_of
 from qa_lab.core.protocol import Answer, Example, Explainer, Model, Unanswered
 from qa_lab.core.text import sentences
 from qa_lab.formats.datasets import COLUMNS, DataSource, load_dataset
@@ -25,8 +26,9 @@ from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html
 from qa_lab.views.cards.marking import golds_in, pieces, within
 from qa_lab.views.panel.panel import Panel, State, View, explain_failure
-from qa_lab.views.systems import judged_as, one_row, row_as_read, to_rerun
+from qa_lab.views.systems import judged_as, one_row, row_as_read
 from qa_lab.views.what_if.history import Case, History, Step, absent_golds
+from qa_lab.views.what_if.letters import added
 
 MOST_PASSAGES_SHOWN, MOST_CHARACTERS_SHOWN = 20, 1_000
 
@@ -45,7 +47,7 @@ class WhatIf(View):
         challenge_set: PathLike = "challenge.jsonl",
         data: DataSource = "starter",
     ) -> None:
-        systems = [as_model(model) for model in to_rerun(models, "What-if")]
+        systems = [as_model(model) for model in _to_rerun(models)]
         self._data = as_rows(data, COLUMNS) if _is_loaded(data) else load_dataset(data)
         rows = one_row(self._data.head(1) if row is None else row, COLUMNS)
         systems = [suited_to(model, rows, self._data) for model in systems]
@@ -142,14 +144,13 @@ class WhatIf(View):
         history, answers = self._history, self._answers()
         self._lead_attention()
         case, context, lost = history.step.case, history.step.case["context"], history.lost_golds()
-        added = {
-            text: [new for _, new in changes(history.original[text], case[text])] for text in ("context", "question")
-        }
-        marks = {"gold": gold_spans(case["answers"] or (), case["answer_starts"]), "edit": added["context"]}
+        asked = [new for _, new in changes(history.original["question"], case["question"])]
+        marks = {"gold": gold_spans(case["answers"] or (), case["answer_starts"]), "edit": added(history.letters)}
         spans = sentences(context) if context.strip() else []
         fetched, (saved_step, status) = roles.retrieved(self._source), self._saved
         return {
             "context": context,
+            "passage": history.step.passage,
             "question": case["question"],
             "gold": history.step.typed_golds,
             "had_gold": history.original["answers"] is not None,
@@ -158,13 +159,26 @@ class WhatIf(View):
             "lost": lost,
             "lost_appears": any(locate(text, None, context) >= 0 for text in lost),
             "gold_absent": bool(spans and absent_golds(case) and not marks["gold"] and not lost),
-            "marked_question": pieces(case["question"], {"edit": added["question"]}),
+            "marked_question": pieces(case["question"], {"edit": asked}),
             "sentences": [pieces(context[start:end], within(marks, start, end)) for start, end in spans],
             "answers": answers,
             "history": [step.label for step in history.steps],
             "step": history.position,
             "status": status if saved_step is history.step else "",
         }
+
+
+def _to_rerun(systems: Any) -> list[Any]:
+    if not (listed := one_or_many(systems)):
+        raise InputError("What-if needs at least one model. Received: none")
+    for system in listed:
+        if isinstance(system, str | os.PathLike | Mapping):
+            received = "a dict of predictions" if isinstance(system, Mapping) else repr(os.fspath(system))
+            raise InputError(
+                "What-if runs the system again, so it needs the system itself, such as a model from qa.load_model. "
+                f"A name or a file of predictions can't be run. Received: {received}"
+            )
+    return listed
 
 
 def _is_loaded(data: DataSource) -> bool:
@@ -176,9 +190,10 @@ def _ask(model: Model, name: str, case: Case, source: Mapping[str, Any], scoring
     """A results table of one row. A failure goes in its `error` column."""
     example = Example(case["id"], case["context"], case["question"])
     try:
-        if isinstance(model, Explainer) and not example.context.strip():
+        (answer,) = run(model, [example], name, keep_going=True)
+        if isinstance(model, Explainer) and "error" in answer.extras and not example.context.strip():
             raise InputError("it picks its answer from a passage, so type one")
-        return _scored(run(model, [example], name, keep_going=True)[0], name, case, source, scoring)
+        return _scored(answer, name, case, source, scoring)
     except Exception as error:  # whatever one system does, the edit and the others' answers must still be shown
         return _scored(Unanswered(example.id, extras={"error": explain_failure(error)}), name, case, source, scoring)
 

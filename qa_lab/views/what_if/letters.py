@@ -1,0 +1,71 @@
+"""A text whose every letter knows where it came from, so that a gold can be followed through edits with no search.
+
+The browser sends each edit as a range in the text that it showed. That text may be out of date, if a click was still
+being answered, but its letters are the same letters.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple, TypedDict
+
+from qa_lab.core.protocol import Span
+from qa_lab.probes.edits import changes
+
+ORIGINAL = "original"
+
+
+class Letter(NamedTuple):
+    character: str
+    source: str  # the edit that typed it
+    place: int  # in what that edit typed
+
+
+class Edit(TypedDict):
+    name: str  # unique
+    start: int
+    end: int
+    text: str
+
+
+Letters = list[Letter]
+
+
+def letters_of(text: str, source: str = ORIGINAL) -> Letters:
+    return [Letter(character, source, place) for place, character in enumerate(text)]
+
+
+def text_of(letters: Iterable[Letter]) -> str:
+    return "".join(letter.character for letter in letters)
+
+
+def added(letters: Letters) -> list[Span]:
+    """The stretches that weren't in the original."""
+    runs = (
+        list(run) for is_new, run in groupby(range(len(letters)), lambda at: letters[at].source != ORIGINAL) if is_new
+    )
+    return [(run[0], run[-1] + 1) for run in runs]
+
+
+def typed_into(current: Letters, seen: Letters, edits: Sequence[Edit], done: int) -> Letters:
+    """`edits` are all that were made to `seen`, in order. The first `done` are already in `current`."""
+    # A text box shows \r\n as one character.
+    returns = {after: letter for letter, after in pairwise(seen) if letter.character + after.character == "\r\n"}
+    hidden = set(returns.values())
+    shown = [letter for letter in seen if letter not in hidden]
+    for number, edit in enumerate(edits):
+        for start, end, typed in _parts(edit, shown):
+            if number >= done:
+                gone = {*shown[start:end], *filter(None, map(returns.get, shown[start:end]))}
+                current = [letter for letter in current if letter not in gone]
+                places = {letter: at + 1 for at, letter in enumerate(current)}
+                at = next((places[letter] for letter in reversed(shown[:start]) if letter in places), 0)
+                current[at:at] = typed
+            shown[start:end] = typed
+    return current
+
+
+def _parts(edit: Edit, shown: Letters) -> list[tuple[int, int, Letters]]:
+    """Last first. Text that is pasted over a selection may repeat much of it, and what it repeats is no change."""
+    start, old, typed = edit["start"], shown[edit["start"] : edit["end"]], letters_of(edit["text"], edit["name"])
+    parts = changes(text_of(old), edit["text"]) if old and typed else [((0, len(old)), (0, len(typed)))]
+    return [(start + first, start + last, typed[slice(*new)]) for (first, last), new in reversed(parts)]
