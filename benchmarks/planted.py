@@ -32,10 +32,10 @@ def planted(plant: str, trial: int, sentences: int) -> tuple[Callable[[str, str]
     return system, causes
 
 
-def trials(plant: str, count: int, passages: int = 1, sentences: int = 20) -> pd.DataFrame:
+def trials(plant: str, numbers: range, passages: int = 1, sentences: int = 20) -> pd.DataFrame:
     """For each trial, whether every cause outranks every other sentence, and the cautions."""
     outcomes = []
-    for trial in range(count):
+    for trial in numbers:
         system, causes = planted(plant, trial, passages * sentences)
         table = qa.reliance(system, row_of(trial, passages, sentences), seed=trial).query("source == 'passage'")
         is_cause = table["text"].isin(causes)

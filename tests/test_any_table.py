@@ -83,6 +83,8 @@ def compare(rows):
 
 def attention(rows):
     assert shown(qa.AttentionView(Matcher(), rows)).state["id"] == rows["id"].iloc[0]
+    state = shown(qa.AttentionView([None, lambda question, context: context[:9]], rows)).state
+    assert len(state.get("sides", ())) == 2 or "needs a passage" in state["problem"]
 
 
 def entropy(rows):

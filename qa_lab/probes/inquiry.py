@@ -3,6 +3,7 @@
 An inquiry is a generator. It yields each round's requests and is sent their answers, so many rows can share a batch.
 """
 
+from collections import Counter
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,13 +12,13 @@ import numpy as np
 
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted
-from qa_lab.core.metrics import word_f1
 from qa_lab.core.protocol import Answer, Array, Model, Span, Unanswered, Weigher, content_hash
 from qa_lab.core.text import tokenize, words
 from qa_lab.probes.removals import design, effects, held_out_fit, is_exhaustive, lasso, without
 from qa_lab.results.table import Scoring
 from qa_lab.results.text_read import passage_spans, text_read
 from qa_lab.scorers.grounding.claims import sentences_and_lines
+from qa_lab.scorers.grounding.evidence import read as content_of
 from qa_lab.scorers.judge.built_in import decide
 from qa_lab.scorers.refusals import declines
 from qa_lab.scorers.scorer import ACCEPT_FROM, Case
@@ -25,12 +26,13 @@ from qa_lab.scorers.scorer import ACCEPT_FROM, Case
 FEWEST_CALLS = 8
 PASSAGES_LOOKED_INTO = 3
 POOR_FIT = 0.1  # held-out R²
-NO_CHANGE = 0.05  # of the answer's own probability
+NO_CHANGE = 0.05  # as a share of what the whole input gives
+TELLING = 10  # how many ordinary words count as much as one that tells
 
 UNSTEADY = "it gives different answers to the same input, so the map is partly chance"
 UNPREDICTIVE = "the map doesn't predict removals that it wasn't fitted on, so it means little"
 FROM_MEMORY = "the answer survives with no passage at all, so it answered from memory"
-UNMOVED = "no removal from the passage changed the answer"
+UNMOVED = "no removal of sentences changed the answer"
 QUESTION_ONLY = "it takes only the question, so no passage could be taken away"
 NO_ANSWER = "it gave no answer to explain"
 
@@ -56,7 +58,7 @@ Rounds = Generator[list[Request], list[Answer], Any]
 class Inquiry:
     def __init__(self, model: Model, row: Mapping[str, Any], calls: int, seed: int, scoring: Scoring) -> None:
         self._model, self._row, self._scoring, self._weighs = model, row, scoring, isinstance(model, Weigher)
-        self._calls = self._left = calls
+        self._calls, self._left, self._rechecks = calls, calls, calls // 16
         self._context, self._question = text_read(row), row["question"]
         self._random = np.random.default_rng([seed, int(content_hash(self._context, self._question), 16)])
         self._cautions: list[str] = []
@@ -70,14 +72,15 @@ class Inquiry:
         sentences = list(sentences_and_lines(self._context, 0, len(self._context)))
         asked = [span for span in tokenize(self._question) if words(self._question[slice(*span)])]
         yield from self._find_answer()
-        if isinstance(self._answer, Unanswered):
+        if isinstance(self._answer, Unanswered) or np.isnan(self._level):
             of_sentences, of_words = np.full(len(sentences), np.nan), np.full(len(asked), np.nan)
             self._cautions.append(": ".join(filter(None, [NO_ANSWER, self._answer.extras.get("error")])))
         else:
             # What a model cut off must stay out, or a removal would let it in.
             self._context = self._context[: self._answer.extras.get("characters_read")]
             read = [span for span in sentences if span[0] < len(self._context)]
-            of_words = yield from self._weigh_words(asked, self._calls // 4 if read else self._left * 2 // 3)
+            spare = self._left - 2 * self._rechecks - 2 ** len(read) - 2  # once every set of sentences is paid for
+            of_words = yield from self._weigh_words(asked, max(self._calls // 3, spare))
             of_sentences = np.zeros(len(sentences))
             if read:
                 of_sentences[: len(read)] = yield from self._weigh_sentences(read)
@@ -107,43 +110,40 @@ class Inquiry:
             self._level = np.mean([self._likeness(self._answer, answer) for answer in answered])
 
     def _weigh_words(self, spans: list[Span], calls: int) -> Rounds:
-        """One at a time if the calls allow, since a question with half its words is no longer a question."""
+        """One at a time, since half a question is no longer one. If the calls are too few, neighbours go together."""
         if len(spans) < 2:
             return np.full(len(spans), np.nan)
-        is_each = len(spans) <= calls
-        kept = ~np.eye(len(spans), dtype=bool) if is_each else design(len(spans), calls, self._random, one_in=4)
-        requests = [Request(self._context, without(self._question, np.array(spans)[~row].tolist())) for row in kept]
+        runs = np.array_split(np.array(spans), min(calls, len(spans)))
+        requests = [Request(self._context, without(self._question, run.tolist())) for run in runs]
         survived = yield from self._survival(requests)
-        if not is_each:
-            kept, survived = self._with_whole(kept, survived)
-            self._check_fit(kept, survived)
-            return effects(kept, survived)
         # A word's score rests on one call, so a change is believed only if it happens again.
         for turn in range(1, 1 if self._weighs else 3):
-            changed = np.argsort(survived)[: min((survived < self._level).sum(), self._calls // 12)]
+            changed = np.argsort(survived)[: min((survived < self._level).sum(), self._rechecks)]
             again = yield from self._survival([requests[at]._replace(turn=turn) for at in changed])
             if (np.abs(again - survived[changed]) > 0).any():
                 self._cautions.append(UNSTEADY)
             survived[changed] = np.fmax(survived[changed], again)
             if UNSTEADY not in self._cautions:
                 break
-        return self._level - survived
+        return np.repeat(self._level - survived, list(map(len, runs)))
 
     def _weigh_sentences(self, spans: list[Span]) -> Rounds:
         """A unit is a sentence, or a whole retrieved passage that wasn't looked into."""
 
-        def ask(kept: Array) -> Rounds:
-            texts = (without(self._context, np.array(spans)[~row].tolist()) for row in kept)
-            return (yield from self._survival([Request(text, self._question, may_fail=not text) for text in texts]))
+        def ask(more: Array) -> Rounds:
+            more = more[more.any(axis=1)]
+            texts = (without(self._context, np.array(spans)[~row].tolist()) for row in more)
+            found = yield from self._survival([Request(text, self._question) for text in texts])
+            return np.vstack([kept, more[~np.isnan(found)]]), np.append(survived, found[~np.isnan(found)])
 
-        kept, survived = np.zeros((1, len(spans)), bool), np.array([(yield from self._with_no_passage())])
+        bare = yield from self._with_no_passage()
+        kept, survived = np.ones((1, len(spans)), bool), np.array([self._level])
         units, open_ = np.arange(len(spans)), np.ones(len(spans), bool)
         starts = [start for start, _ in passage_spans(roles.retrieved(self._row) or [])]
         passages = np.unique(np.searchsorted(starts, [start for start, _ in spans], "right"), return_inverse=True)[1]
-        if len(spans) > self._left and passages[-1] >= PASSAGES_LOOKED_INTO:
-            first = design(passages[-1] + 1, self._left // 2, self._random)[:, passages]
-            kept, survived = np.vstack([kept, first]), np.append(survived, (yield from ask(first)))
-            weights = np.abs(lasso(*self._with_whole(kept[:, np.unique(passages, return_index=True)[1]], survived)))
+        if len(spans) > self._left >= FEWEST_CALLS and passages[-1] >= PASSAGES_LOOKED_INTO:
+            kept, survived = yield from ask(design(passages[-1] + 1, self._left // 2, self._random)[:, passages])
+            weights = np.abs(lasso(kept[:, np.unique(passages, return_index=True)[1]], survived))
             open_ = np.isin(passages, np.argsort(-weights)[: min(PASSAGES_LOOKED_INTO, np.count_nonzero(weights))])
             units = np.where(open_, units, -1 - passages)
 
@@ -151,12 +151,17 @@ class Inquiry:
         chosen = design(int(open_.sum()), self._left, self._random)
         last = np.ones((len(chosen), len(spans)), bool)
         last[:, open_] = chosen
-        kept, survived = self._with_whole(np.vstack([kept, last]), np.append(survived, (yield from ask(last))))
+        kept, survived = yield from ask(last)
         _, columns, unit_of, sizes = np.unique(units, return_index=True, return_inverse=True, return_counts=True)
-        if np.ptp(survived) <= NO_CHANGE * self._level:
+        if len(survived) == 1 < len(spans):  # every call failed
+            return np.full(len(spans), np.nan)
+        # A refusal to answer with no passage can outweigh every change of words, so it counts only if there are none.
+        if not is_sample and (self._weighs or not self._varies(survived)):
+            kept, survived = np.vstack([kept, np.zeros(len(spans), bool)]), np.append(survived, bare)
+        if not self._varies(survived):
             self._cautions += [UNMOVED] * (FROM_MEMORY not in self._cautions)
-        elif is_sample:
-            self._check_fit(kept[:, columns], survived)
+        elif is_sample and held_out_fit(kept[:, columns], survived) < POOR_FIT:
+            self._cautions.append(UNPREDICTIVE)
         return (effects(kept[:, columns], survived) / sizes)[unit_of]
 
     def _with_no_passage(self) -> Rounds:
@@ -168,14 +173,16 @@ class Inquiry:
         if self._says_the_same(answer):
             (answer,) = [answer] if self._weighs else (yield from self._ask([bare._replace(turn=1)]))
             self._cautions.append(FROM_MEMORY if self._says_the_same(answer) else UNSTEADY)
-        return (yield from self._survival([bare]))[0] if self._weighs else self._likeness(self._answer, answer)
+        if not self._weighs:
+            return self._likeness(self._answer, answer)
+        return np.nan_to_num((yield from self._survival([bare]))[0])
 
     def _survival(self, requests: list[Request]) -> Rounds:
         """For each request, the answer's probability, or else how like it the new answer is. NaN if the call failed."""
         wanted = self._answer.text if self._weighs else None
         answers = yield from self._ask([request._replace(weigh=wanted) for request in requests])
         failed = [isinstance(answer, Unanswered) and "error" in answer.extras for answer in answers]
-        self._failed += sum(fails and not request.may_fail for fails, request in zip(failed, requests, strict=True))
+        self._failed += sum(failed)
         values = [answer.confidence if self._weighs else self._likeness(self._answer, answer) for answer in answers]
         return np.where(failed, np.nan, np.array(values, float))
 
@@ -183,21 +190,19 @@ class Inquiry:
         self._left -= len(requests)
         return (yield requests)
 
-    def _with_whole(self, kept: Array, survived: Array) -> tuple[Array, Array]:
-        """The calls that worked, and the untouched input."""
-        worked = ~np.isnan(survived)
-        return np.vstack([kept[worked], np.ones(kept.shape[1], bool)]), np.append(survived[worked], self._level)
-
-    def _check_fit(self, kept: Array, survived: Array) -> None:
-        if np.ptp(survived) > NO_CHANGE * self._level and held_out_fit(kept, survived) < POOR_FIT:
-            self._cautions.append(UNPREDICTIVE)
+    def _varies(self, survived: Array) -> bool:
+        return bool(np.ptp(survived) > NO_CHANGE * self._level)
 
     def _final(self, answer: Answer) -> str:
         return answer.text and self._scoring.finder.find(answer.text)
 
     def _likeness(self, first: Answer, second: Answer) -> float:
-        texts = [self._final(answer).casefold().strip() for answer in (first, second)]
-        return 1.0 if texts[0] == texts[1] else word_f1(*map(words, texts))
+        """F1 over their words, in which those that only dress an answer up count for little."""
+        texts = [self._final(answer).strip() for answer in (first, second)]
+        own, other = (_weighted_words(text, self._question) for text in texts)
+        if texts[0] == texts[1] or not own or not other:
+            return float(texts[0] == texts[1])
+        return 2 * (own & other).total() / (own.total() + other.total())
 
     def _differ(self, answers: Sequence[Answer]) -> bool:
         worked = [answer for answer in answers if "error" not in answer.extras]
@@ -218,3 +223,11 @@ class Inquiry:
             f"{self._model.name} fetches its own passages, so none can be taken away from it. Give its reader: "
             "a function(question, context) that answers from the text that it is given."
         )
+
+
+def _weighted_words(answer: str, question: str) -> Counter[str]:
+    """A word tells if it has content that the question lacks, or is yes or no."""
+    asked = content_of(question).keys
+    new = " ".join(word.written for word in content_of(answer).words if word.key not in asked)
+    telling = {"yes", "no", *words(new.casefold())}
+    return Counter({word: TELLING if word in telling else 1 for word in words(answer.casefold())})

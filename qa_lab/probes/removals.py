@@ -29,15 +29,15 @@ def is_exhaustive(parts: int, calls: int) -> bool:
     return 2**parts - 2 <= calls
 
 
-def design(parts: int, calls: int, random: np.random.Generator, one_in: int = 2) -> Array:
-    """Every subset but the whole and the empty one, if the calls allow. Otherwise each part is missing from one call
-    in `one_in`, and of several such designs this is the one whose parts least often come and go together.
+def design(parts: int, calls: int, random: np.random.Generator) -> Array:
+    """Every subset but the whole and the empty one, if the calls allow. Otherwise each part is missing from half of
+    the calls, and of several such designs this is the one whose parts least often come and go together.
     """
     if is_exhaustive(parts, calls):
         return np.array(list(product([True, False], repeat=parts)), bool)[1:-1]
-    column = np.arange(calls)[:, None] % one_in > 0
+    column = np.arange(calls)[:, None] % 2 > 0
     tried = [random.permuted(column.repeat(parts, axis=1), axis=0) for _ in range(DESIGNS_TRIED)]
-    # X X' has the same powers' traces as X' X, and stays small however many parts there are.
+    # The calls' products have the same sum of squares as the parts', and are few however long the passage is.
     return min(tried, key=lambda kept: float(np.square((centred := kept - column.mean()) @ centred.T).sum()))
 
 

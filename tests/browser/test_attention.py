@@ -12,7 +12,7 @@ IN_BOX = """word => {
   const [inner, outer] = [word, word.closest(".qa-passage")].map((element) => element.getBoundingClientRect());
   return inner.top >= outer.top && inner.bottom <= outer.bottom;
 }"""
-EXPLAINERS = "from tests.views.explainers import Signed, Speller\n"
+EXPLAINERS = "from tests.views.explainers import Signed, Speller, Windowed\n"
 
 
 def lit(text):
@@ -61,7 +61,7 @@ def test_linked_text_zoom_and_two_models(run):
     expect(tokens).to_have_text(re.compile(r"Tokens 9\d\d–998"))
     matrix.hover(position={"x": box["width"] - 9, "y": 98})
     expect(view.get_by_role("tooltip")).to_have_text("barn × barn1.000")
-    view.get_by_label("Map").select_option("question to passage")
+    view.get_by_label("Map", exact=True).select_option("question to passage")
     expect(view.locator(".qa-legend")).to_have_text("00.5")
 
     other.locator(".qa-place").click()
@@ -103,7 +103,7 @@ def test_two_models_show_the_same_text_and_a_new_map_keeps_the_place(run):
     hen.click()
     zoomed = ranges.all_inner_texts()
     notebook.press(view, "m", "m")
-    expect(view.get_by_label("Map")).to_have_value("raw similarity")
+    expect(view.get_by_label("Map", exact=True)).to_have_value("raw similarity")
     expect(hen).to_be_focused()
     expect(hen).to_have_attribute("aria-pressed", "true")
     expect(ranges).to_have_text(zoomed)
@@ -115,6 +115,39 @@ def test_two_models_show_the_same_text_and_a_new_map_keeps_the_place(run):
     expect(ranges).to_have_text(["Tokens 1–910 of 910", "Tokens 1–4671 of 4671"])
     view.get_by_title("Go to the gold").click()
     wait_until_shown(passages.last.locator(".qa-gold").first)
+
+
+def test_what_was_not_read_is_marked_and_self_attention_says_where_it_is_from(run):
+    view = run(
+        EXPLAINERS
+        + 'rows = qa.evaluate([question("A fox ran. " + "Rain fell. " * 50 + "Then a barn", "fox")], Matcher())\n'
+        "qa.AttentionView([Matcher(), Windowed('windowed')], rows)"
+    ).page.locator(".qa-attention")
+    passage, ranges = view.locator(".qa-passage").last, view.locator(".qa-range")
+    expect(passage.locator(".qa-word:not(.qa-unread)")).to_have_text(["Then", "a", "barn"])
+    view.get_by_title("Go to the gold").click()
+    expect(ranges.first).not_to_contain_text("1–157")
+    assert len(set(ranges.all_inner_texts())) == 1
+    passage.get_by_text("fox").hover()
+    expect(view.get_by_role("tooltip")).to_contain_text("not read in this window")
+
+    view.get_by_label("Map", exact=True).select_option("self-attention")
+    expect(view.get_by_label("with attention from the rows")).to_have_count(1)
+    passage.get_by_text("Then").click()
+    assert lit(passage) == ["a"]
+
+
+def test_a_function_and_a_file_each_get_a_heatmap(run):
+    view = run(
+        "from tests.probes.test_reliance import ROW, builder\n"
+        'qa.AttentionView([builder, None], qa.evaluate(ROW, {"q": "Tomas Reed did <b>"}))'
+    ).page.locator(".qa-attention")
+    own, other = view.locator(".qa-passage").first, view.locator(".qa-passage").last
+    assert lit(own)[-3:] == ["Martha", "Quill", "."] and lit(view.locator(".qa-question").first) == ["built"]
+    assert lit(other) == ["Tomas", "Reed"]
+    view.locator(".qa-written-words").get_by_text("Reed").hover()
+    assert lit(other) == ["Reed"]
+    expect(view.locator(".qa-legend").last).to_contain_text("where the answer's words come from")
 
 
 def test_a_right_to_left_word_leaves_its_weight_after_it(run):

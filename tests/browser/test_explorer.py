@@ -22,7 +22,7 @@ def test_the_explorer_leads_from_a_bar_to_the_tagger_and_attention(run, results)
     query.fill("id == 'voyager-1-1'")
     query.press("Enter")
     expect(explorer.locator(".qa-card")).to_have_count(1)
-    explorer.get_by_role("button", name="See their attention").click()
+    explorer.get_by_role("button", name="See their heatmaps").click()
     expect(page.locator(".qa-attention .qa-passage .qa-gold")).to_have_text("Triton")
 
     explorer.get_by_role("button", name="Tag these").click()

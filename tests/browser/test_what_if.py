@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 import qa_lab as qa
@@ -62,3 +64,34 @@ def test_quick_actions_do_what_the_screen_showed_and_keep_the_typing(run, folder
         "Who was it?",
     ]
     assert view.bounding_box()["height"] < 500
+
+
+def test_the_gold_is_carried_through_typing_that_races_a_click(run, folder):
+    notebook = run(
+        'data = [question("30 men built the mill. 😀 Rain fell. Snow came", "30", question="How many men built the mill in 1840?")]\n'
+        'view = qa.WhatIf(lambda question, context: context, qa.load_dataset(data).iloc[0], challenge_set="race.jsonl")\n'
+        "view",
+        viewport={"width": 683, "height": 660},
+    )
+    view, keyboard = notebook.page.locator(".qa-what-if"), notebook.page.keyboard
+    passage = view.locator("textarea").first
+
+    def type_at(place, text):
+        passage.evaluate("(box, at) => (box.focus(), box.setSelectionRange(at, at))", place)
+        keyboard.insert_text(text)
+
+    type_at(0, "1")
+    expect(view.locator(".qa-lost")).to_be_visible()
+    keyboard.press("Backspace")
+    expect(view.locator(".qa-lost")).to_be_hidden()
+    type_at(0, "30 men built the mill. ")
+    type_at(1, "5")
+    with notebook.busy():
+        view.get_by_role("button", name="Add a distractor").click()
+        view.locator(".qa-sentence", has_text="Rain").get_by_role("button").click()
+        type_at(len("350 men built the mill. 30 men built the mill. 😀 Rain fell. Snow") + 1, " and ice")
+    expect(passage).to_have_value(re.compile(r"^350 men built the mill. 30 men built the mill. Snow and ice came\. \S"))
+    keyboard.type("s")
+    expect(view.locator(".qa-passage")).to_contain_text("Snow and ices came")
+    notebook.execute("assert view.results['answer_starts'][0] == [24]")
+    assert view.locator(".qa-said").bounding_box()["width"] > 200

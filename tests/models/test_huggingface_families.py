@@ -6,6 +6,7 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.core.protocol import Example
+from tests.helpers import question
 
 pytestmark = pytest.mark.slow
 CONTEXT, QUESTION = "Ada wrote the first program in 1843 for the engine", "Who wrote the program?"
@@ -81,6 +82,8 @@ def test_each_family_gives_its_networks_best_span_and_explains_it_or_says_why_no
     if family in ("longformer", "bart", "t5"):
         with pytest.raises(qa.InputError, match="can answer, but the attention"):
             model.explain(EXAMPLE)
+        state = qa.AttentionView(model, qa.load_dataset([question(CONTEXT, answer.text)]))._panel.state
+        assert state["maps"] == ["reliance"] and "can't be shown" in state["sides"][0]["remarks"][-1]
     else:
         explanation = model.explain(EXAMPLE)
         assert [CONTEXT[slice(*span)] for span in explanation.passage_tokens] == CONTEXT.split()
@@ -142,6 +145,38 @@ def test_a_writer_gives_in_a_batch_what_its_network_writes_alone(saved, family, 
         written = network.generate(**inputs, max_new_tokens=5)[0, 0 if family == "t5" else inputs.input_ids.shape[1] :]
         assert answers[example.id] == tokenizer.decode(written, skip_special_tokens=True).strip()
     assert model.identity != qa.load_model("hf:model", prompt="{question}", max_new_tokens=5).identity
+
+
+@pytest.mark.parametrize(("family", "head"), [("gpt2", "CausalLM"), ("llama", "CausalLM"), ("t5", "Seq2SeqLM")])
+def test_a_writers_confidence_likelihood_and_attention_are_its_networks(saved, home, transformers, family, head):
+    import torch
+
+    _, tokenizer = saved(family, head)
+    auto = getattr(transformers, f"AutoModelFor{head}")
+    network = auto.from_pretrained(home / "model", attn_implementation="eager").requires_grad_(False)
+    model = qa.load_model("hf:model", prompt="{question} {context} ", max_new_tokens=3)
+    inputs = tokenizer(f"{QUESTION} {CONTEXT} ", return_tensors="pt")
+    prompt, words = inputs.input_ids, CONTEXT.split()
+    written = network.generate(**inputs, max_new_tokens=3, output_logits=True, return_dict_in_generate=True)
+    (answer,) = model.predict([EXAMPLE])
+    assert answer.confidence == pytest.approx(float(torch.cat(written.logits).softmax(-1).amax(-1).prod()), rel=1e-3)
+
+    text = " ".join(words[:2])
+    pieces = tokenizer(text, add_special_tokens=False, return_tensors="pt").input_ids
+    if family == "t5":
+        outputs = network(input_ids=prompt, labels=pieces, output_attentions=True)
+        attention = outputs.cross_attentions[0][0, 0]
+    else:
+        labels = torch.cat([torch.full_like(prompt, -100), pieces], 1)
+        outputs = network(input_ids=torch.cat([prompt, pieces], 1), labels=labels, output_attentions=True)
+        attention = outputs.attentions[0][0, 0, -3:-1]
+    chances = model.likelihoods([EXAMPLE, EXAMPLE._replace(context=words[0])], [text, words[0]])
+    assert chances[0] == pytest.approx(float((-outputs.loss).exp()), rel=1e-3)
+
+    model.predict = lambda examples: [qa.Answer("q", text)]
+    explanation, first = model.explain(EXAMPLE), prompt[0].tolist().index(pieces[0, 0], len(QUESTION.split()))
+    assert [CONTEXT[slice(*span)] for span in explanation.passage_tokens] == words
+    assert explanation.maps[0].values == pytest.approx(attention[:, first : first + len(words)].numpy(), abs=1e-5)
 
 
 def edit(path, **fields):

@@ -136,3 +136,17 @@ def test_an_unknown_model_lists_the_known():
 def test_match_flags_keep_the_stems_that_checkpoints_were_trained_on(s_bidaf):
     lexicon = Lexicon([Example("q", "universe ran cats", "university running cat")], s_bidaf.vectors, flags=True)
     assert lexicon.batch(lexicon.pairs)["passage_flags"][0, :, 2].tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("name", ["s-bidaf", pytest.param("transformer", marks=pytest.mark.slow)])
+def test_the_likelihood_of_an_answer_is_its_confidence_wherever_it_stands(name):
+    model, once = (
+        qa.load_model(name),
+        Example("q", "Rain fell. The mill was built by Ada Quill.", "Who built the mill?"),
+    )
+    longer = f"{once.context} {'Snow fell on the hills. ' * 6}{once.context}"
+    examples = [once, once._replace(context=longer), once._replace(context="No.")]
+    first, twice = (next(iter(model.predict([example]))) for example in examples[:2])
+    both = twice.confidence + sum(chance for text, chance in twice.alternatives if text == twice.text)
+    assert first.text == twice.text == "Ada Quill" and both > twice.confidence
+    assert model.likelihoods(examples, ["Ada Quill"] * 3) == pytest.approx([first.confidence, both, 0], abs=1e-4)

@@ -30,3 +30,16 @@ class Speller(Matcher):
         letters = [(at, at + 1) for at, letter in enumerate(example.context) if not letter.isspace()]
         even = np.full(len(letters), 1 / len(letters))
         return replace(explanation, passage_tokens=letters, start=even, end=even, maps=[], passage_saliency=None)
+
+
+class Windowed(Matcher):
+    """It reads only the last three words, and each attends faintly to the next."""
+
+    def explain(self, example):
+        whole = super().explain(example)
+        maps = [
+            AttentionMap("passage to question", whole.maps[0].values[-3:] / 50 + 0.01, "passage", "question", 1, 1),
+            AttentionMap("self-attention", np.roll(np.eye(3), 1, axis=1) / 50, "passage", "passage", 1, 1),
+        ]
+        cut = {name: getattr(whole, name)[-3:] for name in ("passage_tokens", "start", "end", "passage_saliency")}
+        return replace(whole, maps=maps, **cut)

@@ -11,7 +11,8 @@ function renderAttention({ model, el }) {
 
   const select = (label, onchange, key) => h("label", {}, key ? h("kbd", {}, key) : null, label, h("select", { ariaLabel: label, onchange: ({ target }) => onchange(target.value) }));
   const pickModels = () => send("models", { shown: [first, second].map(({ lastChild }) => lastChild.value).filter(Boolean).map(Number), beside: besideMap.lastChild.value });
-  const [first, second, besideMap] = ["Model", "Beside", "showing"].map((label) => select(label, pickModels));
+  const [first, second, besideMap] = ["Model", "Beside", "What it shows"].map((label) => select(label, pickModels));
+  for (const label of [first, besideMap]) label.firstChild.remove(); // they read as a phrase, which fits on one line
   const map = select("Map", (map) => send("choose", { map }), "M");
   const layer = select("Layer", (layer) => send("choose", { layer: Number(layer) }));
   const head = select("Head", (head) => send("choose", { head: head ? Number(head) : null }));
@@ -45,7 +46,7 @@ function renderAttention({ model, el }) {
     fill(head, [["", "mean"], ...pairs(state.heads)], state.head, state.heads.length);
     fill(first, models, state.shown[0], models.length > 1);
     fill(second, [["", "nothing"], ...models], state.shown[1], models.length > 1 || state.maps.length > 1);
-    fill(besideMap, [["", "the same"], ...pairs(state.maps)], state.beside, state.shown.length > 1 && state.maps.length > 1);
+    fill(besideMap, [["", "same map"], ...pairs(state.maps)], state.beside, state.shown.length > 1 && state.maps.length > 1);
     navigation.hidden = state.total === 1;
     place.replaceChildren(h("b", {}, `Example ${state.position + 1} of ${state.total.toLocaleString()}`), " ", h("bdi.qa-muted.qa-small", {}, state.id),
       state.calls ? h("span.qa-muted.qa-small", {}, ` · up to ${state.calls} calls for each new example`) : "");

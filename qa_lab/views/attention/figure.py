@@ -33,7 +33,7 @@ _UNREAD: dict[str, Any] = {"facecolor": "0.8", "linewidth": 0}
 _PREDICTION: dict[str, Any] = {"fill": False, "edgecolor": ORANGE, "linewidth": 1.5}
 _GOLD: dict[str, Any] = {"color": GREEN, "linewidth": 3, "solid_capstyle": "butt"}
 _CELL_INCHES, _NARROWEST_CELL, _MARGINS = 0.165, 0.135, 2.4
-_TITLE_CHARACTERS_AN_INCH, _CHARACTERS_AN_INCH = 10, 15
+_TITLE_CHARACTERS_AN_INCH, _CHARACTERS_AN_INCH = 10, 17
 NARROWEST = 4  # inches
 SPAN_END_TOKENS = 20  # a very long span is sure to keep only this many at each end
 MOST_SENTENCES, MOST_WORDS, MOST_ROWS = 10, 4, 60
@@ -139,7 +139,9 @@ def attention_figure(row: Row, pictures: Sequence[Picture], tokens: int = 60, wi
 
     heights, inches = [], 0.6
     for picture, (values, _), title in zip(pictures, tables, titles, strict=True):
-        heights += [2] * ("start" in picture.strips) + [len(values)]
+        heights += [2] * ("start" in picture.strips) + [
+            max(len(values), 1 if picture.reliance else 4)
+        ]  # for a colour bar
         inches += 0.18 * title.count("\n") + (0.4 if picture.reliance else 1.5)
     figure = InlineFigure((width, _CELL_INCHES * sum(heights) + inches), layout="constrained")
     axes = iter(figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0])

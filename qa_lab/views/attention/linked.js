@@ -138,7 +138,9 @@ export function createSide(side, legend, { point, pin, tip, scroll, zoomed, onZo
     },
     pin: (at) => pin(focusOn(text, at)),
   });
-  const answerAt = side.prediction[0] ?? (highest(overall) > 0 ? overall.indexOf(highest(overall)) : (side.gold[0] ?? 0));
+  // An answer that has no place in the passage is taken to be where the map is densest.
+  const density = overall.map((value, at) => (value > 0 ? value * overall.slice(at, at + 10).reduce((sum, next) => sum + next) : 0));
+  const answerAt = side.prediction[0] ?? (highest(density) > 0 ? density.indexOf(highest(density)) : (side.gold[0] ?? 0));
   const texts = { question: wordList("p.qa-question", side.question, linkFor("question")), passage: wordList("p.qa-passage", side.passage, linkFor("passage"), answerAt) };
   if (side.written) texts.written = wordList("span.qa-written-words", side.written, linkFor("written"));
   texts.passage.spans.forEach((span, at) => span.classList.toggle("qa-unread", !wasRead(at)));
@@ -202,12 +204,13 @@ export function createSide(side, legend, { point, pin, tip, scroll, zoomed, onZo
 
   const details = [side.f1 !== null && `F1 ${side.f1.toFixed(2)}`, side.confidence !== null && `confidence ${percent(side.confidence)}`].filter(Boolean);
   const answer = texts.written?.element ?? (side.answer && h("button.qa-jump", { type: "button", title: "Go to this answer", onclick: () => goTo(answerAt) }, h("b.qa-prediction", { dir: "auto" }, side.answer)));
+  const remarks = afterRead - firstRead < width ? [...side.remarks, `grey: ${UNREAD}`] : side.remarks;
   const element = h("section.qa-side", { onkeydown: keyHandler(matrix.keys) },
     h("div.qa-verdict", {}, h("bdi.qa-model", {}, side.name), answer || h("span", {}, "no answer"),
       h("span.qa-muted.qa-figure", {}, details.join(" · "))),
     texts.question.element, texts.passage.element,
     // Remarks change with the map, so they go under the text, where they can't move it.
-    h("div.qa-chart", {}, matrix.tools, h("div.qa-remarks", {}, legend, side.remarks.map((remark) => h("span.qa-chip", {}, remark))), matrix.canvas));
+    h("div.qa-chart", {}, matrix.tools, h(`div.qa-remarks${map === "reliance" ? ".qa-cautions" : ""}`, {}, legend, remarks.map((remark) => h("span.qa-chip", {}, remark))), matrix.canvas));
   // Until the user points at something: the answer's first word, or the question word most tied to it.
   const ties = side.rows === "question" && column(answerAt);
   const opening = side.rows && !side.written && focusOn(side.rows, ties ? ties.indexOf(highest(ties)) : answerAt);

@@ -134,7 +134,7 @@ def of_words(name: str, row: Row, answer: Answer) -> Picture:
     """Each word of the answer is shared among the places where it stands in the longest run of the answer's words."""
     tokens, said = tokenize(row["context"]), tokenize(answer.text)
     passage = np.array([row["context"][start:end].casefold() for start, end in tokens], object)
-    same = np.array([passage == answer.text[start:end].casefold() for start, end in said]).reshape(-1, len(tokens))
+    same = np.array([answer.text[start:end].casefold() for start, end in said], object)[:, None] == passage
     if span := answer_span(answer):
         same &= np.isin(np.arange(len(tokens)), covering(tokens, span))
     runs = _run_so_far(same) + _run_so_far(same[::-1, ::-1])[::-1, ::-1]
@@ -143,7 +143,7 @@ def of_words(name: str, row: Row, answer: Answer) -> Picture:
     picture = Picture(name, WORDS, answer, tokens, range(len(tokens)), tokenize(row["question"]), None)
     if not said:
         return picture
-    remarks = ["matched by spelling: the system wasn't asked, so this is not what it relied on"]
+    remarks = ["matched by spelling, so no proof of what it relied on"]
     return replace(picture, values=values, rows="answer", row_tokens=said, remarks=remarks)
 
 

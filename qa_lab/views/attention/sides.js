@@ -20,14 +20,15 @@ export function createSides(state, view = {}) {
   const tooltip = h("div.qa-tip.qa-small", { role: "tooltip", dir: "ltr", hidden: true });
   let pointed = null;
   const same = (one, other) => one?.text === other?.text && one?.offset === other?.offset && one?.of === other?.of;
-  const isShared = new Set(state.sides.map(({ map, scale }) => `${map} ${scale}`)).size === 1;
+  const drawn = state.sides.filter((side) => side.values);
+  const isShared = new Set(drawn.map(({ map, scale }) => `${map} ${scale}`)).size === 1;
   const show = () => sides.forEach((side) => side.show(view.pinned ?? pointed ?? sides.find((side) => side.opening)?.opening, Boolean(view.pinned)));
   const redraw = () => sides.forEach((side) => side.draw());
   function scroll(place, leader) {
     view.place = place;
     for (const { scroller } of sides) if (scroller !== leader) scroller.follow(place);
   }
-  const sides = state.sides.map((side) => createSide(side, !isShared && legend(side.scale, side.map), {
+  const sides = state.sides.map((side) => createSide(side, !isShared && side.values && legend(side.scale, side.map), {
     scroll,
     zoomed: (view.zoomed ??= {}),
     onZoom: redraw,
@@ -53,7 +54,7 @@ export function createSides(state, view = {}) {
   const element = h("div.qa-attention-body", {},
     h("div.qa-bar", {}, h("span.qa-muted.qa-small", {}, "Gold"),
       toGold ? h("button.qa-jump", { type: "button", title: "Go to the gold", onclick: toGold }, golds) : golds.length ? golds : state.golds ? "no answer" : "none was given",
-      state.gold_absent && h("span.qa-chip", {}, "not in this text"), h("span.qa-grow"), isShared && legend(state.sides[0].scale)),
+      state.gold_absent && h("span.qa-chip", {}, "not in this text"), h("span.qa-grow"), isShared && legend(drawn[0].scale)),
     state.table_answer && h("div.qa-muted.qa-small.qa-other-answer", {}, "In the table, ", h("bdi", {}, system), " answers ",
       prediction ? h("q", { dir: "auto" }, prediction) : "nothing", ". That answer is not the one explained here."),
     h("div.qa-sides", {}, sides.map((side) => side.element)),

@@ -53,11 +53,12 @@ class Source:
             )
             picture = pictures.of_words(str(row["model"]), row, answer)
             return replace(picture, remarks=[*picture.remarks, *self._remarks])
-        own = [answer for answer in self._answers if answer.id == row["id"] and not isinstance(answer, Unanswered)]
-        if not (own := [each for each in own if each.passages is None or joined(each.passages) == row["context"]]):
-            raise NoAnswer(f"{self.name} has no answer to question {row['id']} from this text")
-        text = max((answer.text for answer in own), key=lambda text: text == row.get("prediction"))
-        return pictures.of_words(self.name, row, Answer(row["id"], text))
+        own = [answer for answer in self._answers if answer.id == row["id"]]
+        answer = max(own, key=lambda answer: answer.text == row.get("prediction"))  # of several samples, the row's
+        picture = pictures.of_words(self.name, row, Answer(row["id"], answer.text))
+        if answer.passages is None or joined(answer.passages) == row["context"]:
+            return picture
+        return replace(picture, values=None, remarks=["it read other passages than these"])
 
 
 class Called(Source):

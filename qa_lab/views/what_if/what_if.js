@@ -35,7 +35,7 @@ function sentenceSpans(sentences, remove) {
 
 // The range that was replaced, in code points. Repeated text makes that ambiguous, and the selection settles it:
 // the edit starts no later than `from`, and ends no earlier than `to` in the new text.
-function difference(before, after, from = Infinity, to = 0) {
+function difference(before, after, from, to) {
   const [old, now] = [[...before], [...after]];
   let [head, tail] = [0, 0];
   const [mostHead, mostTail] = [[...before.slice(0, from)].length, [...after.slice(to)].length];
@@ -44,11 +44,15 @@ function difference(before, after, from = Infinity, to = 0) {
   return { start: head, end: old.length - tail, text: now.slice(head, now.length - tail).join("") };
 }
 
-// Python's text goes into a box without moving the caret, for someone who has only paused in their typing.
+// Python's text goes into a box, and the caret stays after the same words, for someone who has only paused in their typing.
 function refill(box, text) {
-  const { start, end, text: typed } = difference(box.value, text.replace(/\r\n?/g, "\n"));
-  const units = (points) => [...box.value].slice(0, points).join("").length;
-  if (start < end || typed) box.setRangeText(typed, units(start), units(end));
+  const [old, caret] = [box.value, box.selectionEnd];
+  if (old === text.replace(/\r\n?/g, "\n")) return;
+  box.value = text;
+  let words = old.slice(Math.max(0, caret - 80), caret);
+  while (!box.value.includes(words)) words = words.slice(1);
+  const last = box.value.lastIndexOf(words, caret - words.length);
+  box.selectionStart = box.selectionEnd = (last < 0 ? box.value.indexOf(words) : last) + words.length;
 }
 
 function warning({ problem, lost, lost_appears }, findGolds) {
