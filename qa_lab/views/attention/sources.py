@@ -16,7 +16,7 @@ from qa_lab.formats.passages import joined
 from qa_lab.formats.predictions import load_predictions
 from qa_lab.formats.tables import Told
 from qa_lab.probes.inquiry import Reliance
-from qa_lab.probes.reliance import CALLS, inquire, require_calls, say_total, scoring_for
+from qa_lab.probes.reliance import inquire, require_calls, say_total, scoring_for
 from qa_lab.results.running import as_model, is_runnable, suited_to
 from qa_lab.views.attention import pictures
 from qa_lab.views.attention.pictures import RELIANCE, WORDS, Choice, Picture, Row
@@ -109,9 +109,7 @@ class Called(Source):
             return str(error)
 
 
-def source_of(
-    system: Any, rows: pd.DataFrame, calls: int = CALLS, workers: int = 1, save: PathLike | None = None
-) -> Source:
+def source_of(system: Any, rows: pd.DataFrame, calls: int, workers: int, save: PathLike | None) -> Source:
     if isinstance(system, Source):
         return system
     if isinstance(system, Explainer) or is_runnable(system):
@@ -119,13 +117,21 @@ def source_of(
         if getattr(model, "reads_context", True) or not roles.is_results(rows):
             return Called(model, rows, calls, workers, save)
         return Source(remarks=[f"{model.name} takes only the question. For reliance, give the reader inside it"])
-    is_file = isinstance(system, str | os.PathLike) and to_read(system).is_file()
-    if roles.is_results(rows) and (system is None or (is_file and system_name(system) in set(rows["model"]))):
+    if roles.is_results(rows) and (system is None or (_is_file(system) and system_name(system) in set(rows["model"]))):
         return Source()
     if system is None:
         raise InputError("Expected a system, or rows of a results table, which hold its answers. Received: neither")
     given = load_predictions(rows.drop_duplicates("id"), system, Told.of(None, None, None))
     return Source(given.name, given.answers)
+
+
+def source_behind(system: Any, rows: pd.DataFrame, calls: int, workers: int, save: PathLike | None = None) -> Source:
+    """For the system that gave these rows. Its file needn't be read again, since the rows hold its answers."""
+    return source_of(None if _is_file(system) else system, rows, calls, workers, save)
+
+
+def _is_file(system: Any) -> bool:
+    return isinstance(system, str | os.PathLike) and to_read(system).is_file()
 
 
 def sources_of(systems: Any, rows: pd.DataFrame, calls: int, workers: int, save: PathLike | None) -> list[Source]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, one_or_many
 from qa_lab.core.protocol import Array
 from qa_lab.probes.reliance import CALLS
 from qa_lab.results.rows import as_rows, by_system
@@ -34,7 +34,7 @@ from qa_lab.stats.slices import (
 )
 from qa_lab.tags.events import losses_of
 from qa_lab.tags.store import TagStore, store_to_tag_in
-from qa_lab.views.attention.sources import sources_of
+from qa_lab.views.attention.sources import source_behind
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html, columns_to_show
 from qa_lab.views.figures import as_png
@@ -69,7 +69,7 @@ class Explorer(View):
         systems = by_system(results) or {"": as_rows(results)}
         self._systems = {name: _to_browse(rows) for name, rows in systems.items()}
         self._tags, self._by = None if tags is None else store_to_tag_in(tags), by
-        self._models = sources_of(model, as_rows(results), calls, workers, None)
+        self._models = [source_behind(each, as_rows(results), calls, workers) for each in one_or_many(model) or [None]]
         self._worst = cache(lambda system: _worst_bars(self._systems[system]))
         self._column: Any = None
         self._shown_columns = columns_to_show(as_rows(results), columns)

@@ -25,7 +25,7 @@ from qa_lab.stats.repeats import typical_first
 from qa_lab.stats.slices import each_system, judge_of, metrics_of, name_of, size_in_words, unit_of
 from qa_lab.tags.store import TagStore, as_store
 from qa_lab.views.assets import render, script, styles
-from qa_lab.views.attention.sources import Source, source_of
+from qa_lab.views.attention.sources import Source, source_behind
 from qa_lab.views.report import tagging
 from qa_lab.views.report.examples import Selections, attention_on, fit_examples, in_order_shown
 from qa_lab.views.report.sections import Figures, on_results
@@ -56,7 +56,7 @@ def report(
         )
     require_writable(in_home(path), kind="a qa_lab report", may_replace=is_report)  # before any call is paid for
     store, given = None if tags is None else as_store(tags), each_system(results)
-    source = None if model is None else source_of(suited_to(model, *given), given[0], calls, workers, save)
+    source = None if model is None else source_behind(suited_to(model, *given), given[0], calls, workers, save)
     if store:
         store.state_for(given[0])  # which points out tags that were filed under another name
     page = _page([_keyed(rows) for rows in given], store, source, map, dataset, seed)

@@ -17,7 +17,7 @@ from qa_lab.tags.shares import pool_of, saturation_in_words, tally
 from qa_lab.tags.state import State as Stored
 from qa_lab.tags.store import TagStore, person, store_to_tag_in
 from qa_lab.views.assets import render, styles
-from qa_lab.views.attention.sources import source_of
+from qa_lab.views.attention.sources import source_behind
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html, columns_to_show, verdict_on
 from qa_lab.views.cards.marking import TIGHT
@@ -60,7 +60,7 @@ class Tagger(View):
     ) -> None:
         rows = as_rows(losses)
         self._store, self._by, self._seed, self._title = store_to_tag_in(tags), person(by), seed, title
-        self._source, self._challenge_set = source_of(model, rows, calls, workers), in_home(challenge_set)
+        self._source, self._challenge_set = source_behind(model, rows, calls, workers), in_home(challenge_set)
         self._check, self._action = check, check_of(rows) if check else "tag"
         self._columns = columns_to_show(rows, columns)
         self._noun = "loss" if roles.is_loss(rows).all() and not check else "answer"
