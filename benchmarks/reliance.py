@@ -3,7 +3,9 @@
 python -m benchmarks.reliance [planted] [truth] [fooled]
 """
 
+import io
 import sys
+from contextlib import redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +26,8 @@ TRIALS = range(1000, 1500)  # the method's settings were chosen on earlier numbe
 def planted() -> None:
     heading(f"Planted causes on top, in {len(TRIALS)} trials of 48 calls")
     for shape in ((1, 20), (20, 5)):
-        print(shape, {plant: float(trials(plant, TRIALS, *shape)["on_top"].mean()) for plant in PLANTS})
+        with redirect_stderr(io.StringIO()):  # each trial has its notices
+            print(shape, {plant: float(trials(plant, TRIALS, *shape)["on_top"].mean()) for plant in PLANTS})
 
 
 def truth() -> None:

@@ -138,3 +138,9 @@ def test_notebook_11_takes_a_plain_log_of_one_system_or_several(home, real_data,
     rows.to_json(home / "log.jsonl", orient="records", lines=True)
     text = printed(execute(with_settings("11", "DATA, MODEL = 'log.jsonl', None"), home))
     assert f"of {answers} answers to be read" in text and "<Tagger: 25 answers, 0 checked>" in text
+
+
+@pytest.mark.slow
+def test_notebook_4_draws_a_heatmap_of_a_plain_function(home):
+    text = printed(execute(with_settings("04", "MODELS = [lambda question, context: context[:20]]"), home))
+    assert "<AttentionView: <lambda> on 25 examples>" in text and "<Figure>" in text and "up to 48 times" in text
