@@ -133,7 +133,8 @@ def attention_figure(row: Row, pictures: Sequence[Picture], tokens: int = 60, wi
         tokens = min(tokens, int((width - _MARGINS) / _NARROWEST_CELL) - len(spans) - 1)
         ends = min(ends, max(tokens // (2 * len(spans) + 1), 1))
     excerpts = [Excerpt(row["context"], picture, spans, tokens, ends) for picture in pictures]
-    width = width or 3 + _CELL_INCHES * max(40, *(len(excerpt.labels) for excerpt in excerpts))
+    columns = [len(excerpt.labels) for excerpt, each in zip(excerpts, pictures, strict=True) if not each.reliance]
+    width = width or 3 + _CELL_INCHES * max([40, *columns])
     tables = [_table(row, *pair) for pair in zip(pictures, excerpts, strict=True)]
     titles = [textwrap.fill(_title(picture), int(_TITLE_CHARACTERS_AN_INCH * (width - 1))) for picture in pictures]
 
