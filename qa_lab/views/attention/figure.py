@@ -140,19 +140,15 @@ def attention_figure(row: Row, pictures: Sequence[Picture], tokens: int = 60, wi
 
     heights, inches = [], 0.6
     for picture, (values, _), title in zip(pictures, tables, titles, strict=True):
-        heights += [2] * ("start" in picture.strips) + [
-            max(len(values), 1 if picture.reliance else 4)
-        ]  # for a colour bar
+        fewest = 1 if picture.reliance else 4  # rows, to leave room for a colour bar
+        heights += [2] * ("start" in picture.strips) + [max(len(values), fewest)]
         inches += 0.18 * title.count("\n") + (0.4 if picture.reliance else 1.5)
     figure = InlineFigure((width, _CELL_INCHES * sum(heights) + inches), layout="constrained")
     axes = iter(figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0])
     pointing, by_scale = list[Axes](), defaultdict[Any, list[Axes]](list)
     for at, (picture, scale) in enumerate(zip(pictures, scales(pictures), strict=True)):
-        own, excerpt, (values, labels) = (
-            [next(axes) for _ in range(1 + ("start" in picture.strips))],
-            excerpts[at],
-            tables[at],
-        )
+        own = [next(axes) for _ in range(1 + ("start" in picture.strips))]
+        excerpt, (values, labels) = excerpts[at], tables[at]
         own[0].set_title(titles[at], loc="left", fontsize=10, parse_math=False)
         if picture.reliance:
             _list_parts(own[0], values, labels, scale[1], int(_CHARACTERS_AN_INCH * (width - _MARGINS)))
@@ -270,12 +266,13 @@ def _add_legend(figure: Figure, row: Row, pictures: Sequence[Picture], excerpts:
     else:
         gold = "gold: none was given" if row["answers"] is None else "gold: no answer"
     keys: list[Any] = [Line2D([], [], label=literal(gold), **_GOLD)]
-    if columned := [(each, excerpt) for each, excerpt in zip(pictures, excerpts, strict=True) if not each.reliance]:
-        keys += [Patch(label="the model's answer", **_PREDICTION)] * any(
-            answer_span(each.answer) is not None for each, _ in columned
-        )
-        keys += [Patch(label="text left out", **_BREAK)] * any(excerpt.breaks for _, excerpt in columned)
-        keys += [Patch(label="not read in this window", **_UNREAD)] * any(excerpt.unread for _, excerpt in columned)
+    drawn_in_columns = [pair for pair in zip(pictures, excerpts, strict=True) if not pair[0].reliance]
+    if any(answer_span(picture.answer) for picture, _ in drawn_in_columns):
+        keys.append(Patch(label="the model's answer", **_PREDICTION))
+    if any(excerpt.breaks for _, excerpt in drawn_in_columns):
+        keys.append(Patch(label="text left out", **_BREAK))
+    if any(excerpt.unread for _, excerpt in drawn_in_columns):
+        keys.append(Patch(label="not read in this window", **_UNREAD))
     other = table_answer(row, pictures)
     title = other and literal(f"In the table, {_answered(*other)}")
     figure.legend(

@@ -56,6 +56,12 @@ def answer_span(answer: Answer) -> Span | None:
     return None if answer.start is None else (answer.start, answer.start + len(answer.text))
 
 
+def _placed(answer: Answer, row: Row) -> Answer:
+    """Without its offset, if its text isn't there."""
+    is_there = answer.start is not None and answer.start >= 0 and row["context"].startswith(answer.text, answer.start)
+    return answer if is_there and answer.text else replace(answer, start=None)
+
+
 def strips(explanation: Explanation) -> dict[str, Array]:
     """The rows that have one value for each passage token."""
     rows = {"start": explanation.start, "end": explanation.end, "saliency": explanation.passage_saliency}
@@ -126,13 +132,13 @@ def of_reliance(name: str, row: Row, found: Reliance) -> Picture:
         return tokens, values
 
     (tokens, values), (asked, of_question) = by_token(row["context"], "passage"), by_token(row["question"], "question")
-    picture = Picture(name, RELIANCE, found.answer, tokens, range(len(tokens)), asked, values[None])
+    picture = Picture(name, RELIANCE, _placed(found.answer, row), tokens, range(len(tokens)), asked, values[None])
     return replace(picture, question_values=of_question, remarks=found.cautions, reliance=found)
 
 
 def of_words(name: str, row: Row, answer: Answer) -> Picture:
     """Each word of the answer is shared among the places where it stands in the longest run of the answer's words."""
-    tokens, said = tokenize(row["context"]), tokenize(answer.text)
+    answer, tokens, said = _placed(answer, row), tokenize(row["context"]), tokenize(answer.text)
     passage = np.array([row["context"][start:end].casefold() for start, end in tokens], object)
     same = np.array([answer.text[start:end].casefold() for start, end in said], object)[:, None] == passage
     if span := answer_span(answer):

@@ -46,12 +46,8 @@ class Source:
 
     def picture(self, row: Row, choice: Choice) -> Picture:
         if self._answers is None:
-            is_placed = row["prediction_start"] >= 0 and not row["position_inferred"]
-            is_whole = roles.final_answer_of(row) == row["prediction"]
-            answer = Answer(
-                row["id"], row["prediction"], int(row["prediction_start"]) if is_placed and is_whole else None
-            )
-            picture = pictures.of_words(str(row["model"]), row, answer)
+            start = None if row["position_inferred"] else int(row["prediction_start"])
+            picture = pictures.of_words(str(row["model"]), row, Answer(row["id"], row["prediction"], start))
             return replace(picture, remarks=[*picture.remarks, *self._remarks])
         own = [answer for answer in self._answers if answer.id == row["id"]]
         answer = max(own, key=lambda answer: answer.text == row.get("prediction"))  # of several samples, the row's
@@ -117,7 +113,9 @@ def source_of(system: Any, rows: pd.DataFrame, calls: int, workers: int, save: P
         if getattr(model, "reads_context", True) or not roles.is_results(rows):
             return Called(model, rows, calls, workers, save)
         return Source(remarks=[f"{model.name} takes only the question. For reliance, give the reader inside it"])
-    if roles.is_results(rows) and (system is None or (_is_file(system) and system_name(system) in set(rows["model"]))):
+    if roles.is_results(rows) and (
+        system is None or (_is_file(system) and {system_name(system)} == set(rows["model"]))
+    ):
         return Source()
     if system is None:
         raise InputError("Expected a system, or rows of a results table, which hold its answers. Received: neither")
