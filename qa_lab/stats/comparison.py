@@ -165,13 +165,18 @@ class Comparison:
         return "\n".join(lines)
 
 
-def compare(before: pd.DataFrame, after: pd.DataFrame, *, metric: str | None = None) -> Comparison:
+def compare(before: pd.DataFrame, after: pd.DataFrame | None = None, *, metric: str | None = None) -> Comparison:
     """Compare two systems' results on the questions that they share. `fixed` means wrong before and right after.
 
     With repeats, scores are each question's mean, and a question whose answers vary with no clear change is `unsteady`.
     A question whose outcome depends on an undecided answer is `undecided`, and the scores and their change are ranges.
     `metric` is the score for `slices` to follow. A column of your own is added to `difference` too.
     """
+    if after is None:
+        raise InputError(
+            "qa.compare needs two systems, each in a table of its own: qa.compare(before, after). Received: only one "
+            "argument. For one system's scores, use qa.scores. For a list or a stack of systems, use qa.leaderboard."
+        )
     before, after = _blamed_alike(*paired([one_system(rows, "Each side of qa.compare") for rows in (before, after)]))
     metric, ids = common_metric([before, after], metric), after["id"].drop_duplicates()
     shared = [name for name in metrics_of(before) if name in metrics_of(after)]

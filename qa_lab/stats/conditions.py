@@ -106,10 +106,15 @@ def _ranges(values: pd.Series, name: str, subject: str) -> Iterator[Slice]:
     quartiles = numbers.quantile(np.arange(1, BINS) / BINS, interpolation="lower")
     digits = 2 - min(0, int(np.floor(np.log10(finite.max() - finite.min()))) + 1)
     cuts = [int(cut) if cut.is_integer() else cut for cut in sorted({round(float(cut), digits) for cut in quartiles})]
-    yield Slice(f"≤ {cuts[0]}", f"{name} <= {cuts[0]}", f"{subject} is at most {cuts[0]}", _true(values <= cuts[0]))
+
+    def up_to(high: float, label: str, query: str, words: str, within: pd.Series) -> Slice:
+        is_one_value = values[_true(within)].eq(high).all()  # nobody says that a count "is at most 0"
+        return Slice(label, query, f"{subject} is {high if is_one_value else words}", _true(within))
+
+    yield up_to(cuts[0], f"≤ {cuts[0]}", f"{name} <= {cuts[0]}", f"at most {cuts[0]}", values <= cuts[0])
     for low, high in pairwise(cuts):
-        words, mask = f"{subject} is over {low} and at most {high}", _true(values.between(low, high, "right"))
-        yield Slice(f"> {low}, ≤ {high}", f"{low} < {name} <= {high}", words, mask)
+        words, within = f"over {low} and at most {high}", values.between(low, high, "right")
+        yield up_to(high, f"> {low}, ≤ {high}", f"{low} < {name} <= {high}", words, within)
     yield Slice(f"> {cuts[-1]}", f"{name} > {cuts[-1]}", f"{subject} is over {cuts[-1]}", _true(values > cuts[-1]))
 
 

@@ -111,7 +111,7 @@ def _asked_twice(rows: pd.DataFrame) -> Iterator[tuple[int, Doubt]]:
 def _agreements(tables: Sequence[pd.DataFrame], abilities: Array) -> Iterator[tuple[int, int, Doubt]]:
     """Each question on which two or more systems give one wrong answer, with the best of those systems."""
     predictions = [roles.final_answers(rows).tolist() for rows in tables]
-    wrong = np.transpose([roles.is_answered(rows) & roles.is_loss(rows) for rows in tables])
+    wrong = np.transpose(list(map(_contradicts_gold, tables)))
     for at, (golds, rules) in enumerate(zip(tables[0]["answers"], tables[0]["rules"], strict=True)):
         backers = defaultdict(list)
         for system in np.flatnonzero(wrong[at]).tolist():
@@ -125,3 +125,11 @@ def _agreements(tables: Sequence[pd.DataFrame], abilities: Array) -> Iterator[tu
         against = "which no gold matches" if golds else "though it is marked unanswerable"
         reason = f"{len(systems)} of {len(tables)} systems answer “{predictions[systems[0]][at]}”, {against}"
         yield at, systems[0], Doubt(weight, reason)
+
+
+def _contradicts_gold(rows: pd.DataFrame) -> Array:
+    """A system that never retrieved the right passage didn't see the gold, so its answer says nothing against it."""
+    wrong = roles.is_answered(rows) & roles.is_loss(rows)
+    if not roles.retrieves(rows):
+        return wrong
+    return wrong & ~rows["stage"].isin(["not_retrieved", "partly_retrieved"]).to_numpy()

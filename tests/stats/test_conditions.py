@@ -72,3 +72,14 @@ def test_two_conditions_join_their_rows_queries_and_words():
     both = slices_of(table, "colour")[1] & slices_of(table, "size")[1]
     assert table.query(both.query).index.tolist() == table.index[both.mask].tolist() == [1]
     assert both.words == "colour is “red” and size is 2"
+
+
+def test_a_range_that_holds_one_value_is_described_by_it():
+    table = pd.DataFrame({"typos": [0] * 12 + [1] * 12 + list(range(2, 18))})
+    assert [part.words for part in slices_of(table, "typos")] == [
+        "typos is 0",
+        "typos is 1",
+        "typos is over 1 and at most 7",
+        "typos is over 7",
+    ]
+    assert slices_of(table.replace({17: -1}), "typos")[0].words == "typos is at most 0"

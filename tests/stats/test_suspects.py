@@ -38,3 +38,9 @@ def test_systems_that_agree_against_the_gold_rank_it():
     rows = qa.suspect_golds(tables)
     assert rows[["id", "model"]].to_numpy().tolist() == [["a", "good"], ["b", "fair"]]
     assert rows["suspect_reason"][0] == "3 of 3 systems answer “fox”, which no gold matches"
+
+
+@pytest.mark.parametrize(("passage", "suspects"), [("The red fox ran past the hen.", 1), ("A hen sat still.", 0)])
+def test_a_gold_whose_passage_was_never_retrieved_is_not_suspect(passage, suspects):
+    data = [question("The red fox ran past the hen.", "red fox", passages=[passage])]
+    assert len(qa.suspect_golds([qa.evaluate(data, {"q": "hen"}, name=name) for name in "ab"])) == suspects

@@ -141,3 +141,9 @@ def test_attention_entropy_is_of_the_passages_that_were_read(results):
     rows["passages"] = [[{"text": "Red fox", "title": "", "id": "", "score": None}]]
     expected = qa.attention_entropy(Matcher(), results[:1].assign(context="Red fox"))
     pd.testing.assert_frame_equal(qa.attention_entropy(Matcher(), rows), expected)
+
+
+def test_a_comparison_of_one_system_names_the_cause(results):
+    for given in (results, [results], pd.concat([results, flawless(results)])):
+        with pytest.raises(qa.InputError, match="needs two systems"):
+            qa.compare(given)
