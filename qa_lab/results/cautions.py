@@ -16,6 +16,7 @@ from qa_lab.core.metrics import score
 from qa_lab.results.stages import first_ranks, stage_is_inferred, traceable
 
 WORDY_SHARE = 0.2  # of the losses
+REWORDED = ["part_of_gold", "shares_words"]
 
 
 def cautions(rows: pd.DataFrame) -> list[str]:
@@ -57,11 +58,12 @@ def _on_coverage(rows: pd.DataFrame) -> Iterator[str]:
 
 def _on_scoring(rows: pd.DataFrame) -> Iterator[str]:
     losses = roles.losses(rows)
-    wordy = int(losses["kind"].eq("contains_gold").sum())
-    if wordy > WORDY_SHARE * len(losses) and not roles.is_judged(rows):
+    wordy, reworded = (int(losses["kind"].isin(kinds).sum()) for kinds in (["contains_gold"], REWORDED))
+    if wordy + reworded > WORDY_SHARE * len(losses) and not roles.is_judged(rows):
+        n, what = (wordy, "a gold") if wordy >= reworded else (wordy + reworded, "some or all of a gold's words")
         yield (
-            f"{wordy:,} of the {counted(len(losses), 'loss')} contain a gold, which exact match gives no credit for. "
-            "qa.judge(results) says which are acceptable answers."
+            f"{n:,} of the {counted(len(losses), 'loss')} contain{'s' * (n == 1)} {what}, which exact match gives no "
+            "credit for. qa.judge(results) says which are acceptable answers."
         )
     # Such answers look identical on screen, yet the official scripts score them as wrong.
     near, composed = losses[losses["kind"].eq("format")], partial(unicodedata.normalize, "NFC")
@@ -103,8 +105,6 @@ def _on_retrieval(rows: pd.DataFrame) -> Iterator[str]:
         yield (
             f"For {counted(inferred, 'answer')}, the stage is inferred from how well the passages' words support "
             "a gold that is a sentence: see the column stage_inferred."
-            + " Exact match takes nearly every such answer for wrong, so judge them first."
-            * (not roles.is_judged(rows))
         )
     if untraced := _count_untraced(rows[rows["stage"].eq("unknown") & ~is_inferred]):
         why = (

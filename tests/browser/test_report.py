@@ -31,12 +31,15 @@ def test_a_full_report_filters_and_shows_attention(open_report, results, starter
     page.locator(".qa-attention-fold summary").first.click()
     page.locator(".qa-side .qa-passage .qa-word").first.hover()
     expect(page.get_by_role("tooltip")).to_contain_text("start 0.000")
-    page.get_by_role("listitem").filter(has_text="matcher is worse").get_by_role("link").click()
+    page.get_by_role("listitem").filter(has_text="matcher is worse").get_by_role("link", name="breaks").click()
     expect(page.locator(".qa-card").first).to_be_in_viewport()
     expect(page.locator(".qa-matches")).to_have_text(f"{qa.compare(results, other).counts.broken} questions")
     page.get_by_label("Filter").select_option(label="All questions")
     page.get_by_label("Search").fill("voyager-1-1")
     expect(page.locator(".qa-card")).to_have_count(1)
+    page.get_by_label("Search").fill("gold")
+    texts = results["context"] + results["question"] + results["prediction"]
+    expect(page.locator(".qa-matches")).to_contain_text(f"{texts.str.lower().str.contains('gold').sum()} found in")
 
 
 def test_text_stays_text_and_marks_stay_in_place(open_report):

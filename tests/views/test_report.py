@@ -1,4 +1,5 @@
 import base64
+import getpass
 import gzip
 import html
 import json
@@ -49,12 +50,14 @@ def test_undecided_answers_make_ranges_and_are_not_called_wrong():
     kinds = ["correct"] * 3 + ["refusal"] * 2 + ["shares_words"] * 5
     mine = marked("rrrww?????").assign(kind=kinds, confidence=0.9)
     page = Page([mine, marked("w" + "r" * 9, "other")])
-    assert "mine gets 3 to 8 of 10 questions right by the verdict of a judge: 30.0% to 80.0% (95% interval" in page.text
+    assert (
+        "mine gets 3 to 8 of 10 questions right by the verdict of a judge: 30.0% to 80.0% (too uncertain" in page.text
+    )
     assert "Of its 2 answers known to be wrong, the commonest kind is refusal, with 2 (100%)" in page.text
     assert "Its 5 undecided answers could change which kind leads" in page.text
     assert "30% to 80% are right. It is at least 80% sure of 2 wrong answers" in page.text
     assert "other is not clearly different: +10.0 to +60.0 points" in page.text
-    assert "It fixes 2 and breaks 1. On 5 more, an answer is undecided" in page.text
+    assert "It fixes 2 and breaks 1 . On 5 more, an answer is undecided" in page.text
     assert page.linked_from("The score is a range")["total"] == 5
 
 
@@ -87,6 +90,28 @@ def test_missing_predictions_and_ties_are_called_so():
     [caution] = cautions(rows)
     assert caution in page.text and page.selections["missing"]["total"] == 1 and "sample" not in page.text
     assert "2 kinds of prediction tie" in page.text and "commonest" not in page.text
+
+
+@pytest.mark.parametrize("gold", ["Oslo", "The prize went to Oslo, by a long way."])
+def test_written_answers_get_their_caution_before_the_score(gold):
+    text = Page(answering(["I think that Oslo took the prize."] * 3, answers=[gold], answer_starts=None)).text
+    assert 0 < text.index("which exact match gives no credit for") < text.index("gets 0 of 3 questions exactly right")
+
+
+def test_no_headline_is_an_interval_over_the_whole_scale():
+    rows, tags = qa.judge(answering(["It is Oslo.", "It is Rome."] * 20)), qa.TagStore()
+    tags.check(qa.sample_to_check(rows, 1), True, by="me")
+    tags.tag(qa.sample_losses(rows, 1), "knowledge", by="me")
+    findings = plain(re.search('"qa-findings">(.*?)</ul>', Page(rows, tags=tags).source, re.DOTALL)[1])
+    widths = [float(high) - float(low) for low, high in re.findall(r"interval ([\d.]+)% to ([\d.]+)%", findings)]
+    assert widths and max(widths) < 60 and "The author read 1 answer of mine" in findings
+    assert not re.search(r"\bme\b|\b1 answers", findings)
+
+
+def test_the_headline_links_to_the_fixed_and_to_the_broken():
+    page = Page([answering(["Rome", "Rome", "Oslo"]), answering(["Oslo", "Oslo", "Rome"], "other")])
+    links = re.findall(r'data-selection="(\d+)"><bdi>(fixes|breaks)', page.source)
+    assert [(page.data["selections"][int(at)]["total"], word) for at, word in links] == [(2, "fixes"), (1, "breaks")]
 
 
 def test_a_slice_is_in_words_and_links_to_its_losses():
@@ -144,7 +169,7 @@ def test_everyones_tags_and_notes_on_every_system_are_shown():
 
 
 def test_it_follows_the_verdict_and_corrects_it_with_no_passages():
-    data = [{"id": str(n), "question": "Which city?", "answers": "Oslo"} for n in range(40)]
+    data = [{"id": str(n), "question": f"Which city, {n}?", "answers": "Oslo"} for n in range(40)]
     results = qa.evaluate(data, {str(n): "It is Oslo." if n < 30 else "It is Rome." for n in range(40)}, name="chat")
     judged, tags = qa.judge(results, using=lambda question, golds, prediction: "Oslo" in prediction), qa.TagStore()
     for _, row in judged.iterrows():
@@ -152,6 +177,8 @@ def test_it_follows_the_verdict_and_corrects_it_with_no_passages():
     page = Page(judged, tags=tags, model=Matcher())
     assert f"chat gets 30 of 40 questions right by the verdict of {judged['judged_by'][0]}: 75.0%" in page.text
     assert "really gets right is about 50%" in page.text and page.linked_from("Corrected by")["total"] == 10
+    differing = page.linked_from("Corrected by")["label"]
+    assert all(f"Check by {getpass.getuser()} wrong" in plain(card) for card in page.cards(differing))
     assert page.selections["Losses"]["total"] == 10 and "there was no passage to read" in page.text
 
 
@@ -162,7 +189,7 @@ def retrieving(*answers):
 
 def test_retrieval_leads_with_the_split():
     page = Page(retrieving(("Rome", False), ("Rome", False), ("Rome", True), ("Oslo", True), ("Oslo", False)))
-    assert plain(re.search("<li>([^<]*)", page.source)[1]).startswith(
+    assert plain(re.search('"qa-findings">\\s*<li>([^<]*)', page.source)[1]).startswith(
         "mine loses 3 of 5 questions. In 2 of those losses (67%)"
     )
     assert "among the first 2 retrieved for 40.0%" in page.text and "supports 1 right answer" in page.text
@@ -243,7 +270,7 @@ def test_two_systems_with_repeats_are_compared_by_question():
 def test_tags_stay_with_a_system_that_is_shown_under_another_name():
     first, second, tags = answering(["Rome"]), answering(["lost"]), qa.TagStore()
     tags.tag(second.iloc[0], "knowledge", by="me")
-    assert Page([first, second], tags=tags).selections["knowledge (me, on mine (2))"]["total"] == 1
+    assert Page([first, second], tags=tags).selections["knowledge (the author, on mine (2))"]["total"] == 1
 
 
 def test_answers_with_no_golds_are_shown_and_tagged_but_not_scored():
@@ -251,7 +278,7 @@ def test_answers_with_no_golds_are_shown_and_tagged_but_not_scored():
     tags.tag(rows.iloc[1], "knowledge", by="me")
     page = Page([rows, rows.assign(model="other")], tags=tags)
     assert len(page.cards("All questions")) == 3 and page.selections["refusal"]["total"] == 1
-    assert page.selections["knowledge (me, on mine)"]["total"] == 1
+    assert page.selections["knowledge (the author, on mine)"]["total"] == 1
     assert not {"Losses", "Fixed by other"} & set(page.selections) and not re.search(r"\d\.\d%|nan", page.text)
     judged = Page(qa.judge(rows.assign(label=[True, False, None]), using="label"))
     assert "gets 1 of 2 questions right by the verdict of the column label: 50.0%" in judged.text

@@ -16,9 +16,13 @@ function attentionFold(state) {
   return fold;
 }
 
-// Python rendered each card, and escaped the users' text in it.
-const ENTITIES = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&#34;": '"', "&#39;": "'" };
-const searchable = (html) => html.replace(/<style>.*?<\/style>|<[^>]*>/g, "").replace(/&[#\w]+;/g, (entity) => ENTITIES[entity]).toLowerCase();
+// The search reads users' own text, and none of a card's labels, which would match every card.
+function searchable(html) {
+  const card = h("template", { innerHTML: html }).content;
+  for (const label of card.querySelectorAll(".qa-gap > summary, [dir=auto] .qa-muted, .qa-tag .qa-muted")) label.remove();
+  const texts = card.querySelectorAll("[dir=auto], .qa-label, .qa-tag, .qa-card > .qa-muted > bdi");
+  return Array.from(texts, (text) => text.textContent).join("\n").toLowerCase();
+}
 
 function browse({ cards, attention, selections }) {
   const menu = (group) => h("optgroup", { label: group }, selections.flatMap((selection, value) =>
@@ -30,6 +34,7 @@ function browse({ cards, attention, selections }) {
   const texts = [];
   let matching;
 
+  // Python rendered each card, and escaped the users' text in it.
   function cardAt(at) {
     const card = h("div", { innerHTML: cards[at] }).firstElementChild;
     if (attention[at]) card.append(attentionFold(attention[at]));

@@ -49,6 +49,9 @@ def report(
     `tags` adds people's judgements, and `seed` counts only that seed's draws.
     `model` adds heatmaps to the first examples, with `map`, `calls`, `workers` and `save` as in `AttentionView`.
     `dataset` is the name to print, by default that of the file the questions came from.
+
+    It replaces only an earlier report. If the examples don't all fit, it keeps the tagged ones and a few for each link,
+    and then losses at random. They need a browser from 2023 or later.
     """
     if not isinstance(dataset, str | None):
         raise InputError(
