@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import shutil
 import sys
 from contextlib import suppress
 from functools import partial
@@ -16,7 +15,7 @@ from typer import Argument, Option
 import qa_lab as qa
 from qa_lab.core.folders import bundled, in_home
 from qa_lab.core.messages import InputError, counted, notice, some_of
-from qa_lab.core.writing import require_writable
+from qa_lab.core.writing import require_writable, write_atomically
 
 app = typer.Typer(
     help="Find out why a question-answering system fails.",
@@ -52,7 +51,7 @@ def new(folder: Path) -> None:
     kept = [path for path in notebooks if os.path.lexists(folder / path.name)]
     for path in notebooks:
         if path not in kept:
-            shutil.copyfile(path, folder / path.name)
+            write_atomically(folder / path.name, path.read_bytes())
     copied = counted(len(notebooks) - len(kept), "notebook")
     notice(f"Copied {copied} to {folder}. Open them with: jupyter lab {folder.absolute()}")
     if older := [path.name for path in kept if _is_older(folder / path.name, path)]:
@@ -178,7 +177,11 @@ def compare(
     rules: Rules = None,
     whole_output: Whole = False,
 ) -> None:
-    """Print what was fixed and broken. Exit with 3 if that is beyond a limit, and with 1 for bad input."""
+    """Print what was fixed and broken. Exit with 3 if that is beyond a limit, and with 1 for bad input.
+
+    --max-broken doesn't count a question that was already undecided, so with a judge, set both limits.
+    With --grounding and no other verdict, a newly flagged answer is broken.
+    """
     from qa_lab.stats.gate import Gate
 
     if as_json and as_markdown:

@@ -291,6 +291,16 @@ def test_new_keeps_the_users_copies_and_says_which_are_older(qa_lab, home, capsy
     assert "Copied 1 notebook " in said and "newer editions of a.ipynb. " in said and "another folder" in said
 
 
+def test_new_leaves_no_part_of_a_notebook_when_the_disk_fills(qa_lab, home, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(qa.InputError, match="No space left"):
+        patch.setattr(os, "fsync", full)
+        cli.new(home / "work")
+    assert not list((home / "work").iterdir())
+
+
 def test_new_copies_every_notebook(qa_lab, home):
     qa_lab("new work")
     shipped = {path.name for path in bundled("notebooks").glob("*.ipynb")}

@@ -35,7 +35,14 @@ def _download(file_name: str, sha256: str) -> Path:
     try:
         return Path(pooch.retrieve(url, f"sha256:{sha256}", file_name, folder, progressbar=True))
     except (OSError, ValueError) as error:
-        cause = "its checksum is wrong" if "SHA256" in str(error) else type(error).__name__
         raise InputError(
-            f"The download of {url} failed ({cause}). Try again, or save that file as {folder / file_name}"
+            f"The download of {url} failed ({_cause(error)}). Try again, or save that file as {folder / file_name}"
         ) from error
+
+
+def _cause(error: Exception) -> str:
+    if (reply := getattr(error, "response", None)) is not None:
+        return f"the server answered {reply.status_code}"
+    if isinstance(error, ValueError):
+        return "its checksum is wrong"
+    return getattr(error, "strerror", None) or "the connection broke, or could not be made"

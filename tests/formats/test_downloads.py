@@ -39,10 +39,17 @@ def test_a_dataset_downloads_once_with_a_progress_bar(server, capsys):
     assert len(server.replies) == 1 and "100%" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("reply", [(200, CONTENT[:20]), (200, CONTENT.upper()), (500, CONTENT)])
-def test_a_broken_download_leaves_nothing_and_can_be_retried(server, home, reply):
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        ((200, CONTENT[:20]), "the connection broke"),
+        ((200, CONTENT.upper()), "its checksum is wrong"),
+        ((500, CONTENT), "the server answered 500"),
+    ],
+)
+def test_a_broken_download_leaves_nothing_and_can_be_retried(server, home, reply, cause):
     server.replies = [reply, (200, CONTENT)]
-    with pytest.raises(qa.InputError, match=r"download of http.*failed.*save that file as"):
+    with pytest.raises(qa.InputError, match=rf"download of http.*failed \({cause}.*save that file as"):
         qa.load_dataset("squad/dev")
     assert not list((home / "cache").iterdir())
     assert len(qa.load_dataset("squad/dev")) == 1
