@@ -5,6 +5,7 @@ import sys
 import nbformat
 import pandas as pd
 import pytest
+from nbclient.exceptions import CellExecutionError
 
 import qa_lab as qa
 from benchmarks.grounding_data import TEST, labelled
@@ -88,6 +89,106 @@ def test_the_settings_cell_alone_selects_the_data_and_the_system(own_files, home
     assert number in ("02", "03") or "Skipped" in text
     assert number in ("03", "05") or name in text
     assert number != "08" or f"Why {name} fails" in (home / "report.html").read_text("utf-8")
+
+
+@pytest.fixture
+def ragas_file(home, starter):
+    """A pipeline's log, whose second answer is wrong and whose third question missed its passage."""
+    rows = starter.drop_duplicates("context").head(3)
+    log = {
+        "user_input": rows["question"],
+        "retrieved_contexts": [[rows["context"].iloc[at], "Nothing of use."] for at in (0, 1, 0)],
+        "reference_contexts": [[text] for text in rows["context"]],
+        "reference": rows["answers"].str[0],
+        "response": [f"It is {rows['answers'].iloc[0][0]}.", "It is a walrus.", "It is a teapot."],
+    }
+    pd.DataFrame(log).to_csv(home / "ragas.csv", index=False)
+    return log
+
+
+def run_and_check(number, settings, check, home):
+    notebook = with_settings(number, settings)
+    notebook.cells.append(nbformat.v4.new_code_cell(check))
+    return printed(execute(notebook, home))
+
+
+@pytest.mark.parametrize(
+    "number", ["10", *(pytest.param(number, marks=pytest.mark.slow) for number in "02 03 04 05 08 09 11".split())]
+)
+def test_data_that_holds_answers_is_analysed_as_it_is(ragas_file, home, number):
+    check = f"""
+import sys
+assert "tensorflow" not in sys.modules
+table = {"losses" if number == "04" else "results"}.sort_index()
+assert table["prediction"].tolist() == {ragas_file["response"]}
+assert [[passage["text"] for passage in row] for row in table["passages"]] == {ragas_file["retrieved_contexts"]}
+assert {number != "10"} or table["stage"].tolist() == ["correct", "misread", "not_retrieved"]
+"""
+    run_and_check(number, "DATA = 'ragas.csv'", check, home)
+
+
+@pytest.mark.slow
+def test_a_reader_that_the_settings_name_reads_the_files_own_passages(ragas_file, home):
+    settings = "DATA, MODEL, OTHER_MODEL = 'ragas.csv', lambda question, context: context[-15:], None"
+    run_and_check("10", settings, "assert set(results['prediction']) == {'Nothing of use.'}", home)
+
+
+@pytest.mark.slow
+@pytest.mark.real_data
+@pytest.mark.parametrize(
+    ("number", "file", "said"),
+    [
+        ("10", "retrieval/haystack-results.csv", "107 questions come with their own passages"),
+        ("09", "repeats/sac3-nq.jsonl.gz", "sometimes"),
+    ],
+)
+def test_real_logs_need_only_their_name(home, real_data, number, file, said):
+    assert said in run_and_check(number, f"DATA = {str(real_data / file)!r}", "assert MODEL is None", home)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("other_ks", [[], [3], [5]])
+def test_notebook_10_keeps_its_tags_in_the_comparison(home, other_ks):
+    settings = f"OTHER_KS, OTHER_MODEL, QUESTIONS = {other_ks}, None, 20\nMODEL = lambda question, context: 'Io'"
+    check = """
+tags.tag(row := qa.sample_losses(blamed, 1).iloc[0], "look_alike", note="a telling note")
+if len(by_k) > 1:
+    explorer = qa.Explorer(change.rows, tags=tags)
+    explorer._panel.act("search", words="a telling note")
+    assert explorer.selection["id"].tolist() == [row["id"]] and "look_alike" in explorer._panel.state["cards"]
+"""
+    assert ("From <lambda> to <lambda> (top 5)" in run_and_check("10", settings, check, home)) == (other_ks == [5])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("number", "settings", "cause"),
+    [
+        ("06", "MODELS = ['my_preds.csv']", "A comparison needs two systems"),
+        ("06", "MODELS = ['my_preds.csv', 'mistyped.csv']", "There is no file or folder mistyped.csv"),
+        ("10", "DATA = 'judged.parquet'", "don't say what was retrieved"),
+    ],
+)
+def test_settings_that_cannot_work_say_why(own_files, home, number, settings, cause):
+    with pytest.raises(CellExecutionError) as raised:
+        execute(with_settings(number, settings), home)
+    assert raised.value.ename == "InputError" and cause in raised.value.evalue
+
+
+@pytest.mark.slow
+def test_notebook_6_compares_the_systems_that_one_file_holds(home, results):
+    qa.save_results(pd.concat([results, qa.evaluate(results, lambda question: "Io", name="other")]), "both.parquet")
+    assert "From guess to other" in printed(execute(with_settings("06", "DATA = 'both.parquet'"), home))
+
+
+@pytest.mark.slow
+def test_training_again_on_a_corrected_file_starts_a_new_run(own_files, home):
+    settings = "DATA, COLUMNS, EPOCHS, MODEL = 'sheet.csv', {'context': 'Body'}, 1, 'baseline'"
+    execute(with_settings("01", settings), home)
+    sheet = home / "sheet.csv"
+    sheet.write_text(sheet.read_text("utf-8").replace("Who manages", "Who runs"), "utf-8")
+    execute(with_settings("01", settings), home)
+    assert len(qa.records("runs")) == 2
 
 
 @pytest.mark.slow
