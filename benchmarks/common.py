@@ -11,7 +11,7 @@ from pathlib import Path
 
 def real_data() -> Path:
     if not os.environ.get("QA_LAB_REAL_DATA"):
-        raise SystemExit("Set QA_LAB_REAL_DATA to a folder of SQuAD files; docs/contributing.md lists them.")
+        raise SystemExit("Set QA_LAB_REAL_DATA to a folder of SQuAD files; benchmarks/README.md lists them.")
     return Path(os.environ["QA_LAB_REAL_DATA"]).resolve()
 
 

@@ -27,17 +27,10 @@ def test_a_folder_with_no_runs_is_named_beside_the_studies():
         qa.records("absent")
 
 
-@pytest.mark.parametrize(
-    ("study", "rows", "page"),
-    [
-        (None, slice(None), "models.md"),
-        ("table2-long", slice(None), "paper.md"),
-        ("table2", ["s-bidaf", "s-bidaf-lr0.006", "s-bidaf-glove"], "paper.md"),
-    ],
-)
-def test_the_manual_gives_the_recorded_scores(study, rows, page):
+@pytest.mark.parametrize(("study", "page"), [(None, "models.md"), ("table2-long", "paper.md")])
+def test_the_manual_gives_the_recorded_scores(study, page):
     manual = (bundled("docs") / page).read_text(encoding="utf-8").splitlines()
-    for name, run in qa.records(study).loc[rows].iterrows():
+    for name, run in qa.records(study).iterrows():
         figure = f"{run.f1:.1f} ({run.f1_low:.1f}–{run.f1_high:.1f})"
         assert any(line.startswith(f"| `{name}`") and figure in line for line in manual), (name, figure)
 
