@@ -82,5 +82,6 @@ def difference_error(differences: Array, groups: Array, span: float = 1.0) -> tu
     return float(np.sqrt(variance + (span / len(differences)) ** 2)), count
 
 
-def two_sided_p_value(gap: float, error: float, group_count: int) -> float:
+def p_value(gap: float, error: float, group_count: int) -> float:
+    """Two-sided, by Student's t."""
     return float(2 * stdtr(group_count - 1, -abs(gap / error))) if group_count > 1 else 1.0

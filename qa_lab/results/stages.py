@@ -1,4 +1,4 @@
-"""For a system that retrieves: which step lost the answer? docs/retrieval.md states the rule."""
+"""For a system that retrieves: which step lost the answer?"""
 
 from typing import Any
 
@@ -20,9 +20,7 @@ STAGES = {
     "misread": "the reader had what it needed, and was wrong",
     "unknown": "there is no telling which step failed",
 }
-
-
-_TRACED = ("context", "question", "answers", "passages", *roles.GOLD_PASSAGES)
+_TRACED = ("context", "question", "answers", "passages", "gold_rank", *roles.GOLD_PASSAGES)
 
 
 def staged(rows: pd.DataFrame) -> pd.DataFrame:
@@ -58,7 +56,7 @@ def with_gold_support(rows: pd.DataFrame) -> pd.DataFrame:
     asked = rows["gold_rank"].isna().to_numpy() & (depths(rows) > 0)
     asked[asked] = ~traceable(rows[asked])
     support = np.full(len(rows), np.nan)
-    support[asked] = list(map(_gold_support, roles.records(rows[asked], (*_TRACED, "gold_rank"))))
+    support[asked] = list(map(_gold_support, roles.records(rows[asked], _TRACED)))
     if np.isnan(support).all():
         return rows
     return roles.making_room(rows, roles.INFERRED).assign(gold_support=support, stage_inferred=False)

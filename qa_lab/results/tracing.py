@@ -1,4 +1,9 @@
-"""Find the right passages, and the gold in them, among those retrieved. docs/retrieval.md states the rule."""
+"""Find the right passages, and the gold in them, among those retrieved.
+
+A right passage is known by its id or title, or else by its gold in the same surroundings, so that the chunk with the
+answer counts and another chunk doesn't. Where one passage is enough, another that plainly states the answer counts too.
+If the dataset names no passage, the gold's own words are looked for. Only letters and digits are compared.
+"""
 
 import re
 import string
@@ -95,8 +100,8 @@ def _listed(row: Row) -> list[Retrieved]:
 
 def _wanted(passages: Sequence[Retrieved], row: Row) -> list[Retrieved]:
     """The right passages, if they and the retrieved ones can be compared: both by text, or both by name."""
-    by_text, by_name = not passages or any(map(_is_readable, passages)), not passages or any(map(_names, passages))
-    listed = _listed(row)
+    by_text = not passages or any(passage["text"] for passage in passages)
+    by_name, listed = not passages or any(map(_names, passages)), _listed(row)
     if listed and all((by_text and right["text"]) or (by_name and _names(right)) for right in listed):
         return listed
     if by_text and row["context"] and not needs_several(row):
@@ -110,7 +115,7 @@ def needs_several(row: Row) -> bool:
 
 def _answer_will_do(passages: Sequence[Retrieved], row: Row) -> bool:
     """Whether a passage that has the answer can stand for the right one. One of several that are needed can't."""
-    return not needs_several(row) and (_are_flagged(passages) or all(map(_is_readable, passages[:1])))
+    return not needs_several(row) and (_are_flagged(passages) or not passages or bool(passages[0]["text"]))
 
 
 def _arrival(
@@ -141,10 +146,6 @@ def _is_named_alike(right: Retrieved, passage: Retrieved) -> bool:
 def _names(passage: Retrieved) -> set[str]:
     """A system may list ids or titles in the place of texts."""
     return {passage["id"], passage["title"]} - {""} or set(filter(is_label, [passage["text"]]))
-
-
-def _is_readable(passage: Retrieved) -> bool:
-    return bool(passage["text"])
 
 
 class Anchor(NamedTuple):

@@ -1,8 +1,9 @@
 """Two sets of results, question by question: two systems', or one's before and after an attack."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -10,42 +11,36 @@ import pandas as pd
 from scipy.stats import false_discovery_control, hypergeom
 
 from qa_lab.core import roles
-from qa_lab.core.intervals import (
-    clustered_variance,
-    difference_error,
-    difference_interval,
-    over_range,
-    two_sided_p_value,
-)
+from qa_lab.core.intervals import clustered_variance, difference_error, difference_interval, over_range, p_value
 from qa_lab.core.messages import InputError, counted, named_apart, notice, some_of
 from qa_lab.core.protocol import Array
 from qa_lab.results.kinds import KINDS
-from qa_lab.results.rows import as_rows, by_system, one_system
+from qa_lab.results.rows import one_system
 from qa_lab.results.stages import STAGES, staged
 from qa_lab.stats.conditions import slices_of
 from qa_lab.stats.finder import FALSE_DISCOVERY_RATE, MIN_QUESTIONS, fair_features
 from qa_lab.stats.printing import in_words, with_interval
-from qa_lab.stats.repeats import typical
+from qa_lab.stats.repeats import tally, typical
 from qa_lab.stats.slices import (
     METRICS,
     OWN_UNITS,
     Scale,
     at_most,
     chosen_metric,
-    ends_of,
+    each_system,
     judge_of,
     metric_names,
     metrics_of,
     name_of,
     question_means,
+    question_numbers,
     require_scores,
     tidy,
     with_range,
 )
 
 OUTCOMES = ("fixed", "broken", "both_right", "both_wrong")
-UNSTEADY, UNSCORED = "unsteady", "unscored"
-OCCASIONAL = (roles.UNDECIDED, UNSTEADY, UNSCORED)  # outcomes that are counted only where they occur
+OCCASIONAL = (roles.UNDECIDED, "unsteady", "unscored")  # outcomes that are counted only where they occur
 FLAGGED = "Answers flagged by the grounding check: {before:,} → {after:,}."
 
 
@@ -61,7 +56,7 @@ class Comparison:
     metric: str
     flagged: dict[str, int]  # how many answers one grounding check flagged `before` and `after`, if it saw both
     _means: dict[str, Array]  # by metric, the ends of each question's mean before, after, and of its change
-    _newly_lost: Array  # the questions that are broken if no undecided answer is taken as right
+    newly_lost: Array  # the questions that are broken if no undecided answer is taken as right
 
     @property
     def judged(self) -> bool:
@@ -124,7 +119,7 @@ class Comparison:
                     error**2 + max(clustered_variance(end, groups[~mask])[0] for end in change[:, ~mask])
                 )
                 rows[part.query] = mask.sum(), least, most, low, high, "more" if gap * mean > 0 else "less"
-                tests.append([two_sided_p_value(mean, error, count), two_sided_p_value(gap, gap_error, count)])
+                tests.append([p_value(mean, error, count), p_value(gap, gap_error, count)])
         index = pd.Index(rows, name="slice")
         table = pd.DataFrame(list(rows.values()), index, ["n", *with_range("change"), "against_rest"])
         moved, unlike = false_discovery_control(np.reshape(tests, (-1, 2)), method="by").T <= FALSE_DISCOVERY_RATE
@@ -178,22 +173,20 @@ def compare(before: pd.DataFrame, after: pd.DataFrame | None = None, *, metric: 
             "argument. For one system's scores, use qa.scores. For a list or a stack of systems, use qa.leaderboard."
         )
     before, after = _blamed_alike(*paired([one_system(rows, "Each side of qa.compare") for rows in (before, after)]))
-    metric, ids = common_metric([before, after], metric), after["id"].drop_duplicates()
-    shared = [name for name in metrics_of(before) if name in metrics_of(after)]
+    metric, shared = common_metric([before, after], metric), metrics_of(after)
     means = {}
-    for name in shared if metric in METRICS else [metric, *shared]:
-        if not (blank := np.isnan(ends := _means(before, after, ids, name)).any(axis=(0, 1))).all():
+    for name in [metric] * (metric not in METRICS) + [name for name in metrics_of(before) if name in shared]:
+        if not (blank := np.isnan(ends := _means(before, after, name)).any(axis=(0, 1))).all():
             means[name] = np.where(blank, np.nan, ends)
     if metric not in means:
         raise InputError(f"No question has a score for {metric} in both tables")
-    (tried, least, most), (tried_after, least_after, most_after) = _tries(before, ids), _tries(after, ids)
+    (tried, least, most), (tried_after, least_after, most_after) = tally(before), tally(after)
     is_one_system = _are_samples_of_one_system(before, after)
     as_losses, at_worst, at_best = (
         _outcomes(tried, right, tried_after, right_after, is_one_system)
         for right, right_after in [(least, least_after), (most, least_after), (least, most_after)]
     )
-    outcomes = pd.Series(as_losses, ids.to_numpy())
-    first, rows = _shown(before, outcomes, "broken", "fixed"), _shown(after, outcomes, "fixed", "broken")
+    first, rows = _shown(before, as_losses, "broken", "fixed"), _shown(after, as_losses, "fixed", "broken")
     further = [metric] * (metric not in (*METRICS, *roles.PAIRED))
     if roles.has_repeats(before) or roles.has_repeats(after) or is_one_system:
         further.append(roles.SAMPLE)
@@ -208,22 +201,24 @@ def _flagged(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, int]:
     return {"before": int(roles.is_flagged(before).sum()), "after": int(roles.is_flagged(after).sum())}
 
 
-def _means(before: pd.DataFrame, after: pd.DataFrame, ids: pd.Series, metric: str) -> Array:
-    first, second = (question_means(rows, metric).loc[ids].to_numpy().T for rows in (before, after))
+def _means(before: pd.DataFrame, after: pd.DataFrame, metric: str) -> Array:
+    first, second = (question_means(rows, metric).to_numpy().T for rows in (before, after))
     change = second - first[::-1]
     if metric == "judged":  # an answer that both sides give is right on both or on neither
-        same, theirs = dict.fromkeys(ids.tolist(), 0.0), _undecided_answers(after)
+        same, theirs = np.zeros(change.shape[1]), _undecided_answers(after)
         for answer, share in _undecided_answers(before).items():
             same[answer[0]] += min(share, theirs[answer])
-        change = np.round(change + np.outer([1, -1], list(same.values())), 12)
+        change = np.round(change + np.outer([1, -1], same), 12)
     return np.array([first, second, change])
 
 
-def _undecided_answers(rows: pd.DataFrame) -> defaultdict[tuple[str, ...], float]:
-    """Each one's share of its question's answers."""
-    tries, shares = Counter(rows["id"][roles.is_scored(rows)].tolist()), defaultdict[tuple[str, ...], float](float)
-    for row in roles.records(rows[roles.is_undecided(rows)], ("id", "answers", "prediction", *roles.FINAL)):
-        shares[row["id"], str(row["answers"]), roles.final_answer_of(row)] += 1 / tries[row["id"]]
+def _undecided_answers(rows: pd.DataFrame) -> dict[tuple[int, str, str], float]:
+    """Each one's share of its question's answers, by the question's number, its golds and the answer."""
+    undecided, samples = roles.is_undecided(rows), tally(rows)[0]
+    shares: dict[tuple[int, str, str], float] = defaultdict(float)
+    answers = roles.records(rows[undecided], ("answers", "prediction", *roles.FINAL))
+    for question, row in zip(question_numbers(rows)[undecided], answers, strict=True):
+        shares[question, str(row["answers"]), roles.final_answer_of(row)] += 1 / samples[question]
     return shares
 
 
@@ -242,25 +237,27 @@ def _beside(first: pd.DataFrame, rows: pd.DataFrame, further: list[str]) -> pd.D
 
 
 def paired(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
-    """Each system's rows for the questions that all of them have, held to one standard of right and wrong."""
+    """Each system's rows for the questions that all of them have, held to one standard of right and wrong.
+
+    They take the last table's order of questions, so any figure that has a value a question lines up across them.
+    """
     for rows in tables:
         if (twice := rows.duplicated(["id", roles.SAMPLE] if roles.has_repeats(rows) else "id")).any():
             raise InputError(
                 f"The results of {name_of(rows)} have id {rows['id'][twice].iloc[0]} twice, so it can't be paired. "
                 "If they are two systems', name them apart, with qa.evaluate(..., name=) or .assign(model=...)."
             )
-    ids = [set(rows["id"].tolist()) for rows in tables]
-    if not (shared := set.intersection(*ids)):
+    ids = [pd.Index(rows["id"].unique(), object) for rows in tables]
+    if (shared := reduce(pd.Index.intersection, reversed(ids))).empty:
         raise InputError("The results have no question id in common")
     if len(shared) < (most := max(map(len, ids))):
         notice(f"Using the {counted(len(shared), 'question')} in common, of up to {most:,}")
-    tables = [with_ids(rows, shared) for rows in tables]
-    asked = (rows.filter(["id", "context", "question", "probe"]).drop_duplicates("id") for rows in tables)
-    first, *others = (rows.set_index("id").sort_index() for rows in asked)
+    tables = [_in_order(rows, shared) for rows in tables]
+    first, *others = (rows.drop_duplicates("id", ignore_index=True) for rows in tables)
     for other in others:
         same_passage = other["context"].eq(first["context"]) & other["context"].ne("")
         if (unrelated := ~same_passage & other["question"].ne(first["question"])).any() and "probe" not in other:
-            notice(f"{unrelated.sum():,} of the shared ids have another passage and question. Is it the same dataset?")
+            notice(f"Is it the same dataset? The passage and question differ for {counted(unrelated.sum(), 'id')}.")
     if judged_alike(tables):
         return tables
     judges = dict.fromkeys(map(judge_of, tables))
@@ -278,9 +275,9 @@ def judged_alike(tables: Sequence[pd.DataFrame]) -> bool:
     return len(judges) == 1 or (of_rightness and len(judges - {roles.UNNAMED_JUDGE}) == 1)
 
 
-def with_ids(rows: pd.DataFrame, ids: set[str]) -> pd.DataFrame:
-    """Many times quicker than `isin` on a column of text."""
-    return rows[np.array([id_ in ids for id_ in rows["id"].tolist()], bool)]
+def _in_order(rows: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    places = ids.get_indexer(rows["id"])
+    return rows[places >= 0].iloc[np.argsort(places[places >= 0], kind="stable")]
 
 
 def common_metric(tables: Sequence[pd.DataFrame], metric: str | None) -> str:
@@ -302,15 +299,7 @@ def _outcomes(tried: Array, right: Array, tried_after: Array, right_after: Array
         p_values = np.minimum(2 * np.minimum(chance.cdf(right[tested]), chance.sf(right[tested] - 1)), 1)
         moved[tested] |= false_discovery_control(p_values) <= FALSE_DISCOVERY_RATE
     cases = [~scored, moved & (gain > 0), moved & (gain < 0), total_right == total, total_right == 0]
-    return np.select(cases, [UNSCORED, *OUTCOMES], UNSTEADY)
-
-
-def _tries(rows: pd.DataFrame, ids: pd.Series) -> list[Array]:
-    """How many answers to each question have a verdict, and the least and the most that are right."""
-    at = pd.Index(ids).get_indexer(rows["id"])
-    return [
-        np.bincount(at[each], minlength=len(ids)) for each in (roles.is_scored(rows), *(ends_of(rows, "judged") == 1))
-    ]
+    return np.select(cases, ["unscored", *OUTCOMES], "unsteady")
 
 
 def _are_samples_of_one_system(*sides: pd.DataFrame) -> bool:
@@ -320,11 +309,9 @@ def _are_samples_of_one_system(*sides: pd.DataFrame) -> bool:
     return both["model"].nunique() == 1 and not both.duplicated().any()
 
 
-def _shown(rows: pd.DataFrame, outcomes: pd.Series, right_if: str, wrong_if: str) -> pd.DataFrame:
-    """One answer to each question, in the order of the outcomes. Where it moved, the answer shows that."""
-    outcome = rows["id"].map(outcomes).to_numpy()
-    rows = typical(rows, outcome == np.where(roles.is_right(rows), right_if, wrong_if))
-    return rows.iloc[pd.Index(rows["id"]).get_indexer(outcomes.index)]
+def _shown(rows: pd.DataFrame, outcomes: Array, right_if: str, wrong_if: str) -> pd.DataFrame:
+    """One answer to each question. Where the question moved, the answer shows that."""
+    return typical(rows, outcomes[question_numbers(rows)] == np.where(roles.is_right(rows), right_if, wrong_if))
 
 
 def _blamed_alike(*tables: pd.DataFrame) -> Sequence[pd.DataFrame]:
@@ -347,8 +334,7 @@ def split_adversarial(results: pd.DataFrame) -> Attacked:
     It is for Adversarial SQuAD (Jia and Liang, 2017), whose added questions have ids like `<original id>-high-conf`.
     Several systems are split one by one, and each of the three tables stacks their rows.
     """
-    splits = [_split(rows) for rows in by_system(results).values()] or [_split(as_rows(results))]
-    return Attacked(*map(pd.concat, zip(*splits, strict=True)))
+    return Attacked(*map(pd.concat, zip(*map(_split, each_system(results)), strict=True)))
 
 
 def _original(ids: pd.Series) -> pd.Series:

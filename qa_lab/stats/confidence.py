@@ -129,7 +129,8 @@ def best_threshold(results: pd.DataFrame, *, metric: str | None = None, folds: i
     `promised` is the best point of the curve, which flatters. `score` is cross-validated: each passage is scored at
     a threshold chosen without it. `default` is the score of the answers as they stand, and `change` the gain on that.
     `metric` is em, f1 or judged: by default the verdict if there is one, or else f1. The choice takes undecided
-    answers as right, so that none is withheld merely for being undecided.
+    answers as right, so that none is withheld merely for being undecided. The intervals don't fully allow for the luck
+    of the chosen threshold.
     """
     _require_whole("folds", folds, 2)
     systems = by_system(_having(_with_golds(results), "no_answer", or_unanswered=True))

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from functools import cached_property
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,6 @@ from qa_lab.stats.slices import (
     question_numbers,
     score_table,
     stage_masks,
-    values_of,
     weights_of,
 )
 
@@ -49,7 +47,6 @@ _NAMED_LIKE_A_SCORE = re.compile(
 class Candidate(NamedTuple):
     conditions: tuple[Slice, ...]  # one or two
     rows: Array  # the positions of the scored rows that meet them
-    parts: tuple[Array, ...] = ()  # for two conditions, each one's rows
 
 
 def worst_slices(
@@ -65,8 +62,13 @@ def worst_slices(
     `metric` is em, f1, judged or a column in which higher is better: by default the verdict if there is one, or else
     em. `features` names the columns to search. With `stage`, it looks for the slices where that stage has the greatest
     `share` of the questions. `q` is the p-value adjusted for the search. `shortfall` is how many more questions would
-    be right, or out of that stage, if the slice were like the whole table. A slice is found only if it is
-    worse even with its own undecided answers right and all the others wrong.
+    be right, or out of that stage, if the slice were like the whole table.
+
+    Each slice gets a binomial test at its effective sample size, and must be worse even with its own undecided answers
+    right and all the others wrong. A pair of conditions must also be worse than the rest of each one. The strongest
+    is taken first, and another only if those taken don't explain it. Text and dates with over 60 values are skipped.
+    So is a column of yours that restates a score, by Goodman and Kruskal's tau or the squared correlation: the bar is
+    0.98, or 0.5 for a name such as `is_correct`.
     """
     results = as_rows(results)
     if features is not None:
@@ -96,16 +98,17 @@ def find_worst(
         in_stage = stage_masks(rows)[stage]
         further["share"] = np.where(np.isnan(ends), np.nan, [in_stage & ~roles.is_undecided(rows), in_stage])
         ends = 1 - further["share"][::-1]
-    search = _Search(Scale.of(ends).shrunk(ends), question_numbers(rows), roles.groups(rows))
-    found = search.worst([slices_of(rows, column) for column in features if column != metric], most)
-    slices, index = [part for part, _ in found], pd.Index([part.query for part, _ in found], name="slice")
-    masks = [part.mask for part in slices]
+    scale, found = Scale.of(ends), []
+    if pd.Series(ends[1]).nunique() > 1:
+        search = _Search(scale.shrunk(ends), question_numbers(rows), roles.groups(rows))
+        found = search.worst([slices_of(rows, column) for column in features if column != metric], most)
+    masks, index = [part.mask for part, _, _ in found], pd.Index([part.query for part, _, _ in found], name="slice")
     table = score_table(rows, masks, index, metric, **further)
     if roles.retrieves(rows) and not (stage or roles.is_by_grounding(rows)):
         table["commonest_stage"] = [rows["stage"][mask & roles.is_wrong(rows)].mode().get(0) for mask in masks]
-    table["shortfall"] = np.round([Scale.of(ends).span * search.shortfall(mask) for mask in masks]).astype(int)
-    table["q"] = [q for _, q in found]
-    return table, slices
+    table["shortfall"] = np.round([scale.span * shortfall for _, shortfall, _ in found]).astype(int)
+    table["q"] = [q for _, _, q in found]
+    return table, [part for part, _, _ in found]
 
 
 def feature_columns(rows: pd.DataFrame) -> list[Hashable]:
@@ -125,7 +128,7 @@ def feature_columns(rows: pd.DataFrame) -> list[Hashable]:
 def fair_features(rows: pd.DataFrame, metric: str, searched: Sequence[Array]) -> list[Hashable]:
     """One system's feature columns, less the metric and any that restates the `searched` values or a built-in score."""
     columns, own = [column for column in feature_columns(rows) if column != metric], roles.own_columns(rows)
-    scores = [*searched, *(values_of(rows, name) for name in metrics_of(rows))]
+    scores = [*searched, *(ends_of(rows, name)[0] for name in metrics_of(rows))]
     if left_out := [column for column in columns if column in own and _restates(rows, column, scores)]:
         notice(
             f"Left out of the search, for restating the outcome of {name_of(rows)}: {some_of(left_out, 20)}. "
@@ -179,16 +182,22 @@ class _Search:
         self.questions, self.groups = questions[self.scored], groups[self.scored]
         self.has_repeats = bool((self.weights < 1).any())
         self.is_graded = bool(((self.most > 0) & (self.most < 1)).any())
+        self.overall_spread = self._spread(ALL)
+        # The correlations of a score with itself, with the others of its question, and with the rest of its group.
+        products = self._pair_sums(self.weights * (self.most - self._mean(self.most)), ALL)
+        covariances = products / np.maximum(self._pair_sums(self.weights, ALL), 1e-9)
+        self.correlations = np.clip(covariances / covariances[0], 0, 1)
 
-    def worst(self, by_column: Sequence[Sequence[Slice]], most: int) -> list[tuple[Slice, float]]:
-        """The slices that are found, worst first, each with its q."""
-        if not (candidates := list(self._candidates(by_column))) or not np.ptp(self.most):
-            return []
-        sizes = np.array([self._effective_size(candidate.rows) for candidate in candidates])
-        means = np.array([self._mean(self.most, candidate.rows) for candidate in candidates])
-        p_values = _chance_of_so_low(
-            means, np.array([self._overall(candidate.rows) for candidate in candidates]), sizes
-        )
+    def worst(self, by_column: Sequence[Sequence[Slice]], most: int) -> list[tuple[Slice, float, float]]:
+        """The slices that are found, worst first, each with its shortfall and its q."""
+        candidates = list(self._candidates(by_column))
+        sizes = np.array([self._effective_size(rows) for _, rows in candidates])
+        means = np.array([self._mean(self.most, rows) for _, rows in candidates])
+        counts = np.array([self.weights[rows].sum() for _, rows in candidates])
+        # The whole table's mean, with the slice's own rows at their most.
+        gaps = means - [self._mean(self.least, rows) for _, rows in candidates]
+        overall = self._mean(self.least) + gaps * counts / self.weights.sum()
+        p_values, shortfalls = _chance_of_so_low(means, overall, sizes), counts * (overall - means)
         q_values = false_discovery_control(p_values, method="by")  # holds however much the slices overlap
         discovered = np.flatnonzero(q_values <= FALSE_DISCOVERY_RATE).tolist()
         bar = p_values[discovered].max(initial=0) / max(len(discovered), 1)
@@ -207,15 +216,7 @@ class _Search:
             first, *second = candidates[best].conditions
             chosen[best] = first & second[0] if second else first
             design = np.column_stack([design, chosen[best].mask[self.scored]])
-        return [(chosen[at], float(q_values[at])) for at in sorted(chosen, key=means.__getitem__)]
-
-    def shortfall(self, mask: Array) -> float:
-        rows = mask[self.scored]
-        return float(self.weights[rows] @ (self._overall(rows) - self.most[rows]))
-
-    def _overall(self, rows: Array) -> float:
-        """The whole table's mean, with these rows at their most."""
-        return self._mean(self.least) + self.weights[rows] @ (self.most[rows] - self.least[rows]) / self.weights.sum()
+        return [(chosen[at], shortfalls[at], q_values[at]) for at in sorted(chosen, key=means.__getitem__)]
 
     def _candidates(self, by_column: Sequence[Sequence[Slice]]) -> Iterator[Candidate]:
         columns = []
@@ -226,24 +227,13 @@ class _Search:
         positions = np.flatnonzero(self.scored)
         for first, second in (pair for two in combinations(columns, 2) for pair in product(*two)):
             if self._is_enough(rows := first.rows[second.conditions[0].mask[positions[first.rows]]]):
-                yield Candidate(first.conditions + second.conditions, rows, (first.rows, second.rows))
+                yield Candidate(first.conditions + second.conditions, rows)
 
     def _is_enough(self, rows: Array) -> bool:
         return len(np.unique(self.questions[rows]) if self.has_repeats else rows) >= MIN_QUESTIONS
 
     def _mean(self, values: Array, rows: Array | slice = ALL) -> float:
         return float(values[rows] @ (weights := self.weights[rows]) / weights.sum())
-
-    @cached_property
-    def _correlations(self) -> Array:
-        """Of a score with itself, with the others of its question, and with the rest of its group."""
-        products = self._pair_sums(self.weights * (self.most - self._mean(self.most)), ALL)
-        covariances = products / np.maximum(self._pair_sums(self.weights, ALL), 1e-9)
-        return np.clip(covariances / covariances[0], 0, 1)
-
-    @cached_property
-    def _overall_spread(self) -> float:
-        return self._spread(ALL)
 
     def _spread(self, rows: Array | slice) -> float:
         """The scores' variance, as a share of what it would be if each were 0 or 1."""
@@ -261,18 +251,18 @@ class _Search:
         """How many separate right-or-wrong answers would tell as much as these rows."""
         weights = self.weights[rows]
         # A slice's own spread counts if it is wider, or a few outliers would pass for a weakness.
-        spread = max(self._spread(rows), self._overall_spread) if self.is_graded else 1
-        return float(weights.sum() ** 2 / (spread * self._correlations @ self._pair_sums(weights, rows)))
+        spread = max(self._spread(rows), self.overall_spread) if self.is_graded else 1
+        return float(weights.sum() ** 2 / (spread * self.correlations @ self._pair_sums(weights, rows)))
 
     def _beats_its_parts(self, candidate: Candidate, mean: float, size: float) -> bool:
         """A pair is worth its second condition only if it is worse than the rest of each single one."""
-        rests = (np.setdiff1d(rows, candidate.rows, assume_unique=True) for rows in candidate.parts)
-        return all(
-            len(rest)
-            and _chance_of_so_low(mean, self._mean(self.least, rest), 1 / (1 / size + 1 / self._effective_size(rest)))
-            < 0.001
-            for rest in rests
-        )
+        for single, other in permutations(candidate.conditions, 2):
+            if not len(rest := np.flatnonzero((single.mask & ~other.mask)[self.scored])):
+                return False
+            joint_size = 1 / (1 / size + 1 / self._effective_size(rest))
+            if _chance_of_so_low(mean, self._mean(self.least, rest), joint_size) >= 0.001:
+                return False
+        return True
 
 
 def _chance_of_so_low(mean: Array | float, expected: Array | float, size: Array | float) -> Array:

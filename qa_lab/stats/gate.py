@@ -8,7 +8,7 @@ import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, counted
-from qa_lab.stats.comparison import FLAGGED, UNSTEADY, compare
+from qa_lab.stats.comparison import FLAGGED, compare
 from qa_lab.stats.printing import markdown_text, to_markdown
 from qa_lab.stats.slices import at_most, metric_names, require_answers
 
@@ -31,14 +31,10 @@ class Gate:
                 raise InputError("The two systems have different judges, so no limit can be checked. Add --judge.")
         rows, missing = comparison.rows, comparison.rows["kind"].eq("missing")
         # A question that the system no longer answers has broken, even if its old answer was wrong.
-        broke = comparison._newly_lost | (missing & rows["before_kind"].ne("missing"))
+        broke = comparison.newly_lost | (missing & rows["before_kind"].ne("missing"))
         self.comparison = replace(comparison, rows=rows.assign(outcome=rows["outcome"].mask(broke, "broken")))
         self.missing = int(missing.sum())
-        broken = rows[broke]
-        earlier = broken.filter(regex="^before_").rename(columns=lambda name: name.removeprefix("before_"))
-        self.broken = list(
-            map(_case, earlier.to_dict("records"), broken.to_dict("records"), roles.is_undecided(broken))
-        )
+        self.broken = list(map(_case, rows[broke].to_dict("records"), roles.is_undecided(rows[broke])))
         self.failures = []
         if max_broken is not None and len(self.broken) > max_broken:
             self.failures.append(f"{counted(len(self.broken), 'question')} broke, and the limit is {max_broken:,}.")
@@ -102,7 +98,7 @@ class Gate:
             notes.append(
                 "A question whose outcome is undecided counts only for --max-drop, which takes the worst case."
             )
-        if UNSTEADY in self.comparison.counts:
+        if "unsteady" in self.comparison.counts:
             notes.append("An unsteady question's answers vary, with no clear change. Only --max-drop counts them.")
         if len(self.broken) > MOST_LISTED:
             notes.append(f"The first {MOST_LISTED} broken questions are listed. --json gives them all.")
@@ -114,7 +110,8 @@ class Gate:
         return pd.DataFrame(cases, columns=["id", "question", "gold", "before", "after"], dtype=object).map(_one_line)
 
 
-def _case(old: dict[Any, Any], new: dict[Any, Any], undecided: bool) -> dict[str, Any]:
+def _case(new: dict[Any, Any], undecided: bool) -> dict[str, Any]:
+    old = {name: new.get(f"before_{name}") for name in roles.PAIRED}
     before, after = (None if row["kind"] == "missing" else roles.final_answer_of(row) for row in (old, new))
     case = {"id": new["id"], "question": new["question"], "golds": list(dict.fromkeys(new["answers"] or ()))}
     return case | {"before": before, "after": after} | ({"undecided": True} if undecided else {})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
@@ -35,17 +35,10 @@ _BEYOND_PDFLATEX = re.compile(r"[^ -~À-ÏÑ-Ýß-ïñ-ýÿ–—‘’“”…
 _MARKDOWN = re.compile(r"[\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])")  # an underscore inside a word is safe
 
 
-class Column(NamedTuple):
-    heading: str
-    cells: list[str]
-    numeric: bool
-
-
 def to_latex(table: pd.DataFrame, digits: int = 1) -> str:
     """Any table of scores as a LaTeX `tabular` that needs no package. Shares are percentages, to `digits` places."""
-    columns = _columns(table, digits)
-    heading, *body = (" & ".join(row) + r" \\" for row in _rows(columns, _latex_text))
-    alignment = "".join("r" if column.numeric else "l" for column in columns)
+    rows, alignment = _printed(table, digits, _latex_text)
+    heading, *body = (" & ".join(row) + r" \\" for row in rows)
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", heading, r"\hline", *body, r"\hline", r"\end{tabular}"]
     if unusual := dict.fromkeys(_BEYOND_PDFLATEX.findall("".join(lines))):
         notice(f"The table has characters that may need XeLaTeX or LuaLaTeX, and a font for them: {some_of(unusual)}")
@@ -54,9 +47,8 @@ def to_latex(table: pd.DataFrame, digits: int = 1) -> str:
 
 def to_markdown(table: pd.DataFrame, digits: int = 1) -> str:
     """Any table of scores as a Markdown table. Shares are percentages, to `digits` places."""
-    columns = _columns(table, digits)
-    heading, *body = _rows(columns, markdown_text)
-    rule = ["---:" if column.numeric else "---" for column in columns]
+    (heading, *body), alignment = _printed(table, digits, markdown_text)
+    rule = ["---:" if side == "r" else "---" for side in alignment]
     return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *body))
 
 
@@ -83,7 +75,7 @@ def commonest_loss(rows: pd.DataFrame) -> tuple[list[str], str]:
     whole = f"{counted(len(wrong), 'answer')} known to be wrong" if len(undecided) else counted(len(wrong), "loss")
     words = f"Of its {whole}, "
     if len(kinds) < len(wrong):
-        words += f"{len(wrong) - len(kinds):,} have no gold. Among the rest, "
+        words += f"there is no gold for {len(wrong) - len(kinds):,}. Among the rest, "
     lead = f"{len(top)} kinds of prediction tie, {names}, each" if top[1:] else f"the commonest kind is {names},"
     meanings = ", or one that ".join(LOSS_KINDS[name] for name in top)
     words += f"{lead} with {n:,} ({n / len(wrong):.0%}): a prediction that {meanings}."
@@ -109,11 +101,8 @@ def _latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", text.translate(str.maketrans(_LATEX)))
 
 
-def _rows(columns: list[Column], escape: Callable[[str], str]) -> list[tuple[str, ...]]:
-    return list(zip(*(map(escape, [column.heading, *column.cells]) for column in columns), strict=True))
-
-
-def _columns(table: pd.DataFrame, digits: int) -> list[Column]:
+def _printed(table: pd.DataFrame, digits: int, escape: Callable[[str], str]) -> tuple[list[tuple[str, ...]], str]:
+    """The heading and the rows as text, and an l or an r for each column's alignment."""
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"Expected a table, such as qa.scores gives. Received: {type(table).__name__}")
     only_numbers_rows = table.index.names == [None] and pd.api.types.is_integer_dtype(table.index)
@@ -121,22 +110,22 @@ def _columns(table: pd.DataFrame, digits: int) -> list[Column]:
     bounded = [name for name in table.columns if roles.has(table, with_bounds(str(name)))]
     ends = {*with_range(*bounded), *map(at_most, table.columns.intersection(SHARES))}.difference(bounded)
     shown = [*(level.to_series() for level in levels), *(values for name, values in table.items() if name not in ends)]
-    return [_column(values, table, digits, has_interval=values.name in bounded) for values in shown]
+    columns = [map(escape, _column(values, table, digits, has_interval=values.name in bounded)) for values in shown]
+    alignment = ("r" if values.name in bounded or pd.api.types.is_numeric_dtype(values) else "l" for values in shown)
+    return list(zip(*columns, strict=True)), "".join(alignment)
 
 
-def _column(values: pd.Series, table: pd.DataFrame, digits: int, *, has_interval: bool) -> Column:
+def _column(values: pd.Series, table: pd.DataFrame, digits: int, *, has_interval: bool) -> list[str]:
+    """Its heading, and then its cells."""
     name: Any = values.name
+    heading = "" if name is None else metric_names(table).get(name) or _cell(name)
     if not (has_interval or (name in SHARES and pd.api.types.is_float_dtype(values) and are_shares(values, table))):
-        return Column(_heading(name, table), list(map(_cell, values.tolist())), pd.api.types.is_numeric_dtype(values))
+        return [heading, *map(_cell, values.tolist())]
     figures = table.filter(with_range(name)).assign(**{name: values.array}).astype(float)
     shares, form = are_shares(figures, table), f"{{:{'+' * (name == 'change')}z.{digits}f}}"
     cell = partial(with_interval, label="") if has_interval else in_words
     cells = [cell(line, name, form) for line in (figures * (100 if shares else 1)).to_dict("records")]
-    return Column(f"{_heading(name, table)}{', %' * shares}{' (95% interval)' * has_interval}", cells, numeric=True)
-
-
-def _heading(name: Any, table: pd.DataFrame) -> str:
-    return "" if name is None else metric_names(table).get(name) or _cell(name)
+    return [f"{heading}{', %' * shares}{' (95% interval)' * has_interval}", *cells]
 
 
 def _cell(value: Any) -> str:

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import combinations
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.core.intervals import difference_error, two_sided_p_value
+from qa_lab.core.intervals import difference_error, p_value
 from qa_lab.core.messages import InputError, counted, named_apart, notice
 from qa_lab.core.protocol import Array
-from qa_lab.stats.comparison import common_metric, paired, with_ids
+from qa_lab.stats.comparison import common_metric, paired
 from qa_lab.stats.repeats import typical
 from qa_lab.stats.slices import (
     METRICS,
@@ -21,16 +20,16 @@ from qa_lab.stats.slices import (
     metric_names,
     name_of,
     question_means,
+    question_numbers,
     require_answers,
     score_table,
     tidy,
 )
 
-Systems: TypeAlias = pd.DataFrame | Sequence[pd.DataFrame]
 FAMILY_ERROR_RATE = 0.05
 
 
-def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
+def leaderboard(results: pd.DataFrame | Sequence[pd.DataFrame], *, metric: str | None = None) -> pd.DataFrame:
     """Each system's scores on the questions that all share, best first. Give a list of tables, or a stack.
 
     `beats` names the systems that it is really better than, by paired tests corrected for the number of pairs,
@@ -43,18 +42,17 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
         require_answers(tables[0])
     systems = dict(zip(named_apart(map(name_of, tables)), tables, strict=True))
     every = pd.concat({name: question_means(rows, metric) for name, rows in systems.items()}, axis=1)
-    if (means := every.dropna()).empty:
+    if not (ranked := every.notna().all(axis=1).to_numpy()).any():
         raise InputError(f"No question has a score for {metric} from every system")
-    if len(means) < len(every):
-        notice(f"Ranking on the {counted(len(means), 'question')} with a score for every system, of {len(every):,}")
-    groups = roles.groups(tables[0].drop_duplicates("id").set_index("id", drop=False).loc[means.index])
+    if not ranked.all():
+        notice(f"Ranking on the {counted(ranked.sum(), 'question')} with a score for every system, of {len(every):,}")
+    means, groups = every[ranked], roles.groups(tables[0].drop_duplicates("id")[ranked])
     names, span = sorted(systems, key=lambda name: -means[name, "least"].mean()), Scale.of(means.to_numpy()).span
     pairs = list(combinations(names, 2))
     gaps = [(means[better, "least"] - means[worse, "most"]).to_numpy() for better, worse in pairs]
-    p_values = np.array([two_sided_p_value(max(gap.mean(), 0), *difference_error(gap, groups, span)) for gap in gaps])
+    p_values = np.array([p_value(max(gap.mean(), 0), *difference_error(gap, groups, span)) for gap in gaps])
     real = [pair for pair, holds in zip(pairs, _holm(p_values), strict=True) if holds]
-    ranked = set(means.index.tolist())
-    stack = pd.concat(with_ids(systems[name], ranked).assign(model=name) for name in names)
+    stack = pd.concat(rows[ranked[question_numbers(rows)]].assign(model=name) for name, rows in systems.items())
     masks = [stack["model"].eq(name).to_numpy() for name in names]
     table = tidy(score_table(stack, masks, pd.Index(names, name="model"), metric))
     table.insert(0, "rank", [1 + sum(worse == name for _, worse in real) for name in names])
@@ -62,11 +60,11 @@ def leaderboard(results: Systems, *, metric: str | None = None) -> pd.DataFrame:
     return table.rename_axis(columns=f"ranked by {metric_names(table).get(metric, metric)}")
 
 
-def unsolved(results: Systems) -> pd.DataFrame:
+def unsolved(results: pd.DataFrame | Sequence[pd.DataFrame]) -> pd.DataFrame:
     """The questions that every system gets wrong in all of its answers, as rows of the best system's results."""
-    tables = sorted(paired(each_system(results)), key=ability, reverse=True)
-    lost = set.intersection(*(never_right(rows) for rows in tables))
-    return typical(with_ids(tables[0], lost))
+    tables = paired(each_system(results))
+    lost, rows = set.intersection(*map(never_right, tables)), typical(max(tables, key=ability))
+    return rows[[id_ in lost for id_ in rows["id"]]]
 
 
 def never_right(rows: pd.DataFrame) -> set[str]:

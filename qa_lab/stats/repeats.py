@@ -9,13 +9,7 @@ from qa_lab.core.intervals import over_range, score_interval
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system
-from qa_lab.stats.slices import (
-    ends_of,
-    per_system,
-    question_numbers,
-    require_scores,
-    with_range,
-)
+from qa_lab.stats.slices import ends_of, per_system, question_numbers, require_scores, with_range
 
 STEADINESS = {
     "always": "every answer is right",
@@ -46,17 +40,19 @@ def pass_at_k(results: pd.DataFrame) -> pd.DataFrame:
     return per_system(_repeated(results), _pass_at_k)
 
 
+def tally(rows: pd.DataFrame) -> list[Array]:
+    """For each question: how many of its answers have a verdict, and the least and the most that are right."""
+    questions, (least, most) = question_numbers(rows), ends_of(rows, "judged")
+    return [np.bincount(questions, each).astype(int) for each in (~np.isnan(least), least == 1, most == 1)]
+
+
 def with_steadiness(rows: pd.DataFrame) -> pd.DataFrame:
     """Every answer, with its question's `samples`, `right` and `steadiness`."""
-    questions = question_numbers(rows)
-    right, wrong, undecided = (
-        np.bincount(questions, each(rows))[questions] for each in (roles.is_right, roles.is_wrong, roles.is_undecided)
-    )
-    samples = right + wrong + undecided
-    names = np.select([right * wrong > 0, undecided > 0, right > 0], ["sometimes", roles.UNDECIDED, "always"], "never")
+    samples, right, most = np.take(tally(rows), question_numbers(rows), axis=1)
+    cases = {"sometimes": (right > 0) & (most < samples), roles.UNDECIDED: most > right, "always": right > 0}
+    names = pd.Series(np.select(list(cases.values()), list(cases), "never"), rows.index).where(samples > 0)
     rows = roles.making_room(rows, () if set(ADDED) <= set(roles.extra_outcomes(rows)) else ADDED)
-    rows = rows.assign(samples=samples.astype(int), right=right.astype(int), steadiness=names)
-    return roles.with_outcomes(rows.assign(steadiness=rows["steadiness"].where(samples > 0)), ADDED)
+    return roles.with_outcomes(rows.assign(samples=samples, right=right, steadiness=names), ADDED)
 
 
 def typical(rows: pd.DataFrame, preferred: Array | None = None) -> pd.DataFrame:
@@ -97,7 +93,7 @@ def _repeated(results: pd.DataFrame) -> pd.DataFrame:
 
 def _pass_at_k(rows: pd.DataFrame) -> pd.DataFrame:
     questions, groups, table = question_numbers(rows), roles.groups(rows), {}
-    samples, right = np.bincount(questions), [np.bincount(questions, end) for end in ends_of(rows, "judged")]
+    samples, *right = tally(rows)
     for k in range(1, samples.max() + 1):
         # Blank with fewer than k samples.
         none, every = (hypergeom.pmf(hits, samples, right, k)[:, questions] for hits in (0, k))

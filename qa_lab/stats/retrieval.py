@@ -63,6 +63,7 @@ def blame(
 
     Right answers are asked again too, since a perfect retriever would lose the lucky ones. If the table was judged
     by a function or a model of your choice, give that as `using`. `save` and `workers` work as in `evaluate`.
+    It adds `alone_prediction` and `alone_correct`, which is blank where the answer is undecided or wasn't asked for.
     """
     results = one_system(_retrieving(results), "qa.blame")
     reader = suited_to(as_model(reader), results)

@@ -4,7 +4,7 @@ An undecided answer may be right or wrong, so each row has two `ends`: its least
 worked out at both, and a finding must hold at the end that favours it least.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,14 +64,24 @@ def sliced(results: pd.DataFrame, by: Any) -> tuple[Sequence[Array], pd.Index]:
     """The rows of each slice that `by` names, as `scores` takes it, and the slices' labels."""
     parts = [by] if _is_column(results, by) or isinstance(by, str) or not isinstance(by, Iterable) else list(by)
     columns = [part for part in parts if _is_column(results, part)]
-    if not _is_column(results, by) and all(pd.api.types.is_bool_dtype(results[column]) for column in columns):
-        return _queried(results, parts)
-    if columns != parts:
+    are_queries = not _is_column(results, by) and all(pd.api.types.is_bool_dtype(results[name]) for name in columns)
+    if not are_queries and columns != parts:
         raise InputError(
             f"Expected by to list either columns or queries. Received: the column {columns[0]!r}, "
             f"with {next(part for part in parts if part not in columns)!r}, which is not a column."
         )
-    return _crossed(results, list(dict.fromkeys(columns)))
+    if are_queries:
+        levels = {"slice": {query: mask_of(results, query) for query in parts}}
+    else:  # cut on the whole table, so that every system gets the same ranges
+        levels = {name: {part.label: part.mask for part in slices_of(results, name)} for name in columns}
+    if len(by_system(results)) > 1 and "model" not in levels:
+        levels = {"model": {part.label: part.mask for part in slices_of(results, "model")}} | levels
+    cells: dict[tuple[str, ...], Array] = {(): np.ones(len(results), bool)}
+    for level in levels.values():
+        crossed = (((*labels, label), mask & level[label]) for labels, mask in cells.items() for label in level)
+        cells = {labels: mask for labels, mask in crossed if are_queries or mask.any()}
+    index = pd.MultiIndex.from_tuples(list(cells), names=list(levels))
+    return list(cells.values()), index if len(levels) > 1 else index.get_level_values(0)
 
 
 def kind_shares(results: pd.DataFrame) -> pd.DataFrame:
@@ -233,15 +243,10 @@ def chosen_metric(rows: pd.DataFrame, metric: str | None, unless_judged: str) ->
 
 
 def ends_of(rows: pd.DataFrame, metric: str) -> Array:
-    """Each row's least score, and then each row's most."""
-    least = values_of(rows, metric)
-    return np.array([least, least + roles.is_undecided(rows) if metric == "judged" else least])
-
-
-def values_of(rows: pd.DataFrame, metric: str) -> Array:
-    """Each row's least score, or NaN where it has none."""
+    """Each row's least score, and then each row's most. Both are NaN where it has none."""
     if metric == "judged":
-        return np.where(roles.is_scored(rows), roles.is_right(rows), np.nan)
+        verdicts = roles.verdicts(rows)
+        return np.where(verdicts == "", np.nan, [verdicts == roles.RIGHT, verdicts != roles.WRONG])
     cells = rows[metric]
     numbers = cells if cells.dtype.kind in "biuf" else pd.to_numeric(cells.astype(object), errors="coerce")
     values = numbers.to_numpy(float, na_value=np.nan)
@@ -249,7 +254,7 @@ def values_of(rows: pd.DataFrame, metric: str) -> Array:
         raise InputError(
             f"Expected the metric {metric} to hold numbers, or true and false. Received: {cells[unusable].iloc[0]}"
         )
-    return values
+    return np.array([values, values])
 
 
 def question_numbers(rows: pd.DataFrame) -> Array:
@@ -298,31 +303,3 @@ def _say_if_judges_differ(results: pd.DataFrame) -> None:
 
 def _is_column(results: pd.DataFrame, name: Any) -> bool:
     return pd.api.types.is_hashable(name) and name in results.columns
-
-
-def _crossed(results: pd.DataFrame, columns: list[Hashable]) -> tuple[list[Array], pd.Index]:
-    if len(by_system(results)) > 1 and "model" not in columns:
-        columns = ["model", *columns]
-    cells: dict[tuple[str, ...], Array] = {(): np.ones(len(results), bool)}
-    for column in columns:  # cut on the whole table, so that every system gets the same ranges
-        parts = slices_of(results, column)
-        cells = {
-            (*labels, part.label): both
-            for labels, mask in cells.items()
-            for part in parts
-            if (both := mask & part.mask).any()
-        }
-    index = pd.MultiIndex.from_tuples(list(cells), names=columns)
-    return list(cells.values()), index if len(columns) > 1 else index.get_level_values(0)
-
-
-def _queried(results: pd.DataFrame, queries: list[str]) -> tuple[list[Array], pd.Index]:
-    masks, systems = [mask_of(results, query) for query in queries], list(by_system(results))
-
-    def names_its_system(query: str, mask: Array) -> bool:
-        return results["model"][mask].nunique() < 2 and bool((mask != mask_of(results.assign(model=""), query)).any())
-
-    if len(systems) < 2 or all(map(names_its_system, queries, masks)):
-        return masks, pd.Index(queries, name="slice")
-    masks = [results["model"].astype(str).eq(system).to_numpy() & mask for system in systems for mask in masks]
-    return masks, pd.MultiIndex.from_product([systems, queries], names=["model", "slice"])

@@ -1,13 +1,13 @@
 """Questions whose gold may be at fault, ranked for a person to read."""
 
 import string
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import regex
 
 from qa_lab.core import roles
 from qa_lab.core.messages import InputError, notice
@@ -24,11 +24,14 @@ from qa_lab.stats.repeats import typical
 from qa_lab.stats.slices import each_system
 
 LONGEST_WORD = 40  # how far to look on each side of a gold, for the rest of a word that it cuts
+_ONLY_PUNCTUATION = regex.compile(rf"[\s\p{{P}}{regex.escape(string.punctuation)}]*")
 
 
 class Doubt(NamedTuple):
+    question: int
     weight: float  # from 0 to 1. It orders the list, and is no probability
     reason: str
+    system: int = 0  # whose row shows it, counting from the best
 
 
 def suspect_golds(results: Any) -> pd.DataFrame:
@@ -39,27 +42,23 @@ def suspect_golds(results: Any) -> pd.DataFrame:
     answered a question several times has one voice, which is its typical answer.
     """
     tables = paired(each_system(_as_results(results)))
-    if not (ids := list(dict.fromkeys(tables[0]["id"][roles.has_gold(tables[0])]))):
+    if not (has_gold := np.all([roles.has_gold(rows.drop_duplicates("id")) for rows in tables], axis=0)).any():
         raise InputError("Expected questions with golds to check. Received: questions that have none")
     tables.sort(key=ability, reverse=True)
     abilities = np.array([ability(rows) for rows in tables]) + 0.01  # so that some weight is left if all score 0
-    tables = [rows.iloc[pd.Index(rows["id"]).get_indexer(ids)] for rows in map(typical, tables)]
+    tables = [typical(rows)[has_gold] for rows in tables]
     if len(tables) < 2:
         notice("Checked only the golds themselves. With two or more systems' results, it also finds where they agree.")
-    rows = tables[0]
-    doubts = [list(_faults(row)) for row in rows.itertuples()]
-    for at, doubt in _asked_twice(rows):
-        doubts[at].append(doubt)
-    shown = np.zeros(len(rows), int)
-    for at, system, doubt in _agreements(tables, abilities):
-        doubts[at].append(doubt)
-        shown[at] = system
+    doubts: list[list[Doubt]] = [[] for _ in range(len(tables[0]))]
+    for doubt in (*_faults(tables[0]), *_asked_twice(tables[0]), *_agreements(tables, abilities)):
+        doubts[doubt.question].append(doubt)
     findings = {
         "suspicion": [1 - np.prod([1 - doubt.weight for doubt in each]) for each in doubts],
         "suspect_reason": ["; ".join(doubt.reason for doubt in sorted(each, reverse=True)) for each in doubts],
     }
+    shown = np.array([max((doubt.system for doubt in each), default=-1) for each in doubts])
     suspects = pd.concat([table.assign(**findings)[shown == system] for system, table in enumerate(tables)])
-    suspects = shuffled(suspects[suspects["suspicion"] > 0], seed=0)  # so that ties don't favour the first articles
+    suspects = shuffled(suspects, seed=0)  # so that ties don't favour the first articles
     return suspects.sort_values("suspicion", ascending=False, kind="stable").reset_index(drop=True)
 
 
@@ -73,17 +72,13 @@ def _as_results(given: Any) -> Any:
     return results_table(questions, list(map(Unanswered, questions["id"])), "no system")
 
 
-def _faults(row: Any) -> Iterator[Doubt]:
-    for gold in dict.fromkeys(row.answers):
-        if all(map(_is_punctuation, "".join(gold.split()))):
-            yield Doubt(0.95, f"the gold “{gold}” is only punctuation")
-    for start, end in gold_spans(row.answers, row.answer_starts):
-        if word := _word_cut(row.context, (start, end)):
-            yield Doubt(0.6, f"the gold “{row.context[start:end]}” is marked partway through “{word}”")
-
-
-def _is_punctuation(character: str) -> bool:
-    return character in string.punctuation or unicodedata.category(character).startswith("P")
+def _faults(rows: pd.DataFrame) -> Iterator[Doubt]:
+    for at, row in enumerate(roles.records(rows, roles.INPUTS)):
+        for gold in filter(_ONLY_PUNCTUATION.fullmatch, dict.fromkeys(row["answers"])):
+            yield Doubt(at, 0.95, f"the gold “{gold}” is only punctuation")
+        for start, end in gold_spans(row["answers"], row["answer_starts"]):
+            if word := _word_cut(row["context"], (start, end)):
+                yield Doubt(at, 0.6, f"the gold “{row['context'][start:end]}” is marked partway through “{word}”")
 
 
 def _word_cut(context: str, gold: Span) -> str | None:
@@ -93,7 +88,7 @@ def _word_cut(context: str, gold: Span) -> str | None:
     return next(cut, None)
 
 
-def _asked_twice(rows: pd.DataFrame) -> Iterator[tuple[int, Doubt]]:
+def _asked_twice(rows: pd.DataFrame) -> Iterator[Doubt]:
     """The same question on the same passage. On another passage, it may well have another answer."""
     ids, golds, askings = rows["id"].tolist(), rows["answers"].tolist(), defaultdict(list)
     for at, (context, question) in enumerate(zip(rows["context"], rows["question"], strict=True)):
@@ -105,10 +100,10 @@ def _asked_twice(rows: pd.DataFrame) -> Iterator[tuple[int, Doubt]]:
                 other = min(others, key=lambda other: len(accepted[other] & own))
                 theirs = ", ".join(f"“{gold}”" for gold in dict.fromkeys(golds[other])) or "none"
                 reason = f"question {ids[other]} is the same, with other golds: {theirs}"
-                yield at, Doubt(0.2 if accepted[other] & own else 0.7, reason)
+                yield Doubt(at, 0.2 if accepted[other] & own else 0.7, reason)
 
 
-def _agreements(tables: Sequence[pd.DataFrame], abilities: Array) -> Iterator[tuple[int, int, Doubt]]:
+def _agreements(tables: Sequence[pd.DataFrame], abilities: Array) -> Iterator[Doubt]:
     """Each question on which two or more systems give one wrong answer, with the best of those systems."""
     predictions = [roles.final_answers(rows).tolist() for rows in tables]
     wrong = np.transpose(list(map(_contradicts_gold, tables)))
@@ -124,7 +119,7 @@ def _agreements(tables: Sequence[pd.DataFrame], abilities: Array) -> Iterator[tu
         weight = abilities[systems].sum() / abilities.sum() * (1 - 0.5 ** len(systems)) * 0.9 ** (support - 1)
         against = "which no gold matches" if golds else "though it is marked unanswerable"
         reason = f"{len(systems)} of {len(tables)} systems answer “{predictions[systems[0]][at]}”, {against}"
-        yield at, systems[0], Doubt(weight, reason)
+        yield Doubt(at, weight, reason, systems[0])
 
 
 def _contradicts_gold(rows: pd.DataFrame) -> Array:

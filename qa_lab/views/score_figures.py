@@ -94,26 +94,26 @@ def _series(name: str | None, rows: pd.DataFrame, value: str, reference: str | N
     index = pd.MultiIndex.from_arrays([labels, labels.groupby(labels).cumcount()])
     figures = rows.reindex(columns=["n", *with_range(value), reference]).to_numpy(float, na_value=np.nan)
     table = pd.DataFrame(figures, index, ["n", "value", "most", "low", "high", "reference"])
-    shown = "not flagged" if value == "judged" and rows.attrs.get(OF_FLAGS) else value
+    shown = "not flagged" if value == "judged" and rows.attrs.get(OF_FLAGS) else VALUE_NAMES.get(value, value)
     return _Series(name, shown, reference, value != "n" and are_shares(rows[value], rows), table)
 
 
 def _draw(ax: Axes, series: list[_Series]) -> None:
     every = pd.concat(one.table for one in series)
     rows, has_intervals = every.index.unique(), every["low"].notna().any()
-    values = dict.fromkeys(VALUE_NAMES.get(one.value, one.value) for one in series)
+    values = dict.fromkeys(one.value for one in series)
     legend: dict[Artist, str] = {}
     references: dict[str, Artist] = {}
     for number, one in enumerate(series):
-        table, colour = one.table, COLOURS[number % len(COLOURS)]
+        table, colour, shape = one.table, COLOURS[number % len(COLOURS)], SHAPES[number % len(SHAPES)]
         heights = rows.get_indexer(table.index) + 0.8 * ((number + 1) / (len(series) + 1) - 0.5)
         ax.hlines(heights, table["low"], table["high"], color=colour, linewidth=2, alpha=0.6, gid=_OURS)
-        [dots] = ax.plot(table["value"], heights, SHAPES[number % len(SHAPES)], color=colour, gid=_OURS)
+        [dots] = ax.plot(table["value"], heights, shape, color=colour, gid=_OURS)
         if table["most"].notna().any():
             ax.hlines(heights, table["value"], table["most"], color=colour, linewidth=6, alpha=0.6, gid=_OURS)
-            ax.plot(table["most"], heights, SHAPES[number % len(SHAPES)], color=colour, gid=_OURS)
+            ax.plot(table["most"], heights, shape, color=colour, gid=_OURS)
         _DRAWN[dots] = one
-        unnamed = VALUE_NAMES.get(one.value, one.value) if len(values) > 1 else f"table {number + 1}"
+        unnamed = one.value if len(values) > 1 else f"table {number + 1}"
         if table["value"].notna().any():
             legend[dots] = one.name or (unnamed if len(series) > 1 else "measured")
         if one.reference is not None:

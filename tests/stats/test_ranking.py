@@ -4,7 +4,7 @@ import pytest
 
 import qa_lab as qa
 from qa_lab.stats.ranking import _holm
-from tests.stats.tables import flawless, simulated, with_verdicts
+from tests.stats.tables import flawless, repeated, simulated, with_verdicts
 
 
 def test_a_leaderboard_tells_real_gaps_from_chance(results):
@@ -60,3 +60,13 @@ def test_systems_of_one_name_are_ranked_apart_and_their_rows_keep_it(results):
 def test_unsolved_gives_the_best_systems_rows(results):
     better = pd.concat([flawless(results[:200], "better"), results[200:].assign(model="better")])
     pd.testing.assert_frame_equal(qa.unsolved([results, better]), better.query("em == 0"))
+
+
+def test_the_order_of_a_tables_rows_changes_no_pairing():
+    first, second = (repeated(np.random.default_rng(seed), 40, 4).assign(model=str(seed)) for seed in range(2))
+    first = first.assign(em=first["em"].mask(first["id"] == 3), f1=first["f1"].mask(first["id"] == 3))
+    mixed = first.query("id > 0").sample(frac=1, random_state=0)
+    expected, found = qa.compare(first.query("id > 0"), second), qa.compare(mixed, second)
+    assert found.rows[["id", "outcome"]].equals(expected.rows[["id", "outcome"]])
+    pd.testing.assert_frame_equal(found.difference, expected.difference)
+    pd.testing.assert_frame_equal(qa.leaderboard([mixed, second]), qa.leaderboard([first[4:], second[::-1]]))

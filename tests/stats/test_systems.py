@@ -61,7 +61,7 @@ def test_a_list_of_columns_is_crossed_and_a_list_of_queries_is_not(results):
     assert crossed["em"].to_dict() == stack.groupby(["model", "question_type"])["em"].mean().to_dict()
     assert qa.scores(results, ["question_type", "answerable"]).index.names == ["question_type", "answerable"]
     assert qa.scores(results, ["answerable", "rival_sentence"])["n"].tolist() == [320, results["rival_sentence"].sum()]
-    assert qa.scores(stack, ["model == 'guess'", "model == 'flawless'"])["n"].tolist() == [320, 320]
+    assert qa.scores(stack, ["model == 'guess'"])["n"].droplevel("slice").to_dict() == {"guess": 320, "flawless": 0}
     with pytest.raises(qa.InputError, match="either columns or queries"):
         qa.scores(results, ["question_type", "overlap > 0.5"])
 
