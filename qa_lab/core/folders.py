@@ -23,17 +23,20 @@ def in_home(path: PathLike) -> Path:
 
 def to_read(path: PathLike) -> Path:
     """The same place, so that a name reads back what was written to it. The working folder stands in if it is empty."""
+    found, here = _found(path), Path(path).expanduser()
+    if here.exists() and not here.samefile(found):
+        notice(f"Reading {found}, under QA_LAB_HOME. There is another {path} in the working folder.")
+    return found
+
+
+def _found(path: PathLike) -> Path:
     in_place, here = in_home(path), Path(path).expanduser().absolute()
-    if not in_place.exists():
-        return here if here.exists() else in_place
-    if here.exists() and not here.samefile(in_place):
-        notice(f"Reading {in_place}, under QA_LAB_HOME. There is another {path} in the working folder.")
-    return in_place
+    return here if here.exists() and not in_place.exists() else in_place
 
 
 def system_name(file: PathLike) -> str:
     """The name of the system whose answers a file holds: its path from the nearest familiar folder."""
-    path = Path(os.path.normpath(to_read(file)))
+    path = Path(os.path.normpath(_found(file)))
     climbed = Path.cwd().joinpath(*(part for part in Path(file).parts if part == "..")).resolve()
     roots = (bundled("data") / "answers", in_home("."), climbed, Path.home())
     name = path.relative_to(next((root for root in roots if path.is_relative_to(root)), path.parent.parent))

@@ -210,6 +210,11 @@ def outcome_columns(rows: pd.DataFrame) -> list[str]:
     return [name for name in dict.fromkeys(names) if name in rows.columns]
 
 
+def added_columns(rows: pd.DataFrame) -> list[str]:
+    """The columns to drop before another system answers these questions."""
+    return [*outcome_columns(rows), *FEATURES] if is_results(rows) else [*extra_outcomes(rows), EXTRA_OUTCOMES]
+
+
 def extra_outcomes(rows: pd.DataFrame) -> list[str]:
     return [name for name in recorded(rows, EXTRA_OUTCOMES) if name in rows.columns]
 

@@ -13,13 +13,13 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.core.folders import PathLike
+from qa_lab.core.folders import PathLike, system_name
 from qa_lab.core.messages import InputError, counted, notice, require_choice, some_of
 from qa_lab.core.metrics import RULES, normalize
 from qa_lab.core.protocol import Example, Retrieved
 from qa_lab.core.text import is_unspaced
 from qa_lab.formats.columns import NUMBER, Doubtful, Schema, as_text, is_blank, named
-from qa_lab.formats.downloads import dataset_path
+from qa_lab.formats.downloads import SQUAD_FILES, dataset_path
 from qa_lab.formats.golds import choose_gold, golds_as_loaded, golds_as_meant, located
 from qa_lab.formats.ids import made_ids, take_systems, varies, with_golds_joined, with_samples
 from qa_lab.formats.layouts import DETAILS, LOADED, NAMES
@@ -30,6 +30,7 @@ from qa_lab.formats.tables import Expected, Table, Told, read_table
 DataSource: TypeAlias = PathLike | pd.DataFrame | Iterable[Mapping[str, Any]]
 COLUMNS = list(roles.INPUTS)
 MAX_PASSAGE_CHARACTERS = 2_000_000
+FILES_SYSTEM = "system"  # in a dataset's attrs: the name for the answers that its file holds, which tags are tied to
 SWAPPED = "the arguments are swapped: the dataset comes first"
 _HINTS = Schema({role: NAMES[role] for role in (*COLUMNS, "prediction")}, expected=("question", "answers"))
 _DATASET = Expected("the dataset", NAMES, _HINTS, [LOADED])
@@ -47,8 +48,13 @@ def load_dataset(
 
     `columns` gives a header or a dotted path for a role, as in `{"context": "Body", "question": "vars.query"}`, and
     `rows` is the path to the rows. `layout` names the tool that wrote the file, if it isn't recognised.
-    `rules` chooses how answers are scored: `1.1`, `2.0`, `hotpot`, `characters`, `literal`,
-    or MLQA's, such as `mlqa-de`.
+    `rules` chooses how answers are scored: `1.1`, `2.0`, `hotpot`, `characters`, `literal`, or `mlqa-` and one of
+    `ar`, `de`, `en`, `es`, `hi`, `vi` and `zh`. A `rules` column gives each row its own.
+
+    A gold whose offset is missing or wrong moves to its nearest occurrence as whole words. One that is not in the
+    passage gets -1, is scored by its text, and is never trained on. Rows that share an id and differ only in their
+    golds are one question. Your own columns become numbers unless that would change a text such as `007`. In Excel, a
+    merged cell holds for each of its rows, and a plain number, percentage or price reads as it is shown.
     """
     told = Told.of(columns, rows, layout)
     table = read_dataset(source, told)
@@ -105,11 +111,14 @@ def checked(table: Table, rules: str | None = None) -> pd.DataFrame:
         table.headers["prediction"] = spare[0]  # since it is not the gold
     data = _with_own_columns(data, table)
 
-    if table.frame is None:
-        data.attrs = {"dataset": {"name": table.file, "questions": data["id"].nunique()}} if table.file else {}
-        return data
-    data.attrs = dict(table.frame.attrs)
-    return data[table.frame.columns] if table.layout is LOADED and set(data) == set(table.frame) else data
+    if table.frame is not None:
+        data.attrs = dict(table.frame.attrs)
+        return data[table.frame.columns] if table.layout is LOADED and set(data) == set(table.frame) else data
+    if table.file:  # attrs are saved and reported, and the user's folders are private
+        name = table.file if table.file in SQUAD_FILES else os.path.basename(table.file)
+        data.attrs["dataset"] = {"name": name, "questions": data["id"].nunique()}
+        data.attrs[FILES_SYSTEM] = system_name(table.file)
+    return data
 
 
 def _require_questions(table: Table) -> None:
@@ -119,20 +128,17 @@ def _require_questions(table: Table) -> None:
         advice = f"{table.advice('question', 'answers')} If these are predictions, {SWAPPED}."
         raise InputError(f"{table.name}: expected a column for question, with a text in each row. {advice}")
     if isinstance(table.get("context")[0], list):
-        how = " or ".join(
-            f'columns={{"{role}": "{table.headers["context"]}"}}' for role in ("passages", "gold_passages")
-        )
+        header = table.headers["context"]
+        how = f'columns={{"passages": "{header}"}} or columns={{"gold_passages": "{header}"}}'
         raise InputError(f"{table.place(0)}: the passage is a list. Say whether it was retrieved or is right: {how}.")
 
 
 def _say_if_absent(table: Table, role: str, what: str) -> None:
     """In case the column was only misnamed."""
     if role not in table.headers and role not in table.declared:
-        spare = table.spare()
-        how = f'holds them, name it with columns={{"{role}": "NAME"}}, or --column {role}=NAME.'
-        notice(
-            f"{table.name} {what}." + (f" If one of the other columns ({some_of(spare, 10)}) {how}" if spare else "")
-        )
+        how = f'name it with columns={{"{role}": "NAME"}}, or --column {role}=NAME'
+        advice = f" If one of the other columns ({some_of(table.spare(), 10)}) holds them, {how}."
+        notice(f"{table.name} {what}.{advice if table.spare() else ''}")
 
 
 def _context(cell: Any, gold_passages: list[Retrieved]) -> str:

@@ -13,7 +13,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import pyarrow
+import pyarrow.parquet
+from pyarrow import compute, types
 
 from qa_lab.core.messages import InputError
 from qa_lab.formats.columns import Row, Schema
@@ -32,10 +33,7 @@ def read_rows(path: Path, schema: Schema) -> list[Row]:
     if content.startswith(b"PAR1"):
         return numbered(_read_parquet(content, path), path)
     if content.startswith(b"PK\x03\x04"):
-        archive = _open_zip(content, path)
-        if samples := [name for name in archive.namelist() if re.fullmatch(r"samples/.+\.json", name)]:  # Inspect's
-            return numbered((_zipped_json(archive, name, content, path) for name in dict.fromkeys(samples)), path)
-        return read_excel(archive, content, path, schema)
+        return _read_zip(content, path, schema)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path} is an old .xls or a password-protected workbook. Save it as a plain .xlsx or CSV.")
     text = decode(content, path)
@@ -82,27 +80,27 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path} can't be read: {error.strerror}") from error
 
 
-def _open_zip(content: bytes, path: Path) -> zipfile.ZipFile:
+def _read_zip(content: bytes, path: Path, schema: Schema) -> list[Row]:
+    """A workbook, or Inspect's .eval log, which has a JSON file for each sample."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
-    except zipfile.BadZipFile as error:
+        _require_within_size(path, sum(member.file_size for member in archive.infolist()))
+        if samples := [name for name in dict.fromkeys(archive.namelist()) if re.fullmatch(r"samples/.+\.json", name)]:
+            return numbered((json.loads(_unzipped(archive, name, content)) for name in samples), path)
+        return read_excel(archive, content, path, schema)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
         raise InputError(f"{path} is not a readable .xlsx or .eval file; it may be truncated ({error})") from error
-    _require_within_size(path, sum(member.file_size for member in archive.infolist()))
-    return archive
 
 
-def _zipped_json(archive: zipfile.ZipFile, name: str, content: bytes, path: Path) -> Any:
+def _unzipped(archive: zipfile.ZipFile, name: str, content: bytes) -> bytes:
     member = archive.getinfo(name)
-    try:
-        if member.compress_type != _ZSTANDARD:
-            return json.loads(archive.read(member))
-        start = member.header_offset + 30  # past the member's header, which ends with the lengths of two more fields
-        start += sum(struct.unpack("<HH", content[start - 4 : start]))
-        return json.loads(
-            pyarrow.decompress(content[start : start + member.compress_size], member.file_size, "zstd", True)
-        )
-    except (zipfile.BadZipFile, zlib.error, struct.error, NotImplementedError, OSError, ValueError) as error:
-        raise InputError(f"{path}: {name} can't be read ({error})") from error
+    if member.compress_type != _ZSTANDARD:
+        return archive.read(member)
+    start = member.header_offset + 30  # past the member's header, which ends with the lengths of two more fields
+    start += sum(struct.unpack("<HH", content[start - 4 : start]))
+    return pyarrow.decompress(content[start : start + member.compress_size], member.file_size, "zstd", asbytes=True)
 
 
 def decode(content: bytes, path: Path) -> str:
@@ -135,9 +133,7 @@ def _parse_json(text: str, path: Path) -> list[tuple[int, Any]]:
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             cut_short = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
-            cause = (
-                "the JSON stops short, so the file looks truncated" if cut_short else f"not valid JSON ({error.msg})"
-            )
+            cause = "the JSON stops short, so it looks truncated" if cut_short else f"not valid JSON ({error.msg})"
             raise InputError(f"{path}, line {error.lineno}, column {error.colno}: {cause}") from error
         except RecursionError:
             raise InputError(f"{path}, line {line}: {too_deep}") from None
@@ -157,8 +153,6 @@ def _too_deep(value: Any) -> bool:
 
 
 def _read_parquet(content: bytes, path: Path) -> list[dict[str, Any]]:
-    import pyarrow.parquet  # slow to import
-
     try:
         _require_small_enough(content, path)
         return pyarrow.parquet.ParquetFile(io.BytesIO(content)).read().to_pylist()
@@ -168,8 +162,6 @@ def _read_parquet(content: bytes, path: Path) -> list[dict[str, Any]]:
 
 def _require_small_enough(content: bytes, path: Path) -> None:
     """A repeated cell is stored once, so the size that the file declares is only a floor."""
-    import pyarrow.parquet
-
     metadata = pyarrow.parquet.read_metadata(io.BytesIO(content))
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
@@ -184,12 +176,10 @@ def _require_small_enough(content: bytes, path: Path) -> None:
 
 
 def _unpacked_size(array: Any) -> int:
-    from pyarrow import ListArray, compute, types
-
     if types.is_dictionary(array.type) and not types.is_primitive(array.type.value_type):
         return compute.sum(compute.binary_length(array.dictionary).take(array.indices)).as_py() or 0
     if types.is_struct(array.type):
         return sum(map(_unpacked_size, array.flatten()))
-    if isinstance(array, ListArray) or types.is_large_list(array.type) or types.is_fixed_size_list(array.type):
+    if isinstance(array, pyarrow.ListArray | pyarrow.LargeListArray | pyarrow.FixedSizeListArray):
         return _unpacked_size(array.values)
     return array.nbytes

@@ -32,9 +32,8 @@ def take_passages(table: Table) -> tuple[list[Ranked] | None, list[list[Retrieve
     cells = _take_lists(table, "passages")
     if all(cell is ABSENT for cell in cells) and "retrieved_ids" not in table.headers:
         return None, [[] for _ in cells]
-    cells = table.each(lambda cell: unprint(cell, "list of passages"), cells)
     ranked = table.each(with_names, cells, table.take("retrieved_ids"))
-    marked = table.each(lambda cell: [_passage(item) for item in as_list(cell) if _is_marked(item)], cells)
+    marked = table.each(_marked, cells)
     listed = [passage for passages in ranked for passage in passages or ()]
     if any("has_answer" in passage for passage in listed):
         ranked = [passages and [{"has_answer": None} | passage for passage in passages] for passages in ranked]
@@ -45,7 +44,7 @@ def take_passages(table: Table) -> tuple[list[Ranked] | None, list[list[Retrieve
 
 def take_gold_passages(table: Table, marked: list[list[Retrieved]]) -> tuple[list[list[Retrieved]], list[str]]:
     """The passages that each row should have been given, and whether it needs all of them or any."""
-    cells = table.each(lambda cell: unprint(cell, "list of passages"), _take_lists(table, "gold_passages"))
+    cells = _take_lists(table, "gold_passages")
     items = [item for cell in cells for item in as_list(cell)]
     labels = sum(isinstance(item, str) and is_label(item) for item in items)
     if table.layout in (PLAIN, LOADED) and labels > len(items) / 2:  # ids or titles, in the place of texts
@@ -63,9 +62,8 @@ def passages_in(data: pd.DataFrame) -> list[Ranked]:
     """Each row's ranked passages, in a loaded dataset. A user's own column of that name doesn't count."""
     lists = [cell if isinstance(cell, list) else None for cell in data.get("passages", [None] * len(data))]
     first = next((cell[0] for cell in lists if cell), None)
-    return (
-        lists if first is None or (isinstance(first, dict) and first.keys() >= _FIELDS.keys()) else [None] * len(data)
-    )
+    are_ours = first is None or (isinstance(first, dict) and first.keys() >= _FIELDS.keys())
+    return lists if are_ours else [None] * len(data)
 
 
 def joined(passages: Iterable[Retrieved]) -> str:
@@ -91,7 +89,7 @@ def _take_lists(table: Table, role: str) -> list[Any]:
             if cells and (named([header], _RETRIEVED_ANYWAY) or all(map(_may_be_passages, cells))):
                 table.headers[role] = header
                 break
-    return table.take(role)
+    return table.each(lambda cell: unprint(cell, "list of passages"), table.take(role))
 
 
 def _may_be_passages(cell: Any) -> bool:
@@ -125,8 +123,9 @@ def _needed(cell: Any, usual: str) -> str:
     return needed
 
 
-def _is_marked(item: Any) -> bool:
-    return isinstance(item, dict) and bool(item.get("isgold") or item.get("is_supporting"))
+def _marked(cell: Any) -> list[Retrieved]:
+    objects = (item for item in as_list(cell) if isinstance(item, dict))
+    return [_passage(item) for item in objects if item.get("isgold") or item.get("is_supporting")]
 
 
 def _is_ours(item: Any) -> bool:

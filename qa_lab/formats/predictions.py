@@ -17,7 +17,7 @@ from qa_lab.core.protocol import Answer, Unanswered, content_hash
 from qa_lab.core.writing import write_file
 from qa_lab.formats.answers import take_answers, with_passages
 from qa_lab.formats.columns import Schema, as_number, as_text, is_blank, named
-from qa_lab.formats.datasets import SWAPPED, DataSource, checked, read_dataset
+from qa_lab.formats.datasets import FILES_SYSTEM, SWAPPED, DataSource, checked, read_dataset
 from qa_lab.formats.files import read_bytes
 from qa_lab.formats.ids import take_systems, varies, with_samples
 from qa_lab.formats.layouts import (
@@ -74,9 +74,8 @@ def load_predictions(data: DataSource, source: Any, told: Told, rules: str | Non
     if isinstance(source, str) and not to_read(source).exists():
         raise InputError(f"There is no predictions file {source}. For a model, pass qa.load_system({source!r}).")
     # A dataset can't be without its questions, nor can predictions always be without their ids.
-    of_data = {
-        role: path for role, path in told.columns.items() if role not in _ANSWERED and (path or role != "question")
-    }
+    for_data = {role: path for role, path in told.columns.items() if role not in _ANSWERED}
+    of_data = {role: path for role, path in for_data.items() if path or role != "question"}
     of_source = {role: path for role, path in told.columns.items() if path or role != "id"}
     table = read_table(source, _PREDICTIONS, replace(told, columns=of_source, if_it_fits=True))
     dataset = read_dataset(data, replace(told, columns=of_data, if_it_fits=table.layout is told.layout))
@@ -95,7 +94,7 @@ def questions_in(data: pd.DataFrame) -> tuple[pd.DataFrame, list[Ranked]]:
                 f"The data holds what several systems retrieved ({some_of(data['model'].unique())}). "
                 f'Choose one, as in data.query("model == {data["model"].iloc[0]!r}").'
             )
-        kept = (*roles.INPUTS, *roles.GOLD_PASSAGES, *_outcomes(data), "passages")
+        kept = (*roles.INPUTS, *roles.GOLD_PASSAGES, *roles.added_columns(data), "passages")
         answered = [name for name in data if name not in kept and varies(data, name)]
         return _unanswered(data.drop_duplicates("id").reset_index(drop=True), answered)
     return _unanswered(data)
@@ -106,10 +105,9 @@ def load_no_answer_scores(source: Any) -> dict[str, float]:
     table = read_table(source, _SCORES, Told())
     if not table.headers.keys() >= {"id", "no_answer"}:
         raise InputError(f"{table.name}: expected the columns id and no_answer_probability. {table.advice()}")
-    scores = table.each(
-        lambda id_, cell: (_id(id_), as_number(cell, "no-answer score")), *map(table.get, _SCORES.names)
-    )
-    return {id_: score for id_, score in scores if score is not None}
+    ids = table.each(_id, table.get("id"))
+    scores = table.each(lambda cell: as_number(cell, "no-answer score"), table.get("no_answer"))
+    return {id_: score for id_, score in zip(ids, scores, strict=True) if score is not None}
 
 
 def write_predictions(answers: Mapping[str, str], path: PathLike) -> None:
@@ -124,15 +122,11 @@ def holds_only_answers(path: Path) -> bool:
     return are_texts and not named(old, (*_IDS, *NAMES["question"]))  # a JSON Lines file of one row is not one
 
 
-def _outcomes(data: pd.DataFrame) -> list[str]:
-    return [*roles.outcome_columns(data), *roles.FEATURES] if roles.is_results(data) else roles.extra_outcomes(data)
-
-
 def _unanswered(data: pd.DataFrame, answered: Sequence[Any] = ()) -> tuple[pd.DataFrame, list[Ranked]]:
     """The rows without these columns or any other outcome, and their ranked passages."""
     fetched = passages_in(data)
     ranked = ["passages"] if any(passages is not None for passages in fetched) else []
-    return data.drop(columns=[*answered, *_outcomes(data), *ranked, roles.EXTRA_OUTCOMES], errors="ignore"), fetched
+    return data.drop(columns=[*answered, *roles.added_columns(data), *ranked], errors="ignore"), fetched
 
 
 def _own_predictions(table: Table, data: pd.DataFrame) -> Predictions:
@@ -151,7 +145,7 @@ def _own_predictions(table: Table, data: pd.DataFrame) -> Predictions:
     cells = {header: data[header].tolist() for header in headers.values()}
     table = replace(table, layout=LOADED if results is None else RESULTS, is_sheet=True, cells=cells, headers=headers)
     answers = take_answers(table, data["id"].tolist(), ranked)
-    name = _default_name(data.attrs.get("dataset", {}).get("name"))
+    name = data.attrs.get(FILES_SYSTEM, "predictions")
     return Predictions(name, questions, answers, cells.get("model"), outcomes, results)
 
 
@@ -173,17 +167,15 @@ def _matched(table: Table, data: pd.DataFrame) -> Predictions:
     given = [Unanswered(id_) if row < 0 else answers[row] for id_, row in pairs[["id", "row"]].to_numpy().tolist()]
     given = with_passages(given, [fetched[place] for place in pairs["place"]])
     questions = questions.iloc[pairs["place"]].reset_index(drop=True)
-    own = _own_columns(table).reindex(pairs["row"]).reset_index(drop=True)
+    own = _in_order(_own_columns(table), pairs["row"])
     if pairs.duplicated(["model", "id"]).any():
         keys = pairs.join(own.filter([roles.SAMPLE]).fillna(0))
         samples = with_samples(keys, table, has_systems=True)[roles.SAMPLE].astype(int)
         questions = roles.making_room(questions, [roles.SAMPLE]).assign(**{roles.SAMPLE: samples})
     outcomes = own[[header for header in own if header not in questions or _differ(own[header], questions[header])]]
-    predictions = Predictions(_default_name(table.file), questions, given, pairs["model"].tolist(), outcomes)
-    if table.frame is None or not roles.is_results(table.frame):
-        return predictions
-    results = table.frame.reset_index(drop=True).reindex(pairs["row"]).reset_index(drop=True)
-    return replace(predictions, results=results)
+    results = _in_order(table.frame, pairs["row"]) if roles.is_results(table.frame) else None
+    name = system_name(table.file) if table.file else "predictions"
+    return Predictions(name, questions, given, pairs["model"].tolist(), outcomes, results)
 
 
 def _pairs(asked: list[str], ids: list[str], systems: list[str]) -> pd.DataFrame:
@@ -194,8 +186,9 @@ def _pairs(asked: list[str], ids: list[str], systems: list[str]) -> pd.DataFrame
     return pairs.fillna({"row": -1}).astype({"row": int})
 
 
-def _default_name(file: str | None) -> str:
-    return system_name(file) if file else "predictions"
+def _in_order(frame: Any, rows: pd.Series) -> pd.DataFrame:
+    """The rows at these positions, with a blank one for each -1."""
+    return frame.reset_index(drop=True).reindex(rows).reset_index(drop=True)
 
 
 def _choose_prediction(table: Table) -> None:
@@ -277,11 +270,9 @@ def _require_same_questions(table: Table, ids: list[str], questions: pd.DataFram
     """Refuse answers to other questions. The result says whether saved answers were given the fetched passages."""
     if not table.headers.keys() & {"question", "content"}:
         return False
-    known = {
-        row["id"]: (row, passages)
-        for row, passages in zip(roles.records(questions, roles.INPUTS), fetched, strict=True)
-    }
-    asked = {(row["context"], row["question"]) for row, _ in known.values()}
+    rows = roles.records(questions, ("context", "question"))
+    known = dict(zip(questions["id"], zip(rows, fetched, strict=True), strict=True))
+    asked = {(row["context"], row["question"]) for row in rows}
     other, were_read = list[str](), False
     columns = table.get("question"), table.get("context"), table.take("content")
     for id_, question, context, content in zip(ids, *columns, strict=True):

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow
 import pyarrow.parquet
 
 from qa_lab.core import roles
@@ -49,13 +48,13 @@ def write_results(table: pd.DataFrame, path: Path) -> None:
 
 
 def load_results(path: PathLike) -> pd.DataFrame:
-    """Read a table that `save_results` wrote."""
+    """Read a table that `save_results` wrote, in this release or an earlier one."""
     path = to_read(path)
     if not is_saved_results(path):
         cause = "is not one, or is damaged" if path.exists() else "doesn't exist"
         raise InputError(f"Expected a file from qa.save_results. {path} {cause}; qa.evaluate reads predictions.")
     try:
-        header, cells = _read_parquet(path) if _is_parquet(path) else _read_json_lines(path)
+        header, cells = _read(path)
         if header["format"] > FORMAT_VERSION:
             raise ValueError(f"it has format {header['format']}, from a newer qa_lab")
         columns = [_restored(cells[name], description) for name, description in header["columns"].items()]
@@ -77,26 +76,23 @@ def _with_judge_named(table: pd.DataFrame) -> pd.DataFrame:
         *verdict, judged_by = (prefix + name for name in roles.VERDICT)
         if roles.has(table, verdict):
             table = roles.making_room(table, [judged_by])
-            judges = pd.array(
-                [roles.UNNAMED_JUDGE if decided else None for decided in table[verdict[1]].notna()], dtype="str"
-            )
+            judges = pd.Series(roles.UNNAMED_JUDGE, table.index).where(table[f"{prefix}judge_correct"].notna())
             table.insert(list(table.columns).index(verdict[-1]) + 1, judged_by, judges)
     return table
 
 
 def is_saved_results(path: Path) -> bool:
     try:
-        if _is_parquet(path):
+        if _opening(path).startswith(b"PAR1"):
             return KEY.encode() in (pyarrow.parquet.read_schema(path).metadata or {})
-        with path.open("rb") as file:
-            return f'{{"{KEY}":'.encode() in file.read(32)
+        return f'{{"{KEY}":'.encode() in _opening(path)
     except (OSError, pyarrow.ArrowException):
         return False
 
 
-def _is_parquet(path: Path) -> bool:
+def _opening(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
+        return file.read(32)
 
 
 def _as_parquet(columns: dict[str, pd.Series], header: Header) -> bytes:
@@ -107,19 +103,15 @@ def _as_parquet(columns: dict[str, pd.Series], header: Header) -> bytes:
 
 
 def _as_json_lines(columns: dict[str, pd.Series], header: Header) -> bytes:
-    rows = [
-        dict(zip(columns, cells, strict=True)) for cells in zip(*map(_as_json_values, columns.values()), strict=True)
-    ]
-    first, *rest = rows or [{}]
+    values = zip(*map(_as_json_values, columns.values()), strict=True)
+    first, *rest = [dict(zip(columns, cells, strict=True)) for cells in values] or [{}]
     return "".join(json.dumps(row, default=str) + "\n" for row in ({KEY: header} | first, *rest)).encode()
 
 
-def _read_parquet(path: Path) -> tuple[Header, dict[str, list[Any]]]:
-    table = pyarrow.parquet.read_table(path)
-    return json.loads(table.schema.metadata[KEY.encode()]), table.to_pydict()
-
-
-def _read_json_lines(path: Path) -> tuple[Header, dict[str, list[Any]]]:
+def _read(path: Path) -> tuple[Header, dict[str, list[Any]]]:
+    if _opening(path).startswith(b"PAR1"):
+        table = pyarrow.parquet.read_table(path)
+        return json.loads(table.schema.metadata[KEY.encode()]), table.to_pydict()
     rows = [json.loads(line) for line in decode(read_bytes(path), path).splitlines() if line.strip()]
     header = rows[0].pop(KEY)
     return header, {name: [row[name] for row in rows if row] for name in header["columns"]}

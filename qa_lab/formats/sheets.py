@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import ROUND_HALF_UP, Decimal, localcontext
-from itertools import chain, repeat
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import iterparse
 
-from qa_lab.core.messages import InputError, notice
+from qa_lab.core.messages import InputError, notice, some_of
 from qa_lab.formats.columns import Doubtful, Row, Schema, is_blank, plain_name
 
 HEADER_WITHIN_ROWS = 20
@@ -72,9 +72,7 @@ def _text_lines(text: str, path: Path, **dialect: Any) -> Iterator[Line]:
                 yield f"line {line}", cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: a quoted cell is malformed, or the file is truncated ({error})"
-        ) from error
+        raise InputError(f"{path}, line {line}: a quoted cell is malformed, or the file is truncated") from error
 
 
 def _fit(cells: list[Any], schema: Schema) -> tuple[int, int, int]:
@@ -83,11 +81,14 @@ def _fit(cells: list[Any], schema: Schema) -> tuple[int, int, int]:
     return len(found.keys() & {*schema.required, *schema.expected}), len(found), len(cells) - sum(map(is_blank, cells))
 
 
+def _header_at(lines: list[Line], schema: Schema) -> int:
+    return max(range(len(lines))[:HEADER_WITHIN_ROWS], key=lambda at: _fit(lines[at][1], schema))
+
+
 def _under_header(lines: list[Line], path: Path, schema: Schema, *, ragged: bool) -> Sheet:
     if not lines:
         raise InputError(f"{path} is empty")
-    top = max(range(len(lines))[:HEADER_WITHIN_ROWS], key=lambda at: _fit(lines[at][1], schema))
-    (place, header), lines = lines[top], lines[top + 1 :]
+    (place, header), *lines = lines[_header_at(lines, schema) :]
     found = schema.require([cell for cell in header if not is_blank(cell)], f"{path}, {place}")
     names = ["" if is_blank(cell) else plain_name(cell) for cell in header]
     if repeated := [name for name, count in Counter(names).items() if name and count > 1]:
@@ -97,14 +98,10 @@ def _under_header(lines: list[Line], path: Path, schema: Schema, *, ragged: bool
     needed, rows = 1 + max(map(header.index, found.values()), default=0), Sheet()
     for place, cells in lines:
         if not ragged and (len(cells) < needed or not all(map(is_blank, cells[len(names) :]))):
-            cause = (
-                "is the file truncated?" if len(cells) < needed else "does a cell with a separator in it lack quotes?"
-            )
-            raise InputError(f"{path}, {place}: expected {len(names)} cells. Received: {len(cells)}; {cause}")
+            cause = "is the file truncated" if len(cells) < needed else "does a cell with a separator lack quotes"
+            raise InputError(f"{path}, {place}: expected {len(names)} cells. Received: {len(cells)}; {cause}?")
         if cells != header:  # joined exports repeat it
-            rows.append(
-                (place, {name: cell for name, cell in zip(names, chain(cells, repeat("")), strict=False) if name})
-            )
+            rows.append((place, {name: cell for name, cell in zip_longest(names, cells, fillvalue="") if name}))
     return rows
 
 
@@ -118,24 +115,15 @@ def _is_total(cells: list[Any]) -> bool:
 def read_excel(archive: zipfile.ZipFile, content: bytes, path: Path, schema: Schema) -> Sheet:
     import openpyxl  # slow to import, and most users have no workbook
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-            # A program that can't calculate, such as XlsxWriter, stores 0 and asks Excel to do it on opening.
-            no_values = ("", "0") if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") else ("",)
-            sheets = {sheet.title: list(_sheet_lines(sheet, no_values)) for sheet in book.worksheets}
-    except Exception as error:  # openpyxl lets through whatever its zip and XML parsers raise
-        raise InputError(f"{path} is not a readable .xlsx workbook; it may be truncated ({error})") from error
-    fits = {
-        title: max(_fit(cells, schema) for _, cells in lines[:HEADER_WITHIN_ROWS])
-        for title, lines in sheets.items()
-        if lines
-    }
+    with warnings.catch_warnings(action="ignore"):
+        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+        # A program that can't calculate, such as XlsxWriter, stores 0 and asks Excel to do it on opening.
+        no_values = ("", "0") if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml") else ("",)
+        sheets = {sheet.title: list(_sheet_lines(sheet, no_values)) for sheet in book.worksheets}
+    fits = {title: _fit(lines[_header_at(lines, schema)][1], schema) for title, lines in sheets.items() if lines}
     best = max(fits, key=fits.__getitem__, default="")
     if len(fitting := [title for title, fit in fits.items() if fit[0] == fits[best][0] > 0]) > 1:
-        raise InputError(
-            f"{path}: the sheets {', '.join(fitting)} all have the columns. Save the one you mean by itself."
-        )
+        raise InputError(f"{path}: the sheets {some_of(fitting)} all have the columns. Save the right one by itself.")
     return _under_header(sheets.get(best, []), path, schema, ragged=True)
 
 

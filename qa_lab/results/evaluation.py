@@ -13,7 +13,7 @@ from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError, counted, notice, one_or_many, some_of
 from qa_lab.core.protocol import Answer, Example, Unanswered
 from qa_lab.formats.answers import with_passages
-from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
+from qa_lab.formats.datasets import FILES_SYSTEM, DataSource, examples_of, load_dataset
 from qa_lab.formats.passages import Ranked, joined
 from qa_lab.formats.predictions import Predictions, load_no_answer_scores, load_predictions, questions_in
 from qa_lab.formats.tables import Told
@@ -53,6 +53,10 @@ def evaluate(
 
     Only an output's final answer is scored, where it marks one. `final_answer=False` scores the whole output, and a
     function(output) gives the part to score, or None if there is none. Saved results keep the final answers they had.
+
+    Saved answers are refused if a question has changed, or the system's name, weights, options or code. A function's
+    code includes the helpers and plain values that it reads, but not files, tables or library objects, so use a new
+    file when those change. Without `save`, an interrupted run writes its answers to `unfinished-*.jsonl`.
     """
     finder = None if final_answer is None else finder_for(final_answer)
     phrases = one_or_many(refusals)
@@ -86,7 +90,7 @@ def evaluate(
         answers = [_decided(answer, threshold) for answer in answers]
     results = _table(replace(given, answers=answers), _names(given, name), phrases, finder)
     say_cautions(results)
-    results.attrs = dict(given.questions.attrs)
+    results.attrs = {key: value for key, value in given.questions.attrs.items() if key != FILES_SYSTEM}
     return results
 
 
@@ -148,18 +152,13 @@ def _table(given: Predictions, names: list[str], phrases: list[str], finder: Fin
     earlier = pd.DataFrame(index=given.questions.index) if given.results is None else as_rows(given.results)
     options = [roles.REFUSALS, "final_answer_by"]
     recorded = earlier.reindex(columns=options).astype(object).fillna("")
-    parts = [
-        results_table(
-            given.questions.iloc[rows],
-            [given.answers[at] for at in rows],
-            [names[at] for at in rows],
-            Scoring(
-                list(dict.fromkeys([*roles.recorded(earlier.iloc[rows], roles.REFUSALS), *phrases])),
-                finder or _earlier_finder(earlier.iloc[rows], found_by),
-            ),
-        ).set_axis(rows)
-        for (_, found_by), rows in recorded.groupby(options).indices.items()
-    ]
+    parts = []
+    for (_, found_by), rows in recorded.groupby(options).indices.items():  # a stack may be scored in several ways
+        before, answers = earlier.iloc[rows], [given.answers[at] for at in rows]
+        refusals = list(dict.fromkeys([*roles.recorded(before, roles.REFUSALS), *phrases]))
+        scoring = Scoring(refusals, finder or _earlier_finder(before, found_by))
+        part = results_table(given.questions.iloc[rows], answers, [names[at] for at in rows], scoring)
+        parts.append(part.set_axis(rows))
     results = (pd.concat(parts).sort_index() if len(parts) > 1 else parts[0]).reset_index(drop=True)
     own = given.outcomes.rename(columns=lambda name: f"returned_{name}" if name in results else name)
     results = roles.with_outcomes(pd.concat([results, own], axis=1), own.columns) if len(own.columns) else results

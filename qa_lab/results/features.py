@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import snowballstemmer
@@ -27,18 +27,6 @@ _NUMBER = re.compile(
 )
 
 
-class Features(NamedTuple):
-    question_type: str
-    answer_type: str | None
-    answerable: bool | None
-    answer_words: float
-    passage_words: int
-    answer_position: float
-    overlap: float
-    rival_sentence: bool
-    golds_disagree: bool
-
-
 class Passage:
     """What a passage's questions share."""
 
@@ -58,9 +46,8 @@ def _content_stem(word: str) -> str:
     return "" if word.casefold() in STOP_WORDS else _STEMMER.stemWord(word.casefold())
 
 
-def describe(passage: Passage, question: str, golds: Sequence[str] | None, located: Sequence[Span]) -> Features:
-    if golds is None:
-        return Features(question_type(question), None, None, np.nan, passage.word_count, np.nan, np.nan, False, False)
+def describe(passage: Passage, question: str, golds: Sequence[str] | None, located: Sequence[Span]) -> dict[str, Any]:
+    """Each of roles.FEATURES. The types and the content words assume English."""
     position, overlap, rival = np.nan, np.nan, False
     if located:
         asked = content_stems(question)
@@ -68,18 +55,18 @@ def describe(passage: Passage, question: str, golds: Sequence[str] | None, locat
         in_gold_sentence = max(shared[index] for span in located for index in covering(passage.sentences, span))
         position, overlap = located[0][0] / passage.length, in_gold_sentence / max(len(asked), 1)
         rival = max(shared) > in_gold_sentence
-    distinct = set(golds)
-    return Features(
-        question_type(question),
-        answer_type(golds[0]) if golds else "none",
-        bool(golds),
-        len(words(golds[0])) if golds else np.nan,
-        passage.word_count,
-        position,
-        overlap,
-        rival,
-        len(distinct) > 1 and len({normalize(gold) for gold in distinct}) > 1,
-    )
+    distinct = set(golds or ())
+    return {
+        "question_type": question_type(question),
+        "answer_type": answer_type(golds[0]) if golds else None if golds is None else "none",
+        "answerable": None if golds is None else bool(golds),
+        "answer_words": len(words(golds[0])) if golds else np.nan,
+        "passage_words": passage.word_count,
+        "answer_position": position,
+        "overlap": overlap,
+        "rival_sentence": rival,
+        "golds_disagree": len(distinct) > 1 and len({normalize(gold) for gold in distinct}) > 1,
+    }
 
 
 def question_type(question: str) -> str:

@@ -1,4 +1,4 @@
-"""The kind of each prediction: how it lies to the gold. docs/results.md states the rule."""
+"""The kind of each prediction: how it lies to the gold. docs/data.md states the rule."""
 
 import re
 import string

@@ -47,7 +47,9 @@ def results_table(
     data: pd.DataFrame, given: Sequence[Answer], name: str | Sequence[str], scoring: Scoring = USUAL
 ) -> pd.DataFrame:
     """`given` has an answer for each row of the data. `name` is the system's, or else a name for each row."""
-    data = questions_of(data).reset_index(drop=True)
+    if roles.is_results(data):
+        data = data.drop(columns=roles.added_columns(data), errors="ignore")
+    data = data.reset_index(drop=True)
     questions = roles.records(data, (*roles.INPUTS, *roles.GOLD_PASSAGES))
     names = [name] * len(data) if isinstance(name, str) else name
     read_passage = lru_cache(maxsize=1)(Passage)
@@ -64,7 +66,7 @@ def results_table(
         else:
             traces[at] = trace(answer.passages, row)
             reading = Reading(joined(answer.passages), passage_spans(answer.passages), traces[at].golds)
-        features = describe(read_passage(context), row["question"], golds, located)
+        features = map(describe(read_passage(context), row["question"], golds, located).get, roles.FEATURES)
         finals[at] = _final(answer, row, reading, scoring.finder)
         rows[at] = (names[at], answer.text, *_outcome(answer, finals[at], row, reading, scoring.refusals), *features)
 
@@ -83,13 +85,6 @@ def results_table(
     added = added.assign(**returned)
     table = roles.with_outcomes(pd.concat([roles.making_room(data, added.columns), added], axis=1), returned)
     return staged(with_gold_support(table)) if traces else table
-
-
-def questions_of(data: pd.DataFrame) -> pd.DataFrame:
-    """Without what was true of another system's answers, if its results were given as the questions."""
-    if not roles.is_results(data):
-        return data
-    return data.drop(columns=[*roles.outcome_columns(data), *roles.FEATURES], errors="ignore")
 
 
 def _final(answer: Answer, row: Mapping[str, Any], reading: Reading, finder: Finder) -> str:

@@ -225,3 +225,13 @@ def test_the_starter_set_is_as_described(capsys):
     lengths = starter["context"].drop_duplicates().str.split().str.len()
     assert len(starter) >= 300 and len(lengths) >= 60 and lengths.between(80, 250).all()
     assert not capsys.readouterr().err  # no offset needed repair
+
+
+def test_a_table_keeps_its_files_name_without_the_folders(home):
+    (home / "private").mkdir()
+    (home / "private/log.csv").write_text("question,gold,response\nWhen?,noon,noon\n")
+    data = qa.load_dataset(home / "private/log.csv")
+    assert qa.evaluate(data)["model"].tolist() == ["private/log"]  # which its tags are tied to
+    results = qa.evaluate(data, lambda question: "six")
+    assert results.attrs["dataset"]["name"] == "log.csv"
+    assert "private" not in qa.save_results(results, "results.jsonl").read_text()
