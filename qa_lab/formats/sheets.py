@@ -72,7 +72,9 @@ def _text_lines(text: str, path: Path, **dialect: Any) -> Iterator[Line]:
                 yield f"line {line}", cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{path}, line {line}: a quoted cell is malformed, or the file is truncated") from error
+        raise InputError(
+            f"{path}, line {line}: a quoted cell is malformed, or the file is truncated ({error})"
+        ) from error
 
 
 def _fit(cells: list[Any], schema: Schema) -> tuple[int, int, int]:
