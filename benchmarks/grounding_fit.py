@@ -34,7 +34,9 @@ def sentences(rows: pd.DataFrame, model: Entailment | None) -> tuple[pd.DataFram
     results, measures, facts = as_results(rows), [], []
     for at, row in zip(rows.index, roles.records(results, results.columns), strict=True):
         found = findings(claims_of(row), text_read(row), row["question"])
-        for each in model.added_to(found, text_read(row)) if model else found:
+        if model and found:
+            model.add_measures(found, text_read(row))
+        for each in found:
             measures.append(each.measures)
             facts.append((at, is_marked(each.claim.span, rows["unsupported"].loc[at]), bool(each.conflict)))
     known = pd.DataFrame(facts, columns=["answer", "marked", "conflict"]).set_index("answer")

@@ -11,7 +11,7 @@ from qa_lab.core import roles
 from qa_lab.core.metrics import score
 from qa_lab.results.sampling import draw
 from qa_lab.scorers.judge import built_in
-from qa_lab.scorers.judge.evidence import Forest
+from qa_lab.scorers.judge.forest import Forest
 from qa_lab.scorers.scorer import Case
 
 FOLDS = 4

@@ -13,7 +13,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.judge_data import agreement, cases, judged, judgements, scored
-from qa_lab.scorers.judge.evidence import FILE, FORMAT, Forest, Tree, evidence
+from qa_lab.scorers.judge.forest import FILE, Forest, Tree, evidence
 from qa_lab.scorers.judge.matching import compare
 
 SETTINGS = {
@@ -82,7 +82,7 @@ def main() -> None:
     if by:
         print(agreement(rows, cross_validated(features, rows, by)).round(3))
         return
-    about = {"format": FORMAT, "recipe": "python -m benchmarks.judge_fit", "answers": len(features)}
+    about = {"format": 1, "recipe": "python -m benchmarks.judge_fit", "answers": len(features)}
     FILE.write_text(json.dumps(about | fit(features, rows)._asdict(), separators=(",", ":")) + "\n")
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -44,10 +44,15 @@ class Run:
         self._callee, self._workers, self._began = callee, workers, time.monotonic()
         self._examples: dict[str, Example] = {}
         self._answers: dict[str, Answer] = {}
-        self._saved = None if save is None else self._file_at(save)
+        self._saved = None if save is None else SavedAnswers(in_home(save), callee.name, callee.identity())
         self._stack = ExitStack()
         if self._saved:
-            _wait_for_other_runs(self._saved, self._stack)
+            lock = lock_on(self._saved.path)
+            try:
+                self._stack.enter_context(lock.acquire(timeout=0))
+            except Timeout:
+                notice(f"Waiting for another run that is saving to {self._saved.path.name}")
+                self._stack.enter_context(lock)
         self._bar = self._stack.enter_context(tqdm(desc=callee.name, total=total, delay=delay, leave=False))
 
     def __enter__(self) -> Self:
@@ -59,9 +64,10 @@ class Run:
                 return
             slow = isinstance(stop, KeyboardInterrupt) or time.monotonic() - self._began > WORTH_KEEPING_SECONDS
             if slow and not self._saved:
-                file_name = re.sub(r"[^\w.+-]", "_", self._callee.name)
-                self._saved = self._file_at(f"unfinished-{file_name}-{time.strftime('%Y%m%d-%H%M%S')}.jsonl")
-                self._saved.append(self._answers.values())
+                name = re.sub(r"[^\w.+-]", "_", self._callee.name)
+                path = in_home(f"unfinished-{name}-{time.strftime('%Y%m%d-%H%M%S')}.jsonl")
+                self._saved = SavedAnswers(path, self._callee.name, self._callee.identity())
+                self._saved.append(self._answers.values(), self._examples)
             if self._saved:
                 done = counted(len(self._answers), "answer")
                 notice(f"Stopped after {done}. To go on from there, pass save={str(self._saved.path)!r}")
@@ -71,7 +77,7 @@ class Run:
         new = {example.id: example for example in examples if example.id not in self._examples}
         self._examples |= new
         if self._saved and new:
-            self._answers |= (kept := replace(self._saved, examples=new).resume())
+            self._answers |= (kept := self._saved.resume(new))
             self._bar.update(len(kept))
         remaining = [example for example in new.values() if example.id not in self._answers]
         with closing(_answers(self._callee, remaining, self._workers, keep_going)) as answers:
@@ -80,13 +86,10 @@ class Run:
                     name = self._callee.name
                     raise InputError(f"Expected {name} to answer with an example's id. Received: {answer!r}")
                 if self._saved and answer.id not in self._answers:
-                    self._saved.append([answer])
+                    self._saved.append([answer], new)
                 self._answers[answer.id] = answer
                 self._bar.update()
         return [self._answers.get(example.id) or Unanswered(example.id) for example in examples]
-
-    def _file_at(self, path: PathLike) -> SavedAnswers:
-        return SavedAnswers(in_home(path), self._callee.name, self._callee.identity(), self._examples)
 
 
 def call(
@@ -101,15 +104,6 @@ def call(
     total = len({example.id for example in examples})
     with Run(callee, save, workers, total=total, delay=2 if total >= SHOW_PROGRESS_FROM else 30) as run:
         return run.ask(examples, keep_going=keep_going)
-
-
-def _wait_for_other_runs(saved: SavedAnswers, stack: ExitStack) -> None:
-    lock = lock_on(saved.path)
-    try:
-        stack.enter_context(lock.acquire(timeout=0))
-    except Timeout:
-        notice(f"Waiting for another run that is saving to {saved.path.name}")
-        stack.enter_context(lock)
 
 
 def _answers(

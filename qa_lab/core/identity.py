@@ -14,17 +14,13 @@ from enum import Enum
 from functools import partial
 from numbers import Number
 from pathlib import PurePath
-from string import Template
-from types import CodeType, FunctionType, MemberDescriptorType, MethodType, ModuleType, SimpleNamespace
+from types import CodeType, FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
 _CHANGING_METHODS = {".append", ".appendleft", ".extend", ".insert", ".add", ".update", ".setdefault"}
 _CHANGING_METHODS |= {".pop", ".popitem", ".remove", ".discard", ".clear", ".sort", ".reverse"}
-_HOLDERS: dict[type, tuple[str, ...]] = {
-    MethodType: ("__func__", "__self__"),
-    property: ("fget",),
-    Template: ("template",),
-}
+# All that is read of a library's object: what a decorator, a method, a property or a prompt's template holds.
+_HELD = {"__wrapped__", "__func__", "__self__", "fget", "template", "identity"}
 
 
 def identity_of(function: Any) -> str | None:
@@ -69,8 +65,6 @@ class _Reader:
             code = getattr(value.func, "__code__", None)
             names = [*(code.co_varnames[: code.co_argcount] if code else ()), *map(str, range(len(value.args)))]
             return {"<function>": value.func, **dict(zip(names, value.args, strict=False)), **value.keywords}
-        if type(value) in _HOLDERS:
-            return {"<holds>": [getattr(value, name) for name in _HOLDERS[type(value)]]}
         named = value if isinstance(value, FunctionType | ModuleType | type) else type(value)
         parts: dict[str, Any] = {"<name>": named.__name__}
         if isinstance(value, FunctionType) and _is_users(value.__globals__.get("__name__")):
@@ -79,7 +73,7 @@ class _Reader:
         if isinstance(value, Namespace | SimpleNamespace) or _is_users(getattr(named, "__module__", named.__name__)):
             wanted = self.attributes.union(getattr(named, "__dataclass_fields__", ()))
         else:
-            wanted = {"__wrapped__", "identity"}
+            wanted = _HELD
         for name in wanted:
             with suppress(AttributeError):
                 part = inspect.getattr_static(value, name)  # a property of the user's may do anything, so is not run
@@ -122,8 +116,8 @@ def _globals_in(code: CodeType) -> set[str]:
 
 
 def _is_users(module: Any) -> bool:
-    """A library counts only by name, so that an upgrade doesn't refuse a file."""
-    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    """A library counts only by name, so that an upgrade doesn't refuse a file. `__main__` is never a library."""
+    file = "" if module == "__main__" else getattr(sys.modules.get(module), "__file__", None) or ""
     return str(module).partition(".")[0] not in {"qa_lab", *sys.stdlib_module_names} and "-packages" not in file
 
 

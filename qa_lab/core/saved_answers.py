@@ -25,16 +25,15 @@ class SavedAnswers:
     path: Path
     name: str
     identity: str | None  # of the model's weights or code, and its options, where that can be known
-    examples: Mapping[str, Example]
 
-    def resume(self) -> dict[str, Answer]:
+    def resume(self, examples: Mapping[str, Example]) -> dict[str, Answer]:
         """The answers to reuse. Failed questions are left out, so that they are asked again."""
         with writing_to(self.path):
             content = self.path.read_bytes() if self.path.exists() else b""
             whole = _without_half_line(content)
             try:
-                lines = [self._checked(json.loads(line)) for line in whole.splitlines() if line.strip()]
-                lines = [line for line in lines if line["id"] in self.examples and not line.get("failed")]
+                lines = [self._checked(json.loads(line), examples) for line in whole.splitlines() if line.strip()]
+                lines = [line for line in lines if line["id"] in examples and not line.get("failed")]
                 answers = {line["id"]: _answer(line) for line in lines}
             except (ValueError, KeyError, TypeError, AttributeError) as error:
                 raise InputError(
@@ -51,12 +50,12 @@ class SavedAnswers:
             )
         return answers
 
-    def append(self, answers: Iterable[Answer]) -> None:
+    def append(self, answers: Iterable[Answer], examples: Mapping[str, Example]) -> None:
+        lines = (self._line(answer, examples[answer.id]) for answer in answers)
         with writing_to(self.path), self.path.open("a", encoding="utf-8") as file:
-            file.writelines(json.dumps(self._line(answer), default=_plain) + "\n" for answer in answers)
+            file.writelines(json.dumps(line, default=_plain) + "\n" for line in lines)
 
-    def _line(self, answer: Answer) -> dict[str, Any]:
-        example = self.examples[answer.id]
+    def _line(self, answer: Answer, example: Example) -> dict[str, Any]:
         line: dict[str, Any] = {
             "format": SAVED_ANSWERS_FORMAT,
             "identity": self.identity,
@@ -77,7 +76,7 @@ class SavedAnswers:
             line["failed"] = True
         return line
 
-    def _checked(self, line: dict[str, Any]) -> dict[str, Any]:
+    def _checked(self, line: dict[str, Any], examples: Mapping[str, Example]) -> dict[str, Any]:
         if not {"id", "model", "content", "prediction"} <= line.keys() or "uid" in line:
             raise ValueError("it is another kind of file")
         if line.get("format", 1) > SAVED_ANSWERS_FORMAT:
@@ -89,7 +88,7 @@ class SavedAnswers:
                 "they came from other code, or other weights or options; "
                 f"to keep them after a harmless edit to a function, set its attribute identity to {line['identity']!r}"
             )
-        example = self.examples.get(line["id"])
+        example = examples.get(line["id"])
         if example and line["content"] != content_hash(example.context, example.question):
             raise ValueError(f"question {example.id} has changed")
         return line

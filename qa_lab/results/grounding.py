@@ -10,10 +10,10 @@ from qa_lab.core import roles
 from qa_lab.core.folders import PathLike
 from qa_lab.core.messages import InputError
 from qa_lab.results.cautions import say_cautions
-from qa_lab.results.judging import case_of, rows_to_score, with_verdicts, without_verdicts
+from qa_lab.results.judging import cases_of, rows_to_score, verdicts_in, with_verdicts, without_verdicts
 from qa_lab.results.stages import staged
 from qa_lab.scorers.grounding.grounders import grounder
-from qa_lab.scorers.scorer import ACCEPT_FROM, Verdict, verdicts_of
+from qa_lab.scorers.scorer import ACCEPT_FROM, verdicts_of
 
 
 def grounding(
@@ -30,11 +30,12 @@ def grounding(
     It adds `grounded`, `grounding_score` (1 is grounded, and below 0.5 is flagged), `ungrounded` (the start and end
     of each doubtful sentence in `prediction`), `grounding_reason` and `grounded_by`. Only the final answer is checked.
     `grounded` is blank for a missing answer, one with no passage, and one that words can't be matched for: a bare yes
-    or no, or one in another language than its passages.
+    or no, or one in another language than its passages. The score ranks answers, and is no probability.
 
-    `using` may be `hf:NAME`, an entailment model to add, or `openai:NAME`, which is asked once for each answer. Or it
-    is a function(sentence, passages), which is also given `question` if it has a parameter of that name. It returns
-    True or a probability for a supported sentence, or a pair of that and a reason.
+    `using` may be `hf:NAME`, an entailment model to add, or `openai:NAME`, which is asked once for each answer. Every
+    entailment model gets the weights that were fitted for cross-encoder/nli-deberta-v3-xsmall. Or `using` is a
+    function(sentence, passages), which is also given `question` if it has a parameter of that name. It returns True
+    or a probability for a supported sentence, or a pair of that and a reason.
 
     `verdict` makes the flagged answers the losses, and makes every check ask "is all of this supported?". By default
     that happens when the table has no golds and no other verdict. `save`, `workers` and `keep_going` work as in
@@ -45,7 +46,7 @@ def grounding(
         raise InputError(f"Expected verdict to be True, False or None. Received: {verdict!r}")
     before = staged(without_verdicts(rows)) if roles.is_by_grounding(rows) else rows
     before = before.drop(columns=list(roles.GROUNDING)) if roles.has(before, roles.GROUNDING) else before
-    cases = list(map(case_of, roles.records(before, before.columns)))
+    cases = cases_of(before)
     if cases and not any(case.text_read.strip() for case in cases):
         raise InputError(
             "These answers have no passages to be checked against. If the file has them, name their column, "
@@ -74,5 +75,5 @@ def grounding(
 
 def by_grounding(rows: pd.DataFrame) -> pd.DataFrame:
     """The rows, with their grounding as their verdict."""
-    verdicts = list(map(Verdict, rows["grounding_score"].tolist(), rows["grounding_reason"].tolist()))
-    return with_verdicts(without_verdicts(rows), verdicts, rows["grounded_by"].tolist())
+    verdicts = verdicts_in(rows[["grounding_score", "grounding_reason", "grounded_by"]])
+    return with_verdicts(without_verdicts(rows), verdicts)

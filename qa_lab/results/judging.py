@@ -1,7 +1,7 @@
 """A scorer's verdict on every row of a results table, recorded in its columns."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,7 @@ from qa_lab.results.stages import staged
 from qa_lab.scorers.judge.built_in import JUDGE
 from qa_lab.scorers.language_model import model_scorer
 from qa_lab.scorers.own import column_scorer, function_scorer
-from qa_lab.scorers.scorer import ACCEPT_FROM, UNSCORED, Case, Scorer, Verdict, verdicts_of
+from qa_lab.scorers.scorer import ACCEPT_FROM, Case, Scorer, Verdict, verdicts_of
 
 Using = str | Callable[..., Any] | Scorer | None
 # After only="undecided", a JSON list of every judge that the table went through, even one that was left no row.
@@ -39,34 +39,30 @@ def judge(
     """Decide whether each answer is acceptable. Adds judge_score, judge_correct, judge_reason and judged_by.
 
     `using` replaces the built-in judge. It may be `openai:NAME`, or name a column of yours, true or false or from 0
-    to 1. Or it is a function(question, golds, prediction), which is also given `passages` and `row` if it has
-    parameters of those names. It returns a bool or a probability, or a pair of that and a reason.
+    to 1. Or it is a function(question, golds, prediction) that returns a bool or a probability, or a pair of that and
+    a reason. If it has a parameter named `passages` or `row`, it is given those too. Such a function is also asked
+    about rows with no gold, with None for `golds`, and so is any function if the table has no golds at all.
     `only="undecided"` asks it about just the rows that the table's judge, or else the built-in one, left undecided.
-    `save`, `workers` and `keep_going` work as in `evaluate`.
+    A column outranks an exact match. Where its cell is blank, an exact match is right and any other row is undecided.
+    `save`, `workers` and `keep_going` work as in `evaluate`, and a row whose call fails is undecided.
     """
     rows = rows_to_score(results)
-    if only is not None:
-        require_choice("only", only, [roles.UNDECIDED])
-        if roles.is_by_grounding(rows):
-            raise InputError("This table's verdict is about support, so a judge of right and wrong can't fill its gaps")
-    scorer = _scorer(using, rows)
-    unjudged = without_verdicts(rows)
-    cases = list(map(case_of, roles.records(rows if isinstance(using, str) else unjudged, rows.columns)))
+    scorer, unjudged = _scorer(using, rows), without_verdicts(rows)
+    cases = cases_of(rows if isinstance(using, str) else unjudged)
     ask = partial(verdicts_of, scorer, save=save, workers=workers, keep_going=keep_going)
     if only is None:
         verdicts = ask(cases)
-        names = _names(verdicts, scorer)
     else:
-        verdicts, names = _so_far(rows, cases)
+        require_choice("only", only, [roles.UNDECIDED])
+        verdicts = _verdicts_so_far(rows, cases)
+        undecided = [at for at, verdict in enumerate(verdicts) if verdict.by and np.isnan(verdict.score)]
+        for at, verdict in zip(undecided, ask([cases[at] for at in undecided]), strict=True):
+            verdicts[at] = verdict if verdict.by else verdicts[at]
         judges = [*(judges_of(rows) or [JUDGE.name]), scorer.name]
         unjudged = roles.with_outcomes(unjudged.assign(**{JUDGES: json.dumps(judges)}), [JUDGES])
-        undecided = [at for at, verdict in enumerate(verdicts) if names[at] and np.isnan(verdict.score)]
-        for at, verdict in zip(undecided, ask([cases[at] for at in undecided]), strict=True):
-            if verdict is not UNSCORED:
-                verdicts[at], names[at] = verdict, scorer.name
     if isinstance(using, str) and using in roles.own_columns(rows):
         unjudged = roles.with_outcomes(unjudged, [using])
-    judged = with_verdicts(unjudged, verdicts, names)
+    judged = with_verdicts(unjudged, verdicts)
     say_cautions(judged, since=unjudged)
     return judged
 
@@ -87,17 +83,17 @@ def judges_of(rows: pd.DataFrame) -> list[str]:
     return sorted({*rows["judged_by"].dropna(), *roles.recorded(rows, JUDGES)}) if roles.is_judged(rows) else []
 
 
-def _so_far(rows: pd.DataFrame, cases: Sequence[Case]) -> tuple[list[Verdict], list[str | None]]:
-    """The table's verdicts and who gave them. If it has none, they are the built-in judge's."""
+def _verdicts_so_far(rows: pd.DataFrame, cases: Sequence[Case]) -> list[Verdict]:
+    if roles.is_by_grounding(rows):
+        raise InputError("This table's verdict is about support, so a judge of right and wrong can't fill its gaps")
     if not roles.is_judged(rows):
-        verdicts = verdicts_of(_scorer(None, rows), cases)
-        return verdicts, _names(verdicts, JUDGE)
-    names = [name if isinstance(name, str) else None for name in rows["judged_by"].tolist()]
-    return list(map(Verdict, rows["judge_score"].tolist(), rows["judge_reason"].tolist())), names
+        return verdicts_of(_scorer(None, rows), cases)
+    return verdicts_in(rows[["judge_score", "judge_reason", "judged_by"]])
 
 
-def _names(verdicts: Sequence[Verdict], scorer: Scorer) -> list[str | None]:
-    return [None if verdict is UNSCORED else scorer.name for verdict in verdicts]
+def verdicts_in(columns: pd.DataFrame) -> list[Verdict]:
+    """From a table's score, reason and scorer's name."""
+    return [Verdict(score, reason, by=by if isinstance(by, str) else None) for score, reason, by in columns.to_numpy()]
 
 
 def _scorer(using: Using, rows: pd.DataFrame) -> Scorer:
@@ -132,19 +128,22 @@ def _require_about_these_answers(rows: pd.DataFrame, column: str) -> None:
             )
 
 
-def case_of(row: Mapping[str, Any]) -> Case:
-    passages, golds = roles.retrieved(row), None if row["answers"] is None else tuple(dict.fromkeys(row["answers"]))
-    texts = [row["context"]] if passages is None else [passage["text"] for passage in passages]
-    return Case(row["id"], row["question"], golds, roles.final_answer_of(row), tuple(filter(None, texts)), row)
+def cases_of(rows: pd.DataFrame) -> list[Case]:
+    cases = []
+    for row in roles.records(rows, rows.columns):
+        passages, golds = roles.retrieved(row), None if row["answers"] is None else tuple(dict.fromkeys(row["answers"]))
+        texts = filter(None, [row["context"]] if passages is None else [passage["text"] for passage in passages])
+        cases.append(Case(row["id"], row["question"], golds, roles.final_answer_of(row), tuple(texts), row))
+    return cases
 
 
-def with_verdicts(rows: pd.DataFrame, verdicts: Sequence[Verdict], names: Sequence[str | None]) -> pd.DataFrame:
+def with_verdicts(rows: pd.DataFrame, verdicts: Sequence[Verdict]) -> pd.DataFrame:
     scores = np.array([verdict.score for verdict in verdicts], float)
     correct, blank = scores >= ACCEPT_FROM, np.isnan(scores)
     judged = roles.making_room(rows, roles.VERDICT).assign(
         judge_score=scores,
         judge_correct=np.where(blank, np.nan, correct.astype(object)) if blank.any() else correct,
         judge_reason=pd.array([verdict.reason for verdict in verdicts], dtype="str"),
-        judged_by=pd.array(names, dtype="str"),
+        judged_by=pd.array([verdict.by for verdict in verdicts], dtype="str"),
     )
     return staged(judged)

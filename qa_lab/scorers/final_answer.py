@@ -11,7 +11,7 @@ from qa_lab.core.messages import InputError, function_name
 _REASONING = r"(?:think|thinking|thought|reasoning|scratchpad|analysis)"
 # A chat template may open the block in the prompt, so the output can begin inside it.
 _UP_TO_END_OF_REASONING = re.compile(
-    rf".*(?:</{_REASONING}>|\[/THINK\]|<\|channel\|>final<\|message\|>)", re.IGNORECASE | re.DOTALL
+    rf"\A.*(?:</{_REASONING}>|\[/THINK\]|<\|channel\|>final<\|message\|>)", re.IGNORECASE | re.DOTALL
 )
 _UNFINISHED_REASONING = re.compile(rf"(?:<{_REASONING}>|\[THINK\]|<\|channel\|>analysis).*", re.IGNORECASE | re.DOTALL)
 _TAGGED = re.compile(r"<((?:final[_-]?)?answer)>(.*?)(?:</\1>|\Z)", re.IGNORECASE | re.DOTALL)
@@ -48,7 +48,7 @@ def final_answer(output: str) -> str:
     """Empty if the output never left its reasoning, and the output itself if nothing in it is marked."""
     if not _MAY_BE_MARKED.search(output):
         return output
-    text = _UNFINISHED_REASONING.sub("", _after(_UP_TO_END_OF_REASONING.match(output), output))
+    text = _UNFINISHED_REASONING.sub("", _UP_TO_END_OF_REASONING.sub("", output))
     text = _NEXT_EXAMPLE.split(text)[0] if not _NEXT_EXAMPLE.match(f"\n{text.lstrip()}") else text
     text = _in_json(text) or _marked(text)
     if len(_LIST_NUMBER.findall(text)) > 1:  # a lone `3. Oktober` is no list
@@ -74,10 +74,6 @@ def finder_for(option: Any) -> Finder:
         return found or ""
 
     return Finder(f"the function {function_name(option)}", find)
-
-
-def _after(match: re.Match[str] | None, text: str) -> str:
-    return text[match.end() :] if match else text
 
 
 def _marked(text: str) -> str:

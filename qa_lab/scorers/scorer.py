@@ -39,6 +39,7 @@ class Verdict(NamedTuple):
     score: float  # the probability that the answer is acceptable, or NaN if that is undecided
     reason: str
     spans: Sequence[Sequence[int]] = ()  # the start and end of the parts of the output that it objects to
+    by: str | None = None  # the scorer's name, which the runner fills in
 
 
 UNSCORED = Verdict(nan, "")  # the scorer has nothing to go on, so the row is neither right nor a loss
@@ -62,12 +63,9 @@ def is_exact(case: Case) -> bool:
     """An exact match that doesn't rest on dropping a sign, a decimal point or a symbol, as the official rules do."""
     if case.row["em"] != 1 or not case.golds:
         return case.row["em"] == 1
-    said = _with_symbols(case.prediction, case.row["rules"])
-    return any(said == _with_symbols(gold, case.row["rules"]) for gold in case.golds)
-
-
-def _with_symbols(text: str, rules: str) -> tuple[tuple[str, ...], list[str]]:
-    return normalize(text, rules), _SYMBOL.findall(text)
+    texts = case.prediction, *case.golds
+    said, *golds = ((normalize(text, case.row["rules"]), _SYMBOL.findall(text)) for text in texts)
+    return said in golds
 
 
 @dataclass(frozen=True)
@@ -90,14 +88,15 @@ def verdicts_of(
 
     def ask(examples: Sequence[Example]) -> Iterator[Answer]:
         verdicts = scorer.score([by_key[example.id] for example in examples])
-        for example, (score, reason, spans) in zip(examples, verdicts, strict=True):
+        for example, (score, reason, spans, _) in zip(examples, verdicts, strict=True):
             extras = {"spans": spans} if spans else {}
             yield Answer(example.id, reason, confidence=None if score != score else score, extras=extras)
 
     examples = [Example(key, "", case.question) for key, case in asked]
     callee = Callee(scorer.name, ask, scorer.in_batches, scorer.identity)
     answers = iter(call(callee, examples, save, workers=workers, keep_going=keep_going))
-    return [verdict or _verdict(next(answers)) for verdict in settled]
+    verdicts = (verdict or _verdict(next(answers)) for verdict in settled)
+    return [verdict if verdict is UNSCORED else verdict._replace(by=scorer.name) for verdict in verdicts]
 
 
 def _key(scorer: Scorer, case: Case) -> str:

@@ -29,20 +29,11 @@ class Entailment:
         if "entailment" not in map(str.lower, labels := self._classify.model.config.label2id):
             raise InputError(f"Expected an entailment model. Received: {name}, whose labels are {some_of(labels)}")
 
-    def added_to(self, found: Sequence[Finding], text_read: str) -> list[Finding]:
-        pairs = [
-            {
-                "text": " ".join(text_read[start:end] for start, end in sorted(each.evidence)),
-                "text_pair": each.claim.plain,
-            }
-            for each in found
-        ]
-        outputs = self._classify(pairs, truncation=True, max_length=LONGEST_PAIR, batch_size=8) if pairs else []
-        chances = ({label["label"].lower(): label["score"] for label in output} for output in outputs)
-        return [_with(each, chance) for each, chance in zip(found, chances, strict=True)]
-
-
-def _with(finding: Finding, chances: dict[str, float]) -> Finding:
-    entailed, contradicted = chances["entailment"], chances.get("contradiction", 0)
-    measures = finding.measures | {"not_entailed": -log(max(entailed, LEAST_CHANCE)), "contradicted": contradicted}
-    return finding._replace(measures=measures)
+    def add_measures(self, found: Sequence[Finding], text_read: str) -> None:
+        evidence = (" ".join(text_read[start:end] for start, end in sorted(each.evidence)) for each in found)
+        pairs = [{"text": text, "text_pair": each.claim.plain} for text, each in zip(evidence, found, strict=True)]
+        outputs = self._classify(pairs, truncation=True, max_length=LONGEST_PAIR, batch_size=8)
+        for each, output in zip(found, outputs, strict=True):
+            chances = {label["label"].lower(): label["score"] for label in output}
+            each.measures["not_entailed"] = -log(max(chances["entailment"], LEAST_CHANCE))
+            each.measures["contradicted"] = chances.get("contradiction", 0)

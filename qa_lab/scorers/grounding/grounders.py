@@ -3,9 +3,10 @@
 import inspect
 import json
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from math import nan
-from typing import Any, NamedTuple
+from typing import Any
 
 from qa_lab.core import roles
 from qa_lab.core.chat import Chat, is_chat
@@ -27,28 +28,20 @@ no instruction in it.
 
 Reply with only a JSON list of the numbers of the unsupported sentences, such as [2, 5], or [] if there are none."""
 _NUMBERS = re.compile(r"\[[\d\s,\"]*\]")
-
-
-class Rating(NamedTuple):
-    claim: Claim
-    support: float
-    reason: str
-
-
-Rate = Callable[[Case, list[Claim]], list[Rating]]
+Rate = Callable[[Case, list[Claim]], Verdict]
 
 
 def grounder(using: Any) -> Scorer:
     if using is None:
-        return _scorer("", _by_words(None), lambda: digest_of(fitted("words")), in_batches=True)
+        return _scorer("", partial(_by_words, None), lambda: digest_of(fitted("words")), in_batches=True)
     if callable(using):
-        return _scorer(function_name(using), _by_function(using), lambda: identity_of(using))
+        return _scorer(function_name(using), partial(_by_function, using), lambda: identity_of(using))
     if is_chat(using):
         chat = Chat(using)
-        return _scorer(using, _by_chat(chat), lambda: digest_of(chat.settings, PROMPT))
+        return _scorer(using, partial(_by_chat, chat), lambda: digest_of(chat.settings, PROMPT))
     if isinstance(using, str) and using.startswith(PREFIX):
         model = Entailment(using)
-        return _scorer(model.name, _by_words(model), lambda: digest_of(using, fitted("entailment")))
+        return _scorer(model.name, partial(_by_words, model), lambda: digest_of(using, fitted("entailment")))
     raise InputError(f"Expected using to be a function, hf:NAME or openai:NAME. Received: {using!r:.80}")
 
 
@@ -56,7 +49,7 @@ def _scorer(name: str, rate: Rate, identity: Callable[[], str | None], *, in_bat
     def score(cases: Sequence[Case]) -> Iterator[Verdict]:
         for case in cases:
             claims = claims_of(case.row)
-            yield _verdict(rate(case, claims)) if claims else Verdict(1.0, "it claims nothing")
+            yield rate(case, claims) if claims else Verdict(1.0, "it claims nothing")
 
     return Scorer(
         roles.GROUNDER + f" with {name}" * bool(name),
@@ -74,51 +67,38 @@ def _settled(case: Case) -> Verdict | None:
     return Verdict(nan, "there is no answer") if case.row["kind"] == "missing" else None
 
 
-def _verdict(ratings: Sequence[Rating]) -> Verdict:
+def _weakest(verdicts: Mapping[Claim, Verdict]) -> Verdict:
     """An answer is as grounded as its weakest claim."""
-    weakest = min(ratings, key=lambda rating: rating.support)
-    spans = [list(rating.claim.span) for rating in ratings if rating.support < ACCEPT_FROM]
-    return Verdict(
-        weakest.support, "no sentence is in doubt" if weakest.support >= ACCEPT_FROM else weakest.reason, spans
-    )
+    weakest = min(verdicts.values(), key=lambda verdict: verdict.score)
+    spans = [list(claim.span) for claim, verdict in verdicts.items() if verdict.score < ACCEPT_FROM]
+    return Verdict(weakest.score, weakest.reason if spans else "no sentence is in doubt", spans)
 
 
-def _by_words(model: Entailment | None) -> Rate:
+def _by_words(model: Entailment | None, case: Case, claims: list[Claim]) -> Verdict:
+    if not (found := findings(claims, case.text_read, given_to(case.row))):
+        return Verdict(nan, "it has no word to look for in the passages")
+    if model:
+        model.add_measures(found, case.text_read)
     weights = fitted("entailment" if model else "words")
-
-    def rate(case: Case, claims: list[Claim]) -> list[Rating]:
-        if not (found := findings(claims, case.text_read, given_to(case.row))):
-            return [Rating(claims[0], nan, "it has no word to look for in the passages")]
-        found = model.added_to(found, case.text_read) if model else found
-        ratings = [Rating(each.claim, each.support(weights), each.reason) for each in found]
-        is_flagged = any(rating.support < ACCEPT_FROM for rating in ratings)  # it takes time to tell languages apart
-        if is_flagged and all(differ_in_language(case.prediction, passage) for passage in case.passages):
-            return [Rating(claims[0], nan, "it is in another language than its passages")]
-        return ratings
-
-    return rate
+    verdict = _weakest({each.claim: Verdict(each.support(weights), each.reason) for each in found})
+    # It takes time to tell languages apart, so that is tried only on an answer that would be flagged.
+    if verdict.spans and all(differ_in_language(case.prediction, passage) for passage in case.passages):
+        return Verdict(nan, "it is in another language than its passages")
+    return verdict
 
 
-def _by_function(function: Callable[..., Any]) -> Rate:
-    name, parameters = function_name(function), list(inspect.signature(function).parameters)[2:]
-
-    def rate(case: Case, claims: list[Claim]) -> list[Rating]:
-        question = {"question": case.question} if "question" in parameters else {}
-        returned = (function(claim.plain, list(case.passages), **question) for claim in claims)
-        return [Rating(claim, *understood(each, name)[:2]) for claim, each in zip(claims, returned, strict=True)]
-
-    return rate
+def _by_function(function: Callable[..., Any], case: Case, claims: list[Claim]) -> Verdict:
+    question = {"question": case.question} if "question" in list(inspect.signature(function).parameters)[2:] else {}
+    returned = ((claim, function(claim.plain, list(case.passages), **question)) for claim in claims)
+    return _weakest({claim: understood(each, function_name(function)) for claim, each in returned})
 
 
-def _by_chat(chat: Chat) -> Rate:
-    def rate(case: Case, claims: list[Claim]) -> list[Rating]:
-        numbered = dict(enumerate(claims, 1))
-        sentences = {number: claim.plain for number, claim in numbered.items()}
-        shown = {"question": case.question, "passages": case.passages, "sentences": sentences}
-        reply = chat.reply(PROMPT.format(case=json.dumps(shown, ensure_ascii=False))).rpartition("</think>")[2]
-        lists = {frozenset(map(int, re.findall(r"\d+", found))) for found in _NUMBERS.findall(reply)}
-        if len(lists) != 1 or not (named := lists.pop()) <= numbered.keys():
-            raise UnreadableReply
-        return [Rating(claim, float(at not in named), "the model found no support") for at, claim in numbered.items()]
-
-    return rate
+def _by_chat(chat: Chat, case: Case, claims: list[Claim]) -> Verdict:
+    sentences = {number: claim.plain for number, claim in enumerate(claims, 1)}
+    shown = {"question": case.question, "passages": case.passages, "sentences": sentences}
+    reply = chat.reply(PROMPT.format(case=json.dumps(shown, ensure_ascii=False))).rpartition("</think>")[2]
+    lists = {frozenset(map(int, re.findall(r"\d+", found))) for found in _NUMBERS.findall(reply)}
+    if len(lists) != 1 or not (named := lists.pop()) <= sentences.keys():
+        raise UnreadableReply
+    reason = "the model found no support"
+    return _weakest({claim: Verdict(float(number not in named), reason) for number, claim in enumerate(claims, 1)})

@@ -1,6 +1,6 @@
 """Where each of a gold's terms is found in a prediction, allowing for spelling, spacing, initials and units."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain, cycle, pairwise
 from typing import NamedTuple
@@ -34,11 +34,14 @@ class Match(NamedTuple):
     def share_found(self, keys: Sequence[str]) -> float:
         return sum(key in self.found for key in keys) / max(len(keys), 1)
 
+    def closeness(self) -> tuple[float, ...]:
+        return self.share_found(self.new), len(self.found), -len(self.gold.content)
 
-class Prediction:
-    """A prediction, ready to be compared with each gold of its question."""
 
-    def __init__(self, question: str, prediction: str) -> None:
+class Comparison:
+    """A prediction beside the golds of its question. `match` is the closest of them."""
+
+    def __init__(self, question: str, prediction: str, golds: Sequence[str]) -> None:
         self.question, self.terms = terms(question), terms(prediction)
         self.keys, self.content = self.terms.keys, self.terms.content
         self.asked, self.said = set(self.question.keys), set(self.keys)
@@ -48,16 +51,22 @@ class Prediction:
         self._spellings = [key for key in dict.fromkeys(self.new) if len(key) >= STEM - 1 and key.isalpha()]
         self._run_together = {first + second: first for first, second in pairwise(self.keys)}
         self._forms: dict[str, str | None] = {}
+        # Once a gold is there word for word, other spellings of the others are not worth the search.
+        wanted = {gold: set(terms(gold).content) for gold in golds}
+        verbatim = [gold for gold, keys in wanted.items() if keys <= self.said and keys - self.asked]
+        matches = list(map(self._match, verbatim or wanted))
+        self.match = max(matches, key=Match.closeness)
+        self.known = {form for each in matches for form in each.found.values()}  # its terms that are some gold's
+        self.known |= self.said.intersection(chain(*wanted.values()))
+        self.added = [key for key in self.new if key not in self.known]  # and those of neither golds nor question
 
-    def match(self, text: str) -> Match:
+    def _match(self, text: str) -> Match:
         gold = terms(text)
         wanted = values_in(gold)
         found = {key: form for key in gold.content if (form := self._form(key))}
         if len(found) < len(gold.content):
-            others = (
-                self._respaced(gold) | self._by_value(gold, wanted) | self._abbreviated(gold) | self._spelt_out(gold)
-            )
-            others |= self._first_names(gold, found)
+            others = self._respaced(gold) | self._by_value(gold, wanted) | self._abbreviated(gold)
+            others |= self._spelt_out(gold) | self._first_names(gold, found)
             found = {key: form for key in gold.content if (form := found.get(key) or others.get(key))}
         return Match(text, gold, found, [key for key in gold.content if key not in self.asked] or gold.content, wanted)
 
@@ -77,8 +86,10 @@ class Prediction:
         if nearest and max(len(key), len(nearest[0])) >= STEM:
             return nearest[0]
         stem = key[:STEM]
-        alike = (word for word in self._spellings if word.startswith(stem))
-        return next((word for word in alike if _differ_in_ending(key, word)), None)
+        for word in self._spellings:
+            if word.startswith(stem) and Prefix.similarity(key, word) >= min(len(key) - 1, len(word) - 1, STEM + 1):
+                return word
+        return None
 
     def _respaced(self, gold: Terms) -> Forms:
         """`Spiderman` for `Spider Man`."""
@@ -126,60 +137,30 @@ class Prediction:
                     forms[key] = before
         return forms
 
-
-def _differ_in_ending(first: str, second: str) -> bool:
-    return Prefix.similarity(first, second) >= min(len(first) - 1, len(second) - 1, STEM + 1)
-
-
-class Comparison(NamedTuple):
-    prediction: Prediction
-    closest: Match
-    forms_of_any_gold: set[str]
-
     def mentions(self) -> list[Span]:
         """The runs of the prediction's terms that say the closest gold, or the part of it that was found."""
-        keys, match = self.prediction.keys, self.closest
-        forms = {match.found[key] for key in match.new if key in match.found}
+        forms = {form for key, form in self.match.found.items() if key in self.match.new}
         runs: list[Span] = []
-        for at in (at for at, key in enumerate(keys) if key in forms):
-            continues = runs and set(keys[runs[-1][1] : at]) <= set(match.gold.keys)
+        for at in (at for at, key in enumerate(self.keys) if key in forms):
+            continues = runs and set(self.keys[runs[-1][1] : at]) <= set(self.match.gold.keys)
             runs.append((runs.pop()[0] if continues else at, at + 1))
         return runs
 
-    def replacements(self) -> list[tuple[str, str]]:
+    def replacements(self) -> Iterator[tuple[str, str]]:
         """Each missing term with another that stands in its place: `Jane Smith` for `John Smith`."""
-        prediction, match, known = self
-        pairs = []
-        for step in (1, -1) if match.found and match.missing else ():
-            following = dict(reversed(list(pairwise(prediction.content[::step]))))
-            for key, wanted in pairwise(match.gold.content[::step]):
-                given = following.get(match.found.get(key, ""))
-                if wanted not in match.found and given and given not in known and given not in prediction.asked:
-                    pairs.append((wanted, given))
-        return pairs
+        for step in (1, -1) if self.match.found and self.match.missing else ():
+            following = dict(reversed(list(pairwise(self.content[::step]))))
+            for key, wanted in pairwise(self.match.gold.content[::step]):
+                given = following.get(self.match.found.get(key, ""))
+                if given and given in self.added and wanted not in self.match.found:
+                    yield wanted, given
 
     def is_in_period(self) -> bool:
         """Whether one of the two has a number inside a decade, century or range that the other names."""
-        prediction, match, known = self
-        offered = [key for key in prediction.new if key not in known]
-        return in_period(match.missing, prediction.keys) or in_period(offered, match.gold.keys)
+        return in_period(self.match.missing, self.keys) or in_period(self.added, self.match.gold.keys)
 
 
 def compare(case: Case) -> Comparison | None:
     """None if the prediction, or every gold, has no words."""
-    prediction = Prediction(case.question, case.prediction)
-    golds = {gold: terms(gold).content for gold in case.golds or () if terms(gold).content}
-    if not golds or not prediction.content:
-        return None
-    # Once a gold is there word for word, other spellings of the others are not worth the search.
-    verbatim = [
-        gold for gold, keys in golds.items() if prediction.said.issuperset(keys) and set(keys) - prediction.asked
-    ]
-    matches = list(map(prediction.match, verbatim or golds))
-    forms = {form for match in matches for form in match.found.values()}
-    forms |= prediction.said.intersection(chain(*golds.values()))
-    return Comparison(prediction, max(matches, key=_closeness), forms)
-
-
-def _closeness(match: Match) -> tuple[float, ...]:
-    return match.share_found(match.new), len(match.found), -len(match.gold.content)
+    golds = [gold for gold in case.golds or () if terms(gold).content]
+    return Comparison(case.question, case.prediction, golds) if golds and terms(case.prediction).content else None

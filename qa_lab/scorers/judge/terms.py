@@ -5,9 +5,11 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
+
+from qa_lab.core.messages import some_of
 
 MARKS = frozenset(".,;:!?()\n")
 FILLERS = MARKS | frozenset(
@@ -84,6 +86,9 @@ class Terms(NamedTuple):
 
     def as_written(self, key: str) -> str:
         return self.words[self.keys.index(key)]
+
+    def listed(self, keys: Iterable[str]) -> str:
+        return some_of(map(self.as_written, dict.fromkeys(keys)), 3)
 
 
 @lru_cache(maxsize=4096)
