@@ -157,17 +157,19 @@ def _restates(rows: pd.DataFrame, column: Hashable, scores: Sequence[Array]) -> 
 
 def _determined(values: pd.Series, by: Array) -> float:
     """Goodman and Kruskal's tau: 1 if rows that agree in `by` always agree in their values, 0 if no more than any."""
-    table = pd.DataFrame({"value": pd.factorize(values)[0], "by": pd.factorize(by)[0]})
-    table = table[table.duplicated("by", keep=False) & (table["by"] >= 0)]
-
-    def others_sharing(*columns: str) -> pd.Series:
-        return table.groupby(list(columns))["by"].transform("size") - 1
-
-    if len(table) < MIN_QUESTIONS or table["value"].nunique() < 2:
+    value, group = pd.factorize(values, use_na_sentinel=False)[0], pd.factorize(by)[0]
+    has_company = (group >= 0) & (_others_alike(group) > 0)
+    value, group = value[has_company], group[has_company]
+    if len(value) < MIN_QUESTIONS or not np.ptp(value):
         return 0.0
-    differ_within = 1 - (others_sharing("by", "value") / others_sharing("by")).mean()
-    differ_overall = 1 - others_sharing("value").mean() / (len(table) - 1)
+    differ_within = 1 - np.mean(_others_alike(group * len(values) + value) / _others_alike(group))
+    differ_overall = 1 - np.mean(_others_alike(value)) / (len(value) - 1)
     return float(1 - differ_within / differ_overall)
+
+
+def _others_alike(numbers: Array) -> Array:
+    codes = pd.factorize(numbers)[0]
+    return np.bincount(codes)[codes] - 1
 
 
 class _Search:

@@ -63,8 +63,8 @@ def leaderboard(results: pd.DataFrame | Sequence[pd.DataFrame], *, metric: str |
 def unsolved(results: pd.DataFrame | Sequence[pd.DataFrame]) -> pd.DataFrame:
     """The questions that every system gets wrong in all of its answers, as rows of the best system's results."""
     tables = paired(each_system(results))
-    lost, rows = set.intersection(*map(never_right, tables)), typical(max(tables, key=ability))
-    return rows[[id_ in lost for id_ in rows["id"]]]
+    lost, best = set.intersection(*map(never_right, tables)), max(tables, key=ability)
+    return typical(best[[id_ in lost for id_ in best["id"].tolist()]])  # many times quicker than `isin` on text
 
 
 def never_right(rows: pd.DataFrame) -> set[str]:

@@ -29,7 +29,7 @@ _ONLY_PUNCTUATION = regex.compile(rf"[\s\p{{P}}{regex.escape(string.punctuation)
 
 class Doubt(NamedTuple):
     question: int
-    weight: float  # from 0 to 1. It orders the list, and is no probability
+    weight: float  # from 0 to 1
     reason: str
     system: int = 0  # whose row shows it, counting from the best
 
@@ -39,7 +39,8 @@ def suspect_golds(results: Any) -> pd.DataFrame:
 
     Give several systems' results, as a list or a stack, to find where they agree against the gold. Each row is then
     that of the best system that agrees. The checks on the golds themselves need only a dataset. A system that
-    answered a question several times has one voice, which is its typical answer.
+    answered a question several times has one voice, which is its typical answer, and one that missed the right passage
+    has none. `suspicion` orders the list, and is no probability.
     """
     tables = paired(each_system(_as_results(results)))
     if not (has_gold := np.all([roles.has_gold(rows.drop_duplicates("id")) for rows in tables], axis=0)).any():
