@@ -173,9 +173,9 @@ def compare(before: pd.DataFrame, after: pd.DataFrame | None = None, *, metric: 
             "argument. For one system's scores, use qa.scores. For a list or a stack of systems, use qa.leaderboard."
         )
     before, after = _blamed_alike(*paired([one_system(rows, "Each side of qa.compare") for rows in (before, after)]))
-    metric, shared = common_metric([before, after], metric), metrics_of(after)
-    means = {}
-    for name in [metric] * (metric not in METRICS) + [name for name in metrics_of(before) if name in shared]:
+    metric, means = common_metric([before, after], metric), {}
+    shared = [name for name in metrics_of(before) if name in metrics_of(after)]
+    for name in shared if metric in METRICS else [metric, *shared]:
         if not (blank := np.isnan(ends := _means(before, after, name)).any(axis=(0, 1))).all():
             means[name] = np.where(blank, np.nan, ends)
     if metric not in means:
@@ -239,7 +239,7 @@ def _beside(first: pd.DataFrame, rows: pd.DataFrame, further: list[str]) -> pd.D
 def paired(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
     """Each system's rows for the questions that all of them have, held to one standard of right and wrong.
 
-    They take the last table's order of questions, so any figure that has a value a question lines up across them.
+    They take the last table's order of questions, so figures for each question line up across the tables.
     """
     for rows in tables:
         if (twice := rows.duplicated(["id", roles.SAMPLE] if roles.has_repeats(rows) else "id")).any():
