@@ -34,10 +34,10 @@ def planted(plant: str, trial: int, sentences: int) -> tuple[Callable[[str, str]
 
 def trials(plant: str, numbers: range, passages: int = 1, sentences: int = 20) -> pd.DataFrame:
     """For each trial, whether every cause outranks every other sentence, and the cautions."""
-    outcomes = []
+    outcomes, row = [], row_of(0, passages, sentences)
     for trial in numbers:
         system, causes = planted(plant, trial, passages * sentences)
-        table = qa.reliance(system, row_of(trial, passages, sentences), seed=trial).query("source == 'passage'")
+        table = qa.reliance(system, row, seed=trial).query("source == 'passage'")
         is_cause = table["text"].isin(causes)
         outcomes.append(
             (table["reliance"][is_cause].min() > table["reliance"][~is_cause].max(), table["caution"].iloc[0])

@@ -23,6 +23,7 @@ def add_to_challenge_set(rows: Any, path: PathLike = "challenge.jsonl") -> int:
 
     A case replaces any with the same passage and question. It keeps its id, so that predictions made for the whole
     dataset match it, unless it was rewritten or the id is taken. `source_id` always names the row it came from.
+    A case holds no prediction, retrieved passages or columns of your own. Several kernels may add to one file.
     """
     path = in_home(path)
     if path.suffix != ".jsonl":

@@ -99,7 +99,7 @@ class Distractors:
         if not row["context"]:
             return "there is no passage to add it to"
         if row["answers"] is None:
-            return "the question has no gold, so there is no telling that an answer is false"
+            return "without the gold, there is no telling that an answer is false"
         if not state(row["question"], "X"):
             return "the rules, which are for English, can't turn this question into a statement with confidence"
         if not self._alter(row, Random(0)):

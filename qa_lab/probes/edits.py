@@ -1,10 +1,11 @@
 """Change a question or its passage, and keep its gold answers pointing at the same words."""
 
-from bisect import bisect_left
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import Any
+
+from rapidfuzz.distance import Prefix
 
 from qa_lab.core.protocol import Span, plain_passage
 from qa_lab.core.roles import GOLD_PASSAGES
@@ -25,8 +26,7 @@ def changes(old: str, new: str) -> list[Change]:
 
 def _far_from_a_change(old: str, new: str) -> int:
     """How much of a shared start can be passed over, since comparing long texts token by token takes minutes."""
-    shared = bisect_left(range(min(len(old), len(new))), True, key=lambda at: old[: at + 1] != new[: at + 1])
-    return old.rfind(" ", 0, max(shared - NEAR_A_CHANGE, 0)) + 1
+    return old.rfind(" ", 0, max(Prefix.similarity(old, new) - NEAR_A_CHANGE, 0)) + 1
 
 
 def _token_changes(old: str, new: str) -> list[Change]:
@@ -79,9 +79,9 @@ def edited(row: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
         follow((start, start + len(text)), old, new) if start >= 0 else None
         for text, start in zip(golds, row["answer_starts"], strict=True)
     ]
-    if (answers := fields.get("answers")) is not None:
-        result["answers"] = [answers] if isinstance(answers, str) else list(answers)
     if "answers" in fields:
+        if (answers := fields["answers"]) is not None:
+            result["answers"] = [answers] if isinstance(answers, str) else list(answers)
         near = next((span[0] for span in spans if span), None)
         result["answer_starts"] = [locate(text, near, new) for text in result["answers"] or ()]
     else:
@@ -94,14 +94,10 @@ def edited(row: Mapping[str, Any], **fields: Any) -> dict[str, Any]:
     return result
 
 
-def gold_destroyed(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
-    return max(before["answer_starts"], default=-1) >= 0 and set(after["answer_starts"]) == {NOT_FOUND}
-
-
-def insert_sentence(context: str, sentence: str, before: int) -> str:
-    """Put a sentence in front of the one numbered `before`, or last if there is no such sentence."""
+def insert_sentence(context: str, sentence: str, before: int | None = None) -> str:
+    """Put a sentence in front of the one numbered `before`, or else last."""
     starts = [start for start, _ in sentences(context)]
-    if before >= len(starts):
+    if before is None or before >= len(starts):
         text = context.rstrip()
         has_stop = text.endswith(".") or sentences(f"{text} A")[-1][0] >= len(text)
         return f"{text}{'' if has_stop else '.'}{context[len(text) :] or ' '}{sentence}"

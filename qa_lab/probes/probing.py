@@ -17,10 +17,10 @@ from qa_lab.core.metrics import normalize
 from qa_lab.core.protocol import Answer, Example, Model, Span, Unanswered
 from qa_lab.core.text import covering, sentences
 from qa_lab.formats.datasets import DataSource, examples_of, load_dataset
-from qa_lab.formats.golds import gold_spans
+from qa_lab.formats.golds import NOT_FOUND, gold_spans
 from qa_lab.formats.predictions import questions_in
 from qa_lab.probes.distractors import Distractors, names_in
-from qa_lab.probes.edits import edited, follow, gold_destroyed, insert_sentence
+from qa_lab.probes.edits import edited, follow, insert_sentence
 from qa_lab.results.evaluation import evaluate
 from qa_lab.results.features import STOP_WORDS
 from qa_lab.results.running import as_model, is_runnable, run, suited_to
@@ -58,18 +58,11 @@ class Probed:
 
     @property
     def summary(self) -> pd.Series:
-        rate = score_interval(self.after["flipped"].to_numpy(float), roles.groups(self.before))
-        figures = {
-            "n": len(self.after),
-            "skipped": self.skipped,
-            "f1_before": self.before["f1"].mean(),
-            "f1_after": self.after["f1"].mean(),
-        }
-        return pd.Series(
-            figures | dict(zip(("flip_rate", "flip_rate_low", "flip_rate_high"), rate, strict=True)),
-            name=self.name,
-            dtype=object,
-        )
+        rate, low, high = score_interval(self.after["flipped"].to_numpy(float), roles.groups(self.before))
+        counts = {"n": len(self.after), "skipped": self.skipped}
+        scores = {"f1_before": self.before["f1"].mean(), "f1_after": self.after["f1"].mean()}
+        flips = {"flip_rate": rate, "flip_rate_low": low, "flip_rate_high": high}
+        return pd.Series(counts | scores | flips, name=self.name, dtype=object)
 
     def __repr__(self) -> str:
         summary = self.summary
@@ -88,7 +81,8 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
 
     Your own `probe(row, random)` returns a new passage, a dict with any of `context`, `question` and `answers`,
     or None to skip the row. Gold offsets follow the change, and a row whose gold it destroys is skipped.
-    A question that the data repeats is asked once.
+    A question that the data repeats is asked once, and new answers are scored as the data's own were. Within one
+    process, a model that has an `identity` answers each unchanged question only once.
     """
     require_choice("position", position, POSITIONS)
     if not is_runnable(model):
@@ -107,7 +101,9 @@ def probe(model: Any, data: DataSource, probe: str | Rewrite, *, seed: int = 0, 
             raise InputError(f"The probe {name} needs passages, and these questions have none. {_WITHOUT_PASSAGES}")
         if name in NEED_A_GOLD and (without := int((~roles.has_gold(data)).sum())):
             notice(f"The probe {name} needs a gold, so it skips {counted(without, 'question')} with none")
-    before = evaluate(data, remembering(model), refusals=scoring.refusals, final_answer=scoring.finder is BY_MARKS)
+    # A function, or any model with no identity, may have changed unseen, so it is always asked again.
+    asked = Remembering(model) if getattr(model, "identity", None) else model
+    before = evaluate(data, asked, refusals=scoring.refusals, final_answer=scoring.finder is BY_MARKS)
     if roles.retrieves(before):
         probe = _on_the_question_alone(probe, name)
     rows = (_rewritten(row, probe, name, seed) for row in before.to_dict("records"))
@@ -180,8 +176,9 @@ def _rewritten(row: Row, rewrite: Rewrite, name: str, seed: int) -> dict[str, An
         raise InputError(f"The probe {name} failed on question {row['id']}: {type(error).__name__}: {error}") from error
     if not after["question"].strip() or (row["context"] and not after["context"].strip()):
         return None
+    lost_its_gold = max(row["answer_starts"], default=-1) >= 0 and set(after["answer_starts"]) == {NOT_FOUND}
     # Taking away the model's sentence is meant to take the gold too, whenever the model was right.
-    return None if gold_destroyed(row, after) and name != "without_chosen_sentence" else after
+    return None if lost_its_gold and name != "without_chosen_sentence" else after
 
 
 def _flipped(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
@@ -243,11 +240,7 @@ def typo(row: Row, random: Random) -> Fields:
 
 
 def lower_case(row: Row, random: Random) -> Fields:
-    return {
-        "question": row["question"].lower(),
-        "context": row["context"].lower(),
-        "answers": row["answers"] and [text.lower() for text in row["answers"]],
-    }
+    return _everywhere(str.lower, row)
 
 
 def swap_name(distractors: Distractors, row: Row, random: Random) -> Fields:
@@ -255,12 +248,12 @@ def swap_name(distractors: Distractors, row: Row, random: Random) -> Fields:
     if not (names := [name for name in names_in(row["question"]) if name[0] in row["context"]]):
         return None
     name = random.choice(names)
-    swap = partial(re.compile(rf"\b{name[0]}\b").sub, distractors.other_name(name, row, random))
-    return {
-        "context": swap(row["context"]),
-        "question": swap(row["question"]),
-        "answers": row["answers"] and list(map(swap, row["answers"])),
-    }
+    return _everywhere(partial(re.compile(rf"\b{name[0]}\b").sub, distractors.other_name(name, row, random)), row)
+
+
+def _everywhere(change: Callable[[str], str], row: Row) -> Fields:
+    golds = row["answers"] and list(map(change, row["answers"]))
+    return {"context": change(row["context"]), "question": change(row["question"]), "answers": golds}
 
 
 def _sentences_around(row: Row, span: Span) -> Span:
@@ -270,10 +263,7 @@ def _sentences_around(row: Row, span: Span) -> Span:
 
 
 class Remembering:
-    """A model that keeps its answers, so that a series of probes works out those to the unchanged questions once.
-
-    An answer is reused only for the same weights and options, and the same passage and question.
-    """
+    """A model that keeps its answers, so that a series of probes works out those to the unchanged questions once."""
 
     def __init__(self, model: Any) -> None:
         self._model, self.name = model, model.name
@@ -291,11 +281,6 @@ class Remembering:
         for answer in self._model.predict(list(new.values())) if new else ():
             yield answer  # the caller checks it before it is kept
             self._answers[new[answer.id]] = answer
-
-
-def remembering(model: Model) -> Model:
-    """A function, or any model with no `identity`, may have changed unseen, so it is always asked again."""
-    return Remembering(model) if getattr(model, "identity", None) else model
 
 
 @lru_cache(maxsize=MODELS_REMEMBERED)

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
-from sklearn.linear_model import Lasso
 
 from qa_lab.core.protocol import Array, Span
 
@@ -43,6 +42,8 @@ def design(parts: int, calls: int, random: np.random.Generator) -> Array:
 
 def lasso(kept: Array, outcomes: Array) -> Array:
     """Weights that are shrunk, and so rank the parts better when the calls are few."""
+    from sklearn.linear_model import Lasso  # it is slow to import, and most views never draw reliance
+
     strongest = np.abs(kept.T @ (outcomes - outcomes.mean())).max() / len(outcomes)
     if strongest < 1e-6:
         return np.zeros(kept.shape[1])

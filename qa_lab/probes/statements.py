@@ -8,20 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from qa_lab.probes import english
-from qa_lab.probes.english import (
-    AUXILIARIES,
-    BARE,
-    BE,
-    DETERMINERS,
-    DO,
-    HAVE,
-    PARTICLES,
-    PAST,
-    PREDICATES,
-    PREPOSITIONS,
-    PRONOUNS,
-    SUBORDINATORS,
-)
+from qa_lab.probes.english import AUXILIARIES, BARE, BE, DETERMINERS, PAST, PREPOSITIONS, PRONOUNS, SUBORDINATORS
 from qa_lab.results.features import MONTHS
 
 Words = list[str]
@@ -100,11 +87,7 @@ def _answering(asked: Asked, answer: str) -> Words | None:
     lead, preposition, word, phrase, rest = asked
     if word in ("who", "whom", "when", "where", "why", "how") and not all(map(english.is_adverb, phrase)):
         return None
-    if (
-        word.removeprefix("how ") in _MEASURES
-        and {"when", "from", "to"} & set(rest)
-        and {"be", *english.BE} & set(rest)
-    ):
+    if word.removeprefix("how ") in _MEASURES and {"when", "from", "to"} & set(rest) and {"be", *BE} & set(rest):
         return None  # `How far is Oslo from Bergen?` has its gap in the middle
     if not (filler := _filler(word, phrase, answer)):
         return None
@@ -183,10 +166,10 @@ def is_about_subject(rest: Words) -> bool:
     if verb in BE:
         opens_subject = len(after) > 2 and after[1] not in PREPOSITIONS and english.is_participle(after[-1])
         is_verb = english.is_participle(after[0]) or english.is_gerund(after[0])
-        return (is_verb and not opens_subject) or after[0] in PREPOSITIONS | PREDICATES
-    if verb in HAVE:
+        return (is_verb and not opens_subject) or after[0] in PREPOSITIONS | english.PREDICATES
+    if verb in english.HAVE:
         return english.is_participle(after[0]) or after[0] == "to" or _participle(rest[1:]) is None
-    return after[0] in PAST and _bare_verb(after) is None if verb in DO else after[0] in PAST
+    return after[0] in PAST and _bare_verb(after) is None if verb in english.DO else after[0] in PAST
 
 
 def uninverted(rest: Words, filler: Words, *, link: str, link_is_given: bool) -> Words | None:
@@ -196,7 +179,13 @@ def uninverted(rest: Words, filler: Words, *, link: str, link_is_given: bool) ->
         return None
     if auxiliary in BE and (said := _copular(auxiliary, clause, filler, link)):
         return said
-    verb = _participle(clause) if auxiliary in HAVE else _predicate(clause) if auxiliary in BE else _bare_verb(clause)
+    verb = (
+        _participle(clause)
+        if auxiliary in english.HAVE
+        else _predicate(clause)
+        if auxiliary in BE
+        else _bare_verb(clause)
+    )
     if verb is None:
         return None
     start = verb
@@ -205,7 +194,7 @@ def uninverted(rest: Words, filler: Words, *, link: str, link_is_given: bool) ->
     subject, adverbs, predicate = clause[:start], clause[start:verb], clause[verb:]
     if not (filled := _filled(predicate, filler, link, link_is_given)):
         return None
-    if auxiliary in DO and "not" not in adverbs:
+    if auxiliary in english.DO and "not" not in adverbs:
         forms = {"did": PAST, "does": english.PRESENT}.get(auxiliary, {})
         return [*subject, *adverbs, forms.get(filled[0], filled[0]), *filled[1:]]
     return [*subject, auxiliary, *adverbs, *filled]
@@ -246,7 +235,7 @@ def _filled(predicate: Words, filler: Words, link: str, link_is_given: bool) -> 
     verb = 0
     while predicate[verb + 1 :] and (step := _to_next_verb(predicate[verb:])):
         verb += step
-    gap = verb + 1 + bool(PARTICLES & set(predicate[verb + 1 : verb + 2]))
+    gap = verb + 1 + bool(english.PARTICLES & set(predicate[verb + 1 : verb + 2]))
     after = predicate[gap:]
     if {"do", "doing", "done"} & set(predicate) or predicate[verb] in english.TAKE_NO_OBJECT:
         return None  # it asks for a verb, or has left out a preposition
@@ -265,7 +254,7 @@ def _to_next_verb(words: Words) -> int:
     """The distance to the verb that takes the object, in `want to build` or `be given`, or 0."""
     if words[0] in ("be", "been", "being", "have") and english.is_participle(words[1]):
         return 1
-    leads_on = words[0] in _BEFORE_INFINITIVE or words[0] in PREDICATES or english.is_participle(words[0])
+    leads_on = words[0] in _BEFORE_INFINITIVE or words[0] in english.PREDICATES or english.is_participle(words[0])
     return 2 if (leads_on or english.is_gerund(words[0])) and words[1] == "to" and PAST.keys() & words[2:3] else 0
 
 
@@ -304,7 +293,7 @@ def _predicate(clause: Words) -> int | None:
     ends_open = clause[-1] in PREPOSITIONS
     for at in _after_subject(clause):
         word, following = clause[at], "".join(clause[at + 1 : at + 2])
-        takes_object = word in PREDICATES or english.is_gerund(word)
+        takes_object = word in english.PREDICATES or english.is_gerund(word)
         if takes_object and following in PREPOSITIONS and (ends_open or following == "to"):
             return at
         if ends_open and (word in ("a", "an", "the") or at == len(clause) - 1):

@@ -150,6 +150,19 @@ def test_a_function_and_a_file_each_get_a_heatmap(run):
     expect(view.locator(".qa-legend").last).to_contain_text("where the answer's words come from")
 
 
+def test_a_part_that_could_not_be_measured_is_grey_and_says_so(run):
+    view = run(
+        "from tests.probes.test_reliance import ROW\n"
+        "qa.AttentionView(lambda question, context: ('Martha' in context) / ('ferry' in context), ROW)",
+        viewport=LAPTOP,
+    ).page.locator(".qa-attention")
+    expect(view.locator(".qa-remarks")).to_contain_text("grey: could not be measured")
+    word = view.locator(".qa-passage").get_by_text("ferry")
+    expect(word).to_have_css("background-color", "rgba(136, 136, 136, 0.35)")
+    word.hover()
+    expect(view.get_by_role("tooltip")).to_contain_text("reliance could not be measured")
+
+
 def test_a_right_to_left_word_leaves_its_weight_after_it(run):
     view = run("qa.AttentionView(Matcher(), awkward_results().iloc[7])").page.locator(".qa-attention")
     view.locator(".qa-passage .qa-gold").hover()

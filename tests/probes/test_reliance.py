@@ -134,7 +134,8 @@ def test_an_interrupted_run_goes_on_from_its_file_and_pays_for_nothing_twice(hom
 def test_failed_calls_are_left_out_and_counted_but_failing_with_no_passage_is_no_fault():
     assert set(qa.reliance(lambda question, context: context.split()[0], ROW)["caution"]) == {""}
     table = qa.reliance(lambda asked, text: builder(asked, text) if "ferry" in text else 1 / 0, ROW, keep_going=True)
-    assert "calls that failed" in table["caution"][0] and len(relied_on(table)) == 2
+    assert "calls that failed" in table["caution"][0] and len(relied_on(table.dropna())) == 2
+    assert table["text"][table["reliance"].isna()].tolist() == [LIGHTHOUSE[-1]]  # every call without it failed
 
 
 def test_a_pipeline_is_probed_through_its_reader_on_what_it_retrieved():

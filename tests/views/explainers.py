@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from qa_lab.core.protocol import AttentionMap
+from qa_lab.core.protocol import Answer, AttentionMap
 from tests.helpers import Matcher
 
 
@@ -43,3 +43,10 @@ class Windowed(Matcher):
         ]
         cut = {name: getattr(whole, name)[-3:] for name in ("passage_tokens", "start", "end", "passage_saliency")}
         return replace(whole, maps=maps, **cut)
+
+
+class Labeller(Matcher):
+    """It writes its answer, after a label."""
+
+    def explain(self, example):
+        return replace(super().explain(example), answer=Answer(example.id, "Answer: fox"))

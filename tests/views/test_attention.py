@@ -5,7 +5,7 @@ import qa_lab as qa
 from qa_lab.views.figures import GREEN, ORANGE
 from tests.helpers import Matcher, judged, question
 from tests.tags.tagging import without_golds
-from tests.views.explainers import Signed
+from tests.views.explainers import Labeller, Signed
 
 
 def test_entropy_is_zero_for_sharp_attention_and_one_for_even():
@@ -21,7 +21,7 @@ def test_the_view_and_the_figure_explain_what_was_retrieved():
     first, second = panel.state["sides"]
     assert (first["passage"]["words"][0], first["gold"], second["name"]) == ("Rain", [3], "matcher (2)")
     assert panel.state["table_answer"] == ("rag", "Rain")
-    assert column_labels(qa.plot_attention(Matcher(), rows.iloc[0]).axes[1])[0] == "Rain"
+    assert column_labels(qa.plot_attention(Matcher(), rows.iloc[0]).axes[0])[0] == "Rain"
 
     panel.act("move", by=1)
     assert "needs a passage" in panel.state["problem"] and "sides" not in panel.state
@@ -44,19 +44,19 @@ def column_labels(ax):
 def test_the_figure_shows_and_marks_both_spans_with_a_break_between(tokens):
     row = judged("A red fox ran. " + "Rain fell. " * 100 + "Then a barn", "red fox", "barn")
     figure = qa.plot_attention(Matcher(), row, tokens=tokens)
-    colours = {label.get_text(): label.get_color() for label in figure.axes[1].get_xticklabels()}
+    colours = {label.get_text(): label.get_color() for label in figure.axes[0].get_xticklabels()}
     assert [colours[word] for word in ("red", "fox", "barn")] == [GREEN, GREEN, ORANGE]
-    labels = column_labels(figure.axes[1])
+    labels = column_labels(figure.axes[0])
     (gap,) = [label for label in labels if label.startswith("…")]
     assert labels.index("fox") < labels.index(gap) < labels.index("barn")
     assert len(labels) - 1 + int(gap.split()[1]) == 308 and len(labels) <= max(tokens + 1, 5)
-    assert [ax.get_ylabel() for ax in figure.axes[2:]] == ["probability of start and end", "passage to question"]
+    assert [ax.get_ylabel() for ax in figure.axes[1:]] == ["probability of start and end", "passage to question"]
 
 
 def test_a_model_that_lacks_the_map_keeps_its_labels_under_their_columns():
     figure = qa.plot_attention([Signed(), Matcher()], judged("A red fox", "fox", "fox"), map="raw similarity", head=2)
-    assert {ax.get_xlim() for ax in figure.axes[:4]} == {(0, 3)}
-    assert [figure.axes[at].get_title("left").split("(")[-1] for at in (0, 2)] == [
+    assert {ax.get_xlim() for ax in figure.axes[:2]} == {(0, 3)}
+    assert [figure.axes[at].get_title("left").split("(")[-1] for at in (0, 1)] == [
         "layer 2, head 2)",
         "has no raw similarity map)",
     ]
@@ -91,3 +91,16 @@ def test_a_row_with_no_gold_is_explained_and_gets_no_score():
     state = qa.AttentionView(Matcher(), row)._panel.state
     assert (state["golds"], state["gold_absent"], state["sides"][0]["f1"]) == (None, False, None)
     assert "no answer" not in qa.plot_attention(Matcher(), row).legends[0].get_texts()[0].get_text()
+
+
+@pytest.mark.parametrize(("option", "f1"), [(True, 1), (False, 2 / 3), (str.upper, None)])
+def test_a_new_answer_is_scored_as_the_table_was(option, f1):
+    rows = qa.evaluate([question("A red fox ran.", "fox")], {"q": "hen"}, final_answer=option)
+    (side,) = qa.AttentionView(Labeller(), rows)._panel.state["sides"]
+    assert side["f1"] == pytest.approx(f1)
+
+
+def test_what_ifs_heatmap_scores_as_its_row_was():
+    row = qa.evaluate([question("A red fox ran.", "fox")], Labeller(), final_answer=False).iloc[0]
+    view = qa.WhatIf(Labeller(), row)
+    assert view._attention._panel.state["sides"][0]["f1"] == view.results["f1"][0] == pytest.approx(2 / 3)

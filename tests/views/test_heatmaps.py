@@ -13,8 +13,12 @@ from tests.probes.test_reliance import ROW, builder, counting
 from tests.views.explainers import Signed, Windowed
 
 
+def unpacked(text):
+    return np.frombuffer(base64.b64decode(text), "<f4")
+
+
 def lit(side, row=0):
-    values = np.frombuffer(base64.b64decode(side["values"]), "<f4").reshape(-1, len(side["passage"]["words"]))
+    values = unpacked(side["values"]).reshape(-1, len(side["passage"]["words"]))
     return " ".join(np.array(side["passage"]["words"])[values[row] > 0])
 
 
@@ -50,6 +54,18 @@ def test_a_system_that_fails_is_named_and_tried_again():
     assert not panel.state["problem"]
 
 
+def test_a_part_that_could_not_be_measured_is_not_drawn_as_zero():
+    def needs_the_ferry(question, context):
+        return builder("built", context) if "ferry" in context else 1 / 0
+
+    row = ROW.assign(question="Builder?")
+    (side,) = qa.AttentionView(needs_the_ferry, row)._panel.state["sides"]
+    assert np.isnan(unpacked(side["question_values"])[0]) and np.isnan(unpacked(side["values"])[-1])
+    assert side["scale"] == (0, 1) and "only one word" in side["remarks"][0]
+    scores = [label.get_text() for label in qa.plot_attention(needs_the_ferry, row).axes[0].get_yticklabels()]
+    assert scores == ["not measured", "1.00", "0.00", "0.00", "0.00", "not measured"]
+
+
 def test_predictions_show_where_their_words_come_from_and_say_so(home):
     for name, text in (("mine", "The lamp burned whale oil"), ("theirs", "Tomas Reed")):
         (home / f"{name}.json").write_text(json.dumps({"q": text}))
@@ -61,6 +77,11 @@ def test_predictions_show_where_their_words_come_from_and_say_so(home):
     assert "come from" in qa.plot_attention(None, rows.iloc[0]).axes[-1].get_ylabel().replace("\n", " ")
     with pytest.raises(qa.InputError, match="load_system"):
         qa.AttentionView("reader", rows)
+
+
+def test_a_function_of_the_question_that_relies_on_nothing_still_has_a_figure():
+    (ax,) = qa.plot_attention(lambda question: "x", ROW).axes
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["0.00"]
 
 
 def test_an_empty_answer_has_no_words_to_find():
@@ -97,7 +118,7 @@ def test_text_outside_the_window_is_kept_and_marked_and_a_layered_map_has_its_ow
     assert part["passage"]["words"] == whole["passage"]["words"] and part["read"] == [65, 68]
     assert whole["scale"] != part["scale"]
     figure = qa.plot_attention([Matcher(), Windowed()], row, tokens=10)
-    first, second = ([label.get_text() for label in figure.axes[at].get_xticklabels()] for at in (1, 3))
+    first, second = ([label.get_text() for label in figure.axes[at].get_xticklabels()] for at in (0, 1))
     assert first == second and "not read in this window" in [text.get_text() for text in figure.legends[0].get_texts()]
 
 
@@ -106,6 +127,6 @@ def test_a_narrow_figure_keeps_its_labels_apart_and_embeds_truetype(home, width)
     row = judged("A red fox ran. " + "Rain fell. " * 90 + "Then a barn", "A red fox ran. " + "Rain fell. " * 20, "barn")
     figure = qa.plot_attention(Signed(), row, map=["raw similarity", "reliance"], width=width)
     figure.savefig(home / "figure.pdf")
-    labels, inches = figure.axes[1].get_xticklabels(), figure.axes[1].get_position().width * width
+    labels, inches = figure.axes[0].get_xticklabels(), figure.axes[0].get_position().width * width
     assert figure.get_figwidth() == width and 72 * inches / len(labels) >= labels[0].get_fontsize() == 8
     assert b"/FontFile2" in (pdf := (home / "figure.pdf").read_bytes()) and b"/Type3" not in pdf

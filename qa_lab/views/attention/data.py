@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from qa_lab.core import roles
+from qa_lab.core.messages import InputError
 from qa_lab.core.metrics import score
-from qa_lab.core.protocol import Array, Span
+from qa_lab.core.protocol import Answer, Array, Span
 from qa_lab.core.text import covering
-from qa_lab.scorers.final_answer import final_answer
+from qa_lab.formats.datasets import COLUMNS
+from qa_lab.results.table import Scoring, results_table
 from qa_lab.views.attention.pictures import Picture, Row, answer_span, gold_span, scales, table_answer
 from qa_lab.views.systems import judged_as
 
@@ -32,16 +35,14 @@ def _side(row: Row, picture: Picture) -> dict[str, Any]:
     answer, tokens, values, remarks = picture.answer, picture.tokens, picture.values, picture.remarks
     if values is not None and (cells := len(values) * len(tokens)) > MAX_CELLS:
         remarks, values = [f"map too large to draw: {cells:,} cells, limit {MAX_CELLS:,}"], None
-    gold, prediction = gold_span(row), answer_span(answer)
-    final = answer.text if prediction else final_answer(answer.text)
-    final = roles.final_answer_of(row) if answer.text == row.get("prediction") else final
+    gold, prediction = gold_span(row), answer_span(row, answer)
     rows = None if values is None else picture.rows
     return {
         "name": picture.name,
         "map": picture.map,
         "answer": answer.text,
         "confidence": answer.confidence,
-        "f1": None if row["answers"] is None else score(final, row["answers"], row["rules"])[1],
+        "f1": None if row["answers"] is None else _f1(row, answer),
         "remarks": list(filter(None, [judged_as(answer.text, row), *remarks])),
         "passage": _words(row["context"], tokens),
         "question": _words(row["question"], picture.question_tokens),
@@ -55,6 +56,19 @@ def _side(row: Row, picture: Picture) -> dict[str, Any]:
         "question_values": None if picture.question_values is None else _packed(picture.question_values),
         "strips": [[name, _packed(strip)] for name, strip in picture.strips.items()],
     }
+
+
+def _f1(row: Row, answer: Answer) -> float | None:
+    """As the row's table would score it. None if that takes a function of the user's, which a table can't keep."""
+    if answer.text == row.get("prediction"):
+        return score(roles.final_answer_of(row), row["answers"], row["rules"])[1]
+    if answer_span(row, answer) or not answer.text:  # there is no working to take off
+        return score(answer.text, row["answers"], row["rules"])[1]
+    rows = pd.DataFrame([row])
+    try:
+        return float(results_table(rows[list(COLUMNS)], [answer], "", Scoring.of(rows))["f1"][0])
+    except InputError:
+        return None
 
 
 def _words(text: str, tokens: Sequence[Span]) -> dict[str, Any]:

@@ -1,5 +1,5 @@
 import { h, percent } from "../panel/dom.js";
-import { formatValue, heatColour, highest, largest, unpack } from "./heat.js";
+import { UNMEASURED, formatValue, heatColour, highest, largest, unpack } from "./heat.js";
 import { UNREAD, createMatrix, keyHandler } from "./matrix.js";
 
 // A text whose words can be hovered, clicked, and reached with the arrow keys from a single tab stop, at first on word `stop`.
@@ -139,7 +139,7 @@ export function createSide(side, legend, { point, pin, tip, scroll, zoomed, onZo
     pin: (at) => pin(focusOn(text, at)),
   });
   // An answer that has no place in the passage is taken to be where the map is densest.
-  const density = overall.map((value, at) => (value > 0 ? value * overall.slice(at, at + 10).reduce((sum, next) => sum + next) : 0));
+  const density = overall.map((value, at) => (value > 0 ? value * overall.slice(at, at + 10).reduce((sum, next) => sum + (next || 0)) : 0));
   const answerAt = side.prediction[0] ?? (highest(density) > 0 ? density.indexOf(highest(density)) : (side.gold[0] ?? 0));
   const texts = { question: wordList("p.qa-question", side.question, linkFor("question")), passage: wordList("p.qa-passage", side.passage, linkFor("passage"), answerAt) };
   if (side.written) texts.written = wordList("span.qa-written-words", side.written, linkFor("written"));
@@ -204,7 +204,8 @@ export function createSide(side, legend, { point, pin, tip, scroll, zoomed, onZo
 
   const details = [side.f1 !== null && `F1 ${side.f1.toFixed(2)}`, side.confidence !== null && `confidence ${percent(side.confidence)}`].filter(Boolean);
   const answer = texts.written?.element ?? (side.answer && h("button.qa-jump", { type: "button", title: "Go to this answer", onclick: () => goTo(answerAt) }, h("b.qa-prediction", { dir: "auto" }, side.answer)));
-  const remarks = afterRead - firstRead < width ? [...side.remarks, `grey: ${UNREAD}`] : side.remarks;
+  const grey = afterRead - firstRead < width ? UNREAD : [values, resting.question].some((each) => each?.some(Number.isNaN)) && UNMEASURED;
+  const remarks = grey ? [...side.remarks, `grey: ${grey}`] : side.remarks;
   const element = h("section.qa-side", { onkeydown: keyHandler(matrix.keys) },
     h("div.qa-verdict", {}, h("bdi.qa-model", {}, side.name), answer || h("span", {}, "no answer"),
       h("span.qa-muted.qa-figure", {}, details.join(" · "))),

@@ -147,7 +147,7 @@ export function createMatrix({ passage, rowText, rowsAre, read, origin, values, 
 
     strips.forEach(([name], at) => label(name, LEFT - 6, at * STRIP + STRIP / 2 - 1, { bold: true }));
     if (origin) (origin === "rows" ? ["from ↑", "to →"] : ["to ↑", "from →"]).forEach((text, at) => label(text, 0, top + height + 16 + 15 * at, { align: "left", bold: true }));
-    const importance = (token) => (token === current.column ? Infinity : weights[token] / high + (marked.has(token) ? 3 : 0));
+    const importance = (token) => (token === current.column ? Infinity : (weights[token] || 0) / high + (marked.has(token) ? 3 : 0));
     for (const token of x.labelled(width(), importance)) {
       label(columns[token], across(token + 0.5), top + height + 5, { angle: -1.1, bold: token === current.column || marked.has(token) });
     }

@@ -9,7 +9,7 @@ import numpy as np
 from qa_lab.core.protocol import Answer, Array, AttentionMap, Axis, Explanation, Span
 from qa_lab.core.text import covering, tokenize
 from qa_lab.formats.golds import gold_spans
-from qa_lab.probes.inquiry import Reliance
+from qa_lab.probes.inquiry import Part, Reliance
 
 RELIANCE, WORDS = "reliance", "where the answer's words come from"
 FAINTEST_PEAK = 0.1  # of reliance, so that a map of next to nothing isn't drawn at full strength
@@ -42,7 +42,7 @@ class Picture:
     strips: Mapping[str, Array] = field(default_factory=dict)
     layer: int | None = None
     remarks: Sequence[str] = ()
-    reliance: Reliance | None = None
+    parts: Sequence[Part] = ()  # of reliance
 
 
 def gold_span(row: Row) -> Span | None:
@@ -52,14 +52,15 @@ def gold_span(row: Row) -> Span | None:
     return next(iter(scored or golds), None)
 
 
-def answer_span(answer: Answer) -> Span | None:
-    return None if answer.start is None else (answer.start, answer.start + len(answer.text))
+def answer_span(row: Row, answer: Answer) -> Span | None:
+    """None unless its text is at its offset."""
+    start = -1 if answer.start is None else answer.start
+    is_there = answer.text and start >= 0 and row["context"].startswith(answer.text, start)
+    return (start, start + len(answer.text)) if is_there else None
 
 
-def _placed(answer: Answer, row: Row) -> Answer:
-    """Without its offset, if its text isn't there."""
-    is_there = answer.start is not None and answer.start >= 0 and row["context"].startswith(answer.text, answer.start)
-    return answer if is_there and answer.text else replace(answer, start=None)
+def clipped(text: str, most: int = 60) -> str:
+    return " ".join(text[:most].split()) + "…" * (len(text) > most)
 
 
 def strips(explanation: Explanation) -> dict[str, Array]:
@@ -122,26 +123,22 @@ def _level(of: Choice | AttentionMap) -> str:
 
 
 def of_reliance(name: str, row: Row, found: Reliance) -> Picture:
-    """Each token has the score of the part that it is in."""
-
-    def by_token(text: str, source: str) -> tuple[list[Span], Array]:
-        tokens = tokenize(text)
-        starts, values = np.array([start for start, _ in tokens]), np.zeros(len(tokens))
-        for span, value in found.parts[source]:
-            values[slice(*np.searchsorted(starts, span))] = np.nan_to_num(value)
-        return tokens, values
-
-    (tokens, values), (asked, of_question) = by_token(row["context"], "passage"), by_token(row["question"], "question")
-    picture = Picture(name, RELIANCE, _placed(found.answer, row), tokens, range(len(tokens)), asked, values[None])
-    return replace(picture, question_values=of_question, remarks=found.cautions, reliance=found)
+    """Each token has the score of the part that it is in, which is NaN if that could not be measured."""
+    tokens, asked = tokenize(row["context"]), tokenize(row["question"])
+    starts = {"passage": np.array([at for at, _ in tokens]), "question": np.array([at for at, _ in asked])}
+    values = {source: np.zeros(len(own)) for source, own in starts.items()}
+    for source, start, end, _, value in found.parts:
+        values[source][slice(*np.searchsorted(starts[source], (start, end)))] = value
+    picture = Picture(name, RELIANCE, found.answer, tokens, range(len(tokens)), asked, values["passage"][None])
+    return replace(picture, question_values=values["question"], remarks=found.cautions, parts=found.parts)
 
 
 def of_words(name: str, row: Row, answer: Answer) -> Picture:
     """Each word of the answer is shared among the places where it stands in the longest run of the answer's words."""
-    answer, tokens, said = _placed(answer, row), tokenize(row["context"]), tokenize(answer.text)
+    tokens, said = tokenize(row["context"]), tokenize(answer.text)
     passage = np.array([row["context"][start:end].casefold() for start, end in tokens], object)
     same = np.array([answer.text[start:end].casefold() for start, end in said], object)[:, None] == passage
-    if span := answer_span(answer):
+    if span := answer_span(row, answer):
         same &= np.isin(np.arange(len(tokens)), covering(tokens, span))
     runs = _run_so_far(same) + _run_so_far(same[::-1, ::-1])[::-1, ::-1]
     longest = same & (runs == runs.max(axis=1, keepdims=True))
@@ -169,11 +166,11 @@ def scales(pictures: Sequence[Picture]) -> list[tuple[float, float]]:
     for picture in pictures:
         alike = [each for each in pictures if (each.map, each.layer is None) == (picture.map, picture.layer is None)]
         arrays = [each.values for each in alike]
-        if picture.reliance:
+        if picture.parts:
             arrays += [np.array([FAINTEST_PEAK]), *(each.question_values for each in alike)]
-        present = [values for values in arrays if values is not None and values.size]
-        high = max((float(np.abs(values).max()) for values in present), default=0.0) or 1.0
-        found.append((-high if any(values.min() < 0 for values in present) else 0.0, high))
+        present = [values for values in arrays if values is not None]
+        high = max((float(np.nanmax(np.abs(values), initial=0)) for values in present), default=0.0) or 1.0
+        found.append((-high if any((values < 0).any() for values in present) else 0.0, high))
     return found
 
 

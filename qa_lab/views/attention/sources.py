@@ -4,19 +4,19 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
 from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, system_name, to_read
-from qa_lab.core.messages import InputError, one_or_many
+from qa_lab.core.messages import InputError, named_apart, one_or_many
 from qa_lab.core.protocol import Answer, Example, Explainer, Explanation, Model, Unanswered, Weigher
 from qa_lab.formats.passages import joined
 from qa_lab.formats.predictions import load_predictions
 from qa_lab.formats.tables import Told
 from qa_lab.probes.inquiry import Reliance
-from qa_lab.probes.reliance import inquire, require_calls, say_total, scoring_for
+from qa_lab.probes.reliance import inquire, require_calls
 from qa_lab.results.running import as_model, is_runnable, suited_to
 from qa_lab.views.attention import pictures
 from qa_lab.views.attention.pictures import RELIANCE, WORDS, Choice, Picture, Row
@@ -30,7 +30,7 @@ class Source:
 
     calls = 0  # that its first map takes for each row
 
-    def __init__(self, name: str = "", answers: Sequence[Answer] | None = None, remarks: Sequence[str] = ()) -> None:
+    def __init__(self, name: str, answers: Sequence[Answer] | None = None, remarks: Sequence[str] = ()) -> None:
         self.name, self._answers, self._remarks = name, answers, remarks
 
     def explanation(self, row: Row) -> Explanation | None:
@@ -60,7 +60,7 @@ class Source:
 class Called(Source):
     """Reliance is worked out only when it is to be drawn, and only once for a row, since calls may cost money."""
 
-    def __init__(self, model: Any, rows: pd.DataFrame, calls: int, workers: int, save: PathLike | None) -> None:
+    def __init__(self, model: Model, rows: pd.DataFrame, calls: int, workers: int, save: PathLike | None) -> None:
         require_calls(calls)
         self.model, self.name, self._rows = suited_to(model, rows), model.name, rows
         self.calls = 0 if isinstance(model, Explainer) else calls
@@ -73,8 +73,7 @@ class Called(Source):
         return explained if isinstance(explained, Explanation) else None
 
     def maps(self, row: Row) -> list[str]:
-        attention = pictures.map_names(explained) if (explained := self.explanation(row)) else []
-        return attention + [RELIANCE] * isinstance(self.model, Model)
+        return [*pictures.map_names(explained), RELIANCE] if (explained := self.explanation(row)) else [RELIANCE]
 
     def picture(self, row: Row, choice: Choice) -> Picture:
         explained = self._explain(_example(row))
@@ -89,10 +88,9 @@ class Called(Source):
 
     def prepare(self, rows: Sequence[Row]) -> None:
         """Work out the rows' reliance together."""
-        if new := {_example(row): dict(row) for row in rows if _example(row) not in self._found}:
-            say_total(self.model, len(new), self._options["calls"])
-            scoring, may_fail = scoring_for(self.model, self._rows), not isinstance(self.model, Weigher)
-            found = inquire(self.model, list(new.values()), scoring, keep_going=may_fail, **self._options)
+        if new := {_example(row): row for row in rows if _example(row) not in self._found}:
+            may_fail = not isinstance(self.model, Weigher)
+            found = inquire(self.model, self._rows, list(new.values()), keep_going=may_fail, **self._options)
             self._found |= zip(new, found, strict=True)
 
     def _explained(self, example: Example) -> Explanation | str | None:
@@ -100,25 +98,22 @@ class Called(Source):
         try:
             return self.model.explain(example) if isinstance(self.model, Explainer) else None
         except InputError as error:
-            if not isinstance(self.model, Model):
-                raise
             return str(error)
 
 
 def source_of(system: Any, rows: pd.DataFrame, calls: int, workers: int, save: PathLike | None) -> Source:
     if isinstance(system, Source):
         return system
-    if isinstance(system, Explainer) or is_runnable(system):
-        model = system if isinstance(system, Explainer) else as_model(system)
+    own = str(rows["model"].iloc[0]) if roles.is_results(rows) and len(rows) else ""
+    if is_runnable(system):
+        model = as_model(system)
         if getattr(model, "reads_context", True) or not roles.is_results(rows):
             return Called(model, rows, calls, workers, save)
-        return Source(remarks=[f"{model.name} takes only the question. For reliance, give the reader inside it"])
-    if roles.is_results(rows) and (
-        system is None or (_is_file(system) and {system_name(system)} == set(rows["model"]))
-    ):
-        return Source()
-    if system is None:
+        return Source(own, remarks=[f"{model.name} takes only the question. For reliance, give the reader inside it"])
+    if system is None and not roles.is_results(rows):
         raise InputError("Expected a system, or rows of a results table, which hold its answers. Received: neither")
+    if system is None or (own and _is_file(system) and {system_name(system)} == set(rows["model"])):
+        return Source(own)
     given = load_predictions(rows.drop_duplicates("id"), system, Told.of(None, None, None))
     return Source(given.name, given.answers)
 
@@ -137,7 +132,10 @@ def sources_of(systems: Any, rows: pd.DataFrame, calls: int, workers: int, save:
         raise InputError("Expected at least one model. Received: none")
     if save is not None and len(listed) > 1:
         raise InputError("save= keeps one system's answers. Received: several systems")
-    return [source_of(system, rows, calls, workers, save) for system in listed]
+    sources = [source_of(system, rows, calls, workers, save) for system in listed]
+    for source, name in zip(sources, named_apart(source.name for source in sources), strict=True):
+        source.name = name
+    return sources
 
 
 def _example(row: Row) -> Example:
@@ -151,7 +149,7 @@ def map_names(sources: Sequence[Source], row: Row) -> list[str]:
     return list(dict.fromkeys(name for source in sources for name in source.maps(row)))
 
 
-def levels(sources: Sequence[Source], row: Row, names: Sequence[Any], level: Literal["layer", "head"]) -> list[int]:
+def levels(sources: Sequence[Source], row: Row, names: Sequence[Any], level: str) -> list[int]:
     """The layers, or the heads, in which any of the systems has one of those maps."""
     maps = (each for source in sources if (found := source.explanation(row)) for each in found.maps)
     return sorted({getattr(each, level) for each in maps if each.name in names} - {None})
@@ -162,9 +160,7 @@ def drawn(sources: Sequence[Source], row: Row, choices: Sequence[Choice]) -> lis
     maps, found = map_names(sources, row), []
     for source, choice in zip(sources, choices, strict=True):
         name = source.settle(row, choice.map if choice.map in maps else maps[0])
-        layer, head = (
-            getattr(choice, level) if getattr(choice, level) in levels(sources, row, [name], level) else None
-            for level in ("layer", "head")
-        )
+        layer = choice.layer if choice.layer in levels(sources, row, [name], "layer") else None
+        head = choice.head if choice.head in levels(sources, row, [name], "head") else None
         found.append(source.picture(row, Choice(name, layer, head)))
     return found

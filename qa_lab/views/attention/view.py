@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from qa_lab.core.folders import PathLike
-from qa_lab.core.messages import InputError, counted, named_apart, require_choice
+from qa_lab.core.messages import InputError, counted, require_choice
 from qa_lab.formats.datasets import COLUMNS
 from qa_lab.probes.reliance import CALLS
 from qa_lab.results.rows import as_rows
@@ -29,7 +29,8 @@ class AttentionView(View):
 
     A model has its attention, and any system that can be called has its reliance, for which `calls`, `workers` and
     `save` work as in `reliance`. A file of predictions, or None for the rows' own, shows where the answer's words
-    come from. `map` names the map to open on.
+    come from. `map` names the map to open on. Saliency is the length of the gradient of the answer's log-probability
+    with respect to a word's vector. Co-attention's weights can sum to less than 1, since its sentinel isn't drawn.
     """
 
     def __init__(
@@ -51,7 +52,7 @@ class AttentionView(View):
         self._sources = sources_of(models, self._rows, calls, workers, save)
         if map is not None:
             require_choice("map", map, map_names(self._sources, row_as_read(self._rows, readable)))
-        self._names = named_apart(source.name or str(self._rows["model"].iloc[0]) for source in self._sources)
+        self._names = [source.name for source in self._sources]
         self._shown = list(range(len(self._sources)))[:2]
         actions: dict[str, Callable[..., Any]] = {
             "move": lambda by: self._go(self._position + by),
@@ -87,11 +88,7 @@ class AttentionView(View):
 
     def _pictures(self) -> list[Picture]:
         choices = [self._choice, replace(self._choice, map=self._beside or self._choice.map)][: len(self._shown)]
-        pictures = zip(drawn(self._sides(), self._row(), choices), self._shown, strict=True)
-        return [
-            replace(picture, name=self._names[at] if self._sources[at].name else picture.name)
-            for picture, at in pictures
-        ]
+        return drawn(self._sides(), self._row(), choices)
 
     def _go(self, position: int) -> None:
         self._position = min(max(position, 0), len(self._rows) - 1)

@@ -114,11 +114,8 @@ class History:
         self.position += 1
 
     def _with_passage(self, letters: Letters) -> Case:
-        case = self.step.case
-        golds = [(text, _followed(text, at, self.letters, letters)) for text, at in _golds(case)]
-        return (
-            _with_golds(case | {"context": text_of(letters)}, golds) if golds else case | {"context": text_of(letters)}
-        )
+        golds = [(text, _followed(text, at, self.letters, letters)) for text, at in _golds(self.step.case)]
+        return _with_golds(self.step.case | {"context": text_of(letters)}, golds)
 
     def _read_golds(self, typed: str, case: Case) -> list[Gold]:
         """A line that was there before keeps its place in the passage."""

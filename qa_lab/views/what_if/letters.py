@@ -5,8 +5,10 @@ being answered, but its letters are the same letters.
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 from typing import NamedTuple, TypedDict
+
+import numpy as np
 
 from qa_lab.core.protocol import Span
 from qa_lab.probes.edits import changes
@@ -40,10 +42,8 @@ def text_of(letters: Iterable[Letter]) -> str:
 
 def added(letters: Letters) -> list[Span]:
     """The stretches that weren't in the original."""
-    runs = (
-        list(run) for is_new, run in groupby(range(len(letters)), lambda at: letters[at].source != ORIGINAL) if is_new
-    )
-    return [(run[0], run[-1] + 1) for run in runs]
+    is_new = [False, *(letter.source != ORIGINAL for letter in letters), False]
+    return [(start, end) for start, end in np.flatnonzero(np.diff(is_new)).reshape(-1, 2).tolist()]
 
 
 def typed_into(current: Letters, seen: Letters, edits: Sequence[Edit], done: int) -> Letters:
@@ -57,8 +57,8 @@ def typed_into(current: Letters, seen: Letters, edits: Sequence[Edit], done: int
             if number >= done:
                 gone = {*shown[start:end], *filter(None, map(returns.get, shown[start:end]))}
                 current = [letter for letter in current if letter not in gone]
-                places = {letter: at + 1 for at, letter in enumerate(current)}
-                at = next((places[letter] for letter in reversed(shown[:start]) if letter in places), 0)
+                present = set(current)
+                at = next((current.index(letter) + 1 for letter in reversed(shown[:start]) if letter in present), 0)
                 current[at:at] = typed
             shown[start:end] = typed
     return current

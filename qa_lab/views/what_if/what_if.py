@@ -22,6 +22,7 @@ from qa_lab.results.rows import as_rows
 from qa_lab.results.running import as_model, run, suited_to
 from qa_lab.results.table import Scoring, results_table
 from qa_lab.views.assets import styles
+from qa_lab.views.attention.pictures import clipped
 from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html
 from qa_lab.views.cards.marking import golds_in, pieces, within
@@ -37,6 +38,8 @@ class WhatIf(View):
     """Starts from `row`, or from the first question of `data`. Saved cases go to the dataset file `challenge_set`.
 
     Distractors take their names and false answers from `data`, which is the starter set unless another is given.
+    Edited cases are scored by exact match and F1, and aren't judged. An empty gold box means no answer. A row with
+    retrieved passages starts from those, and is saved with them as its passage.
     """
 
     def __init__(
@@ -47,8 +50,10 @@ class WhatIf(View):
         challenge_set: PathLike = "challenge.jsonl",
         data: DataSource = "starter",
     ) -> None:
-        systems = [as_model(model) for model in _to_rerun(models)]
-        self._data = as_rows(data, COLUMNS) if _is_loaded(data) else load_dataset(data)
+        systems = _to_rerun(models)
+        # A loaded table needs no second check, and may be a stack of results, with each question twice.
+        is_loaded = isinstance(data, pd.DataFrame) and roles.has(data, COLUMNS)
+        self._data = as_rows(data, COLUMNS) if is_loaded else load_dataset(data)
         rows = one_row(self._data.head(1) if row is None else row, COLUMNS)
         systems = [suited_to(model, rows, self._data) for model in systems]
         self._models = dict(zip(named_apart(model.name for model in systems), systems, strict=True))
@@ -102,11 +107,9 @@ class WhatIf(View):
         case = self._history.step.case
         if problem := self._history.problem():
             raise InputError(f"No distractor: {problem}.")
-        if case["answers"] is None:
-            raise InputError("No distractor: its answer must be false, so type the gold first.")
         if (sentence := self._distractors.write(case, self._random)) is None:
             raise InputError(f"No distractor: {self._distractors.why_none(case)}. You can type one into the passage.")
-        self._history.add_distractor(insert_sentence(case["context"], sentence, len(sentences(case["context"]))))
+        self._history.add_distractor(insert_sentence(case["context"], sentence))
 
     def _save(self) -> None:
         if problem := self._history.problem():
@@ -121,7 +124,8 @@ class WhatIf(View):
 
     def _lead_attention(self) -> None:
         """The attention view opens with the first step that has a passage, and is hidden for any that has none."""
-        case = self._history.step.case
+        # It scores new answers as the first row's were, and learns how from these columns.
+        case = self._history.step.case | {name: self._source[name] for name in roles.FINAL if name in self._source}
         explainers = [model for model in self._models.values() if isinstance(model, Explainer)]
         readable = bool(explainers and case["context"].strip() and not self._history.problem())
         if self._attention is None and readable:
@@ -168,7 +172,7 @@ class WhatIf(View):
         }
 
 
-def _to_rerun(systems: Any) -> list[Any]:
+def _to_rerun(systems: Any) -> list[Model]:
     if not (listed := one_or_many(systems)):
         raise InputError("What-if needs at least one model. Received: none")
     for system in listed:
@@ -178,12 +182,7 @@ def _to_rerun(systems: Any) -> list[Any]:
                 "What-if runs the system again, so it needs the system itself, such as a model from qa.load_model. "
                 f"A name or a file of predictions can't be run. Received: {received}"
             )
-    return listed
-
-
-def _is_loaded(data: DataSource) -> bool:
-    """Such a table needs no second check, and may be a stack of results, with each question twice."""
-    return isinstance(data, pd.DataFrame) and set(COLUMNS) <= set(data.columns)
+    return list(map(as_model, listed))
 
 
 def _ask(model: Model, name: str, case: Case, source: Mapping[str, Any], scoring: Scoring) -> pd.DataFrame:
@@ -232,11 +231,7 @@ def _described(model: Model, table: pd.DataFrame, first: pd.DataFrame, source: M
         "reads_passage": getattr(model, "reads_context", True),
         "fetched": None if passages is None else len(passages),
         "passages": [
-            _shortened(passage["title"] or passage["id"], passage["text"])
+            (passage["title"] or passage["id"], clipped(passage["text"], MOST_CHARACTERS_SHOWN))
             for passage in (passages or [])[:MOST_PASSAGES_SHOWN]
         ],
     }
-
-
-def _shortened(title: str, text: str) -> tuple[str, str]:
-    return title, text[:MOST_CHARACTERS_SHOWN] + "…" * (len(text) > MOST_CHARACTERS_SHOWN)
