@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from qa_lab.core import roles
-from qa_lab.core.messages import InputError, notice
+from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.results.rows import as_rows, by_system
 
 Order = Callable[[pd.DataFrame, int], pd.DataFrame]
@@ -59,14 +59,14 @@ def sample_to_check(
 
 def loss_order(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     """One system's losses in the order that they are drawn. Of a question's several, a random one stands for all."""
-    if not roles.has_repeats(losses := roles.to_review(rows)):
-        return shuffled(losses, seed)
-    return shuffled(_each_answer_shuffled(losses, seed).drop_duplicates("id"), seed)
+    if roles.has_repeats(losses := roles.to_review(rows)):
+        losses = shuffled(losses, seed, each_answer=True).drop_duplicates("id")
+    return shuffled(losses, seed)
 
 
 def check_order(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     """Here every answer has the same chance, since the checks estimate a share of the answers."""
-    return (_each_answer_shuffled if roles.has_repeats(rows) else shuffled)(roles.exact_match_losses(rows), seed)
+    return shuffled(roles.exact_match_losses(rows), seed, each_answer=roles.has_repeats(rows))
 
 
 def draw(seed: int, id_: str) -> int:
@@ -74,13 +74,12 @@ def draw(seed: int, id_: str) -> int:
     return int.from_bytes(hashlib.sha256(f"{seed}:{id_}".encode()).digest()[:7])
 
 
-def shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
-    return rows.iloc[np.argsort([draw(seed, id_) for id_ in rows["id"].tolist()], kind="stable")]
-
-
-def _each_answer_shuffled(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
-    answers = zip(rows["id"].tolist(), rows[roles.SAMPLE].tolist(), strict=True)
-    return rows.iloc[np.argsort([draw(seed, f"{id_}#{sample}") for id_, sample in answers], kind="stable")]
+def shuffled(rows: pd.DataFrame, seed: int, *, each_answer: bool = False) -> pd.DataFrame:
+    """A question's several answers stay together, unless `each_answer` is to have a place of its own."""
+    keys = rows["id"].tolist()
+    if each_answer:
+        keys = [f"{id_}#{sample}" for id_, sample in zip(keys, rows[roles.SAMPLE].tolist(), strict=True)]
+    return rows.iloc[np.argsort([draw(seed, key) for key in keys], kind="stable")]
 
 
 def draw_from(rows: pd.DataFrame, ordered: pd.DataFrame, seed: int, size: int, where: str = "") -> Draw:
@@ -116,5 +115,5 @@ def _sample(results: pd.DataFrame, order: Order, n: int | None, seed: int) -> pd
     drawn = {name: sampled(rows, order, n, seed) for name, rows in by_system(results).items()}
     for name, rows in drawn.items():
         if n and len(rows) < n:
-            notice(f"Asked for {n:,} losses, but {name} has only {len(rows):,}")
+            notice(f"Asked for {counted(n, 'loss')}, but {name} has only {len(rows):,}")
     return pd.concat(list(drawn.values()) or [as_rows(results)])

@@ -14,8 +14,8 @@ from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Array
 from qa_lab.results.rows import as_rows, by_system, one_system
 from qa_lab.results.sampling import check_order
-from qa_lab.stats.slices import OF_FLAGS, at_most, ends_of, tidy, with_bounds
-from qa_lab.tags.events import CHECKS, SUPPORT, TAGS_AND_CHECKS, Loss, check_of, losses_of
+from qa_lab.stats.slices import OF_FLAGS, at_most, ends_of, name_of, tidy, with_bounds
+from qa_lab.tags.events import CHECKS, SUPPORT, Loss, check_of, losses_of
 from qa_lab.tags.samples import Pool, Sample, outside_the_sample
 from qa_lab.tags.shares import Agreement, agreement_between, person_to_count
 from qa_lab.tags.state import State
@@ -36,22 +36,22 @@ def corrected_score(
 ) -> pd.DataFrame:
     """For each system, the share of its answers that the person `by` would call right, with a 95% interval.
 
-    It rests on the person's checks and tags of `sample_to_check(results)`, and on the judge's scores if the table
-    was judged. `seed` counts only the draws of one seed.
-    `more_tags` is about how many more would bring the interval within ±`margin`.
+    It rests on the person's checks of `sample_to_check(results)`, and on the judge's scores if the table was judged.
+    Where a row has no check, the tag `acceptable` counts as right and any other as wrong, but tags on a sample of only
+    what a judge rejected can't show its leniency, and are left out. `seed` counts only the draws of one seed.
+    `n` and `skipped` count the sample's rows. `more_tags` is about how many more would bring the interval within
+    ±`margin`, and is missing if only more questions could.
     `judged` is a range if some answers are `undecided`, and `with_checks` is what the person's checks of those leave.
 
     Where grounding is the verdict, the score is the share of answers that the person would call wholly supported.
     """
     if not (isinstance(margin, int | float) and 0 < margin < 1):
         raise InputError(f"Expected the margin to be between 0 and 1, such as 0.05 for 5 points. Received: {margin!r}")
-    systems, state = by_system(results), as_store(tags).state_for(as_rows(results))
+    systems, state = by_system(results := as_rows(results)), as_store(tags).state_for(results)
     if len(checks := set(map(check_of, systems.values()))) > 1:
-        raise InputError(
-            "Some of these systems' verdicts are about support, and some about being right. Take each apart."
-        )
-    by = _checker(as_rows(results), state, by)
-    scores = [_corrected(name, rows.reset_index(drop=True), state, by, seed, margin) for name, rows in systems.items()]
+        raise InputError("Some of these verdicts are about support, and some about being right. Score each apart.")
+    by = _checker(results, state, by)
+    scores = [_corrected(rows, state, by, seed, margin) for rows in systems.values()]
     table = tidy(pd.DataFrame(scores, pd.Index(systems, name="model"), COLUMNS))
     table = table.drop(columns=["judged", "agreement"] * bool(table["judged"].isna().all()))
     table = table.drop(columns=["with_checks"] * ("undecided" not in table))
@@ -67,15 +67,14 @@ def judge_agreement(results: pd.DataFrame, tags: TagStore, seed: int | None = No
     state = as_store(tags).state_for(results)
     if not roles.is_judged(results):
         raise InputError("Expected a judged table, from qa.judge(results). Received: one with no verdicts")
-    by = _checker(results, state, by)
-    sample, right = _checked_sample(str(results["model"].iloc[0]), results.reset_index(drop=True), state, by, seed)
-    return _with_judge(results.iloc[sample.members], right)
+    sample, right = _checked_sample(results, state, _checker(results, state, by), seed)
+    return _with_judge(results, right, sample)
 
 
 def judgements_of(rows: pd.DataFrame) -> tuple[list[Loss], Sequence[str]]:
     """The answers to be checked, and the kinds of judgement that count."""
     check = check_of(rows)
-    return losses_of(roles.exact_match_losses(rows), check), [SUPPORT] if check == SUPPORT else TAGS_AND_CHECKS
+    return losses_of(roles.exact_match_losses(rows), check), [SUPPORT] if check == SUPPORT else ["tag", check]
 
 
 def _checker(rows: pd.DataFrame, state: State, by: str | None) -> str:
@@ -83,55 +82,50 @@ def _checker(rows: pd.DataFrame, state: State, by: str | None) -> str:
     return person_to_count(losses, state, by, actions)
 
 
-def _corrected(name: str, rows: pd.DataFrame, state: State, by: str, seed: int | None, margin: float) -> dict[str, Any]:
-    losses = roles.exact_match_losses(rows)
-    sample, right = _checked_sample(name, rows, state, by, seed)
-    exact, judged = ~rows.index.isin(losses.index), roles.is_judged(rows)
+def _corrected(rows: pd.DataFrame, state: State, by: str, seed: int | None, margin: float) -> dict[str, Any]:
+    sample, right = _checked_sample(rows, state, by, seed)
+    exact, undecided, judged = _is_exact(rows), roles.is_undecided(rows), roles.is_judged(rows)
     judge = rows["judge_score"].astype(float).fillna(0).to_numpy(copy=True) if judged else np.zeros(len(rows))
-    undecided, ends = roles.is_undecided(rows), ends_of(rows, "judged") if judged else np.full((2, len(rows)), np.nan)
-    checks = np.array(_verdicts(rows[undecided], state, by), float)
     # If only some were checked, those in the sample would flatter the judge's scores of the rest.
-    judge[undecided] = NEUTRAL if np.isnan(checks).any() else checks
-    with_checks = ends.copy()
-    with_checks[:, undecided] = np.where(np.isnan(checks), ends[:, undecided], checks)
-    found = estimate(exact, judge, roles.groups(rows), np.array(sample.members, int), right.astype(float))
+    judge[undecided] = NEUTRAL if np.isnan(right[undecided]).any() else right[undecided]
+    found = estimate(exact, judge, roles.groups(rows), np.array(sample.members, int), right[sample.members])
+    ends = ends_of(rows, "judged") if judged else np.full((2, len(rows)), np.nan)
+    with_checks = np.where(undecided & ~np.isnan(right), right, ends)
     questions = rows["id"].nunique() if roles.has_repeats(rows) else len(rows)
-    needed = more_tags(found, len(right), len(losses), margin)
-    if len(right) and math.isnan(needed):
+    needed = more_tags(found, len(sample.members), int((~exact).sum()), margin)
+    if sample.members and math.isnan(needed):
         notice(
-            f"{name}: a margin of {100 * margin:g} points needs more than {counted(questions, 'question')}, "
+            f"{name_of(rows)}: a margin of {100 * margin:g} points needs more than {counted(questions, 'question')}, "
             "even if every loss is checked"
         )
     return {
-        "n": len(right),
+        "n": len(sample.members),
         "skipped": sample.skipped,
         "questions": questions,
         "em": rows["em"].mean(),
         "undecided": undecided.sum(),
         **dict(zip(RANGES, pd.DataFrame(np.vstack([ends, with_checks]).T).mean(), strict=True)),
-        "agreement": _with_judge(rows.iloc[sample.members], right).share if judged else math.nan,
-        "score": found.score,
-        "score_low": found.low,
-        "score_high": found.high,
+        "agreement": _with_judge(rows, right, sample).share if judged else math.nan,
+        **dict(zip(with_bounds("score"), found[:3], strict=True)),
         "more_tags": needed,
     }
 
 
-def _with_judge(checked: pd.DataFrame, right: Array) -> Agreement:
-    is_decided = np.isin(roles.verdicts(checked), (roles.RIGHT, roles.WRONG))
-    both = checked.assign(judge_correct=roles.is_right(checked), person_correct=right)[is_decided]
-    return agreement_between(both, "judge_correct", "person_correct")
+def _is_exact(rows: pd.DataFrame) -> Array:
+    return ~np.isin(np.arange(len(rows)), roles.exact_match_losses(rows.reset_index(drop=True)).index)
 
 
-def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: int | None) -> tuple[Sample, Array]:
-    """The person's random sample of the answers that are no exact match, and whether they call each one right.
+def _with_judge(rows: pd.DataFrame, right: Array, sample: Sample) -> Agreement:
+    checked = rows.assign(judge_correct=roles.is_right(rows), person_correct=right == 1).iloc[sample.members]
+    is_decided = np.isin(roles.verdicts(rows)[sample.members], (roles.RIGHT, roles.WRONG))
+    return agreement_between(checked[is_decided], "judge_correct", "person_correct")
 
-    The rows' index must be their positions.
-    """
-    check, losses, verdicts = check_of(rows), roles.exact_match_losses(rows).index, _verdicts(rows, state, by)
+
+def _checked_sample(rows: pd.DataFrame, state: State, by: str, seed: int | None) -> tuple[Sample, Array]:
+    """The person's random sample of the answers that are no exact match, and their verdict on every row."""
+    check, losses = check_of(rows), np.flatnonzero(~_is_exact(rows))
     pool = Pool(rows, check_order, action=check)
-    done = np.array([verdict is not None for verdict in verdicts], bool)
-    with_verdicts = {pool.losses[at] for at in losses if done[at]}
+    done = ~np.isnan(right := _verdicts(pool, state, by, check))
     if done[losses].all():  # with every one checked, nothing is left to chance
         sample = Sample(losses.tolist(), None, 0, [])
     else:
@@ -141,31 +135,24 @@ def _checked_sample(name: str, rows: pd.DataFrame, state: State, by: str, seed: 
         draws = {text: made - notes for text, made in draws.items() if text in checked or pool.was_drawn_from(text)}
         sample = pool.sample(done, draws, seed)
     remarks = sample.remarks
-    if others := len(with_verdicts - {pool.losses[at] for at in sample.members}):
-        remarks.append(outside_the_sample(others))
+    if others := {pool.losses[at] for at in losses if done[at]} - {pool.losses[at] for at in sample.members}:
+        remarks.append(outside_the_sample(len(others)))
     if len(losses) and not sample.members:
         remarks.append(f"No random sample is checked yet{f' by {by}' if by else ''}. qa.sample_to_check draws one.")
     if remarks:
-        notice(f"{name}: {' '.join(remarks)}")
-    return sample, np.array([verdicts[at] for at in sample.members], bool)
+        notice(f"{name_of(rows)}: {' '.join(remarks)}")
+    return sample, right
 
 
-def _verdicts(rows: pd.DataFrame, state: State, by: str) -> list[bool | None]:
-    """Right or wrong, by the person's check, or failing that by whether they tagged it acceptable.
+def _verdicts(pool: Pool, state: State, by: str, check: str) -> Array:
+    """1 for right and 0 for wrong, by the person's check, or failing that by whether they tagged it acceptable.
 
-    A tag says nothing of support, of an answer that nothing has scored, or in a store where it couldn't have been
-    `acceptable`.
+    A tag says nothing of support, of an answer that nothing has scored, or in a store that has no `acceptable`.
     """
+    checks, tags = (np.array([one.category for one in state.work_on(pool.losses, by, kind)]) for kind in (check, "tag"))
     acceptable = "" if ACCEPTABLE in state.merged else state.name_of(ACCEPTABLE)
-    action = check_of(rows)
-    losses, tags_count = losses_of(rows, action), acceptable in state.categories and action != SUPPORT
-    checks, tags = state.work_on(losses, by, action), state.work_on(losses, by)
-    return [
-        check.category == CHECKS[action][0]
-        if check.category
-        else (tag.category == acceptable if tag.category and is_scored and tags_count else None)
-        for check, tag, is_scored in zip(checks, tags, roles.is_scored(rows), strict=True)
-    ]
+    tag_counts = (tags != "") & roles.is_scored(pool.rows) & (acceptable in state.categories and check != SUPPORT)
+    return np.select([checks != "", tag_counts], [checks == CHECKS[check][0], tags == acceptable], np.nan)
 
 
 class Estimate(NamedTuple):
@@ -180,6 +167,7 @@ def estimate(exact: Array, judge: Array, groups: Array, sample: Array, right: Ar
 
     `exact`, `judge` and `groups` have an entry for each row. `sample` holds the positions of a random sample of the
     rows that aren't exact matches, and `right` the person's verdicts on them. A constant `judge` is no judge.
+    This is PPI++: the judge's weight is the slope of the verdicts on its scores, so a useless one gets almost none.
     """
     rows, losses, n = len(exact), int((~exact).sum()), len(sample)
     values = exact.astype(float)

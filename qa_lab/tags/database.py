@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from qa_lab.core.messages import InputError
 from qa_lab.tags.earlier_formats import upgraded
@@ -26,14 +26,9 @@ _ADVICE = {
     "SQLITE_READONLY": "Make the file and its folder writable, or work on a copy.",
     "SQLITE_IOERR_WRITE": f"The drive refused a write, as it does when a quota is full. {_MOVE_IT}",
     "SQLITE_IOERR": _MOVE_IT,
-    "SQLITE_CANTOPEN": f"Check that the file is still there. {_MOVE_IT}",
+    "SQLITE_CANTOPEN": _MOVE_IT,
+    "FileNotFoundError": f"Check that the file is still there. {_MOVE_IT}",
 }
-
-
-def address(path: PurePath) -> str:
-    """SQLite refuses a host's name in a URI, so a Windows network path goes whole into the path part."""
-    uri = path.as_uri()
-    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
 
 
 class TagDatabase:
@@ -41,7 +36,6 @@ class TagDatabase:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._events: list[Event] = []
         with self._connect(create=True) as connection:
             if self._is_new(connection):
                 connection.execute("BEGIN IMMEDIATE")
@@ -53,19 +47,17 @@ class TagDatabase:
             if (verdict := connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(f"it is corrupt: {' '.join(verdict.split())}")
 
-    def read(self) -> list[Event]:
-        """The events, in the order they were stored. Only those that are new are fetched, if the rest still stand."""
+    def read(self, known: list[Event]) -> list[Event]:
+        """The events, in the order they were stored. Only those after the `known` are fetched, if these still stand."""
         with self._connect() as connection:
             connection.execute("BEGIN")
             if (version := self._format(connection)) < FORMAT_VERSION:
                 return self._earlier_events(connection, version)
-            known = self._events
             last = connection.execute("SELECT * FROM events WHERE rowid = ?", (len(known),)).fetchone()
             if known and last != known[-1]:  # as when a backup is restored
                 known = []
             new = connection.execute("SELECT * FROM events WHERE rowid > ? ORDER BY rowid", (len(known),))
-            self._events = known + [Event(*row) for row in new]
-            return self._events
+            return known + [Event(*row) for row in new]
 
     def append(self, events: Sequence[Event]) -> None:
         """Store all of the events or none, and return only when they are on disk."""
@@ -91,11 +83,12 @@ class TagDatabase:
         try:
             if create:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            uri = f"{address(self.path)}?mode={'rwc' if create else 'rw'}"
-            with closing(sqlite3.connect(uri, uri=True, timeout=SECONDS_TO_WAIT, isolation_level=None)) as connection:
+            else:
+                self.path.stat()  # SQLite would put an empty file in place of one that has gone
+            with closing(sqlite3.connect(self.path, timeout=SECONDS_TO_WAIT, isolation_level=None)) as connection:
                 yield connection
         except (sqlite3.Error, OSError) as error:
-            code = getattr(error, "sqlite_errorname", "")
+            code = getattr(error, "sqlite_errorname", type(error).__name__)
             advice = next((f" {text}" for name, text in _ADVICE.items() if code.startswith(name)), "")
             raise InputError(
                 f"The tag store {self.path} can't be used ({error}). Nothing in it was changed.{advice}"

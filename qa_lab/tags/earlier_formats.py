@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from qa_lab.tags.events import IMPORTED, PAPER_CATEGORIES, UNRECORDED, Event, new_key
+from qa_lab.tags.events import IMPORTED, PAPER_CATEGORIES, UNRECORDED, Event, unused
 
 
 def upgraded(events: Iterable[Event]) -> list[Event]:
@@ -21,7 +21,7 @@ def upgraded(events: Iterable[Event]) -> list[Event]:
                 name = next((known for known in names.values() if known.casefold() == name.casefold()), name)
             is_reused = event.action == "define" and not event.source and name not in names.values()
             if name not in keys or is_reused:
-                keys[name] = new_key(name, names)
+                keys[name] = unused(name.casefold(), names)
                 names[keys[name]] = name
             event = event.about(event.category, key := keys[name])
             if event.action in ("rename", "undo"):

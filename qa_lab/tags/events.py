@@ -14,7 +14,6 @@ SUPPORT = "support check"
 # For each kind of check, what it records for a yes and for a no.
 CHECKS = {"check": ("right", "wrong"), SUPPORT: ("supported", "unsupported")}
 JUDGEMENTS = ("tag", "note", *CHECKS)
-TAGS_AND_CHECKS = ("tag", "check")  # as they stand in a state, where a note is part of its tag
 ACTIONS = (*JUDGEMENTS, "start", "define", "rename", "remove", "undo")
 IMPORTED = "imported"
 UNRECORDED = "unrecorded"  # the draw of an event from format 1 or 2
@@ -81,7 +80,7 @@ class Event(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The category's id, which it keeps through renames."""
+        """The category's id. It comes from its first name, as two people who add one name mean the same thing."""
         return self.category_id or self.category.casefold()
 
     @property
@@ -111,9 +110,7 @@ class Event(NamedTuple):
 FIRST_FIELDS = Event._fields[:10]  # all that format 1 has
 
 
-def new_key(name: str, taken: Container[str]) -> str:
-    """Two people who each add a category of one name mean the same one, so its id comes from its first name."""
-    key = name.casefold()
-    while key in taken:
-        key += "'"
-    return key
+def unused(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "'"
+    return name

@@ -4,30 +4,18 @@ import csv
 import io
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from qa_lab.core.messages import InputError, counted, require_choice, some_of
+from qa_lab.core.messages import InputError, require_choice, some_of
 from qa_lab.core.writing import write_file
 from qa_lab.formats.columns import Schema, as_number, as_text
 from qa_lab.formats.files import read_rows
 from qa_lab.formats.tables import with_roles
 from qa_lab.results.sampling import Draw
 from qa_lab.tags.earlier_formats import upgraded
-from qa_lab.tags.events import (
-    ACTIONS,
-    CHECKS,
-    FIRST_FIELDS,
-    FORMAT_VERSION,
-    IMPORTED,
-    JUDGEMENTS,
-    UNRECORDED,
-    Event,
-    Loss,
-)
-from qa_lab.tags.state import State
+from qa_lab.tags.events import ACTIONS, FIRST_FIELDS, FORMAT_VERSION, IMPORTED, JUDGEMENTS, UNRECORDED, Event, unused
 
 FIELDS = Event._fields[:-1]
 SCHEMA = Schema(
@@ -116,21 +104,18 @@ def filed(
             names[by] = by
         elif chosen.get(by) in taken and chosen[by] != names.get(by):
             raise InputError(
-                f"{chosen[by]} is already someone else in this store, so give the tags in {path.name} another name "
-                "with under=. If they are your own, pass mine=True. Nothing was imported."
+                f"The name {chosen[by]} is already someone else's in this store, so give the tags in {path.name} "
+                "another with under=. If they are your own, pass mine=True. Nothing was imported."
             )
         elif by in chosen:
             names[by] = chosen[by]
-        elif by not in names:
-            names[by] = f"{by} ({path.stem})" if by in taken else by
-            while names[by] in taken:
-                names[by] += "'"
-            if by in taken:
-                advice.append(
-                    f"This store already has a {by}, so the file's is filed under {names[by]}. "
-                    'Import it again with mine=True if that is you, or with under="a name" if not.'
-                )
-        taken.add(names[by])
+        elif by not in names and by in taken:
+            names[by] = unused(f"{by} ({path.stem})", taken)
+            advice.append(
+                f"This store already has someone called {by}, so the file's tags are filed under {names[by]}. "
+                'Import it again with mine=True if they are yours, or with under="a name" if not.'
+            )
+        taken.add(names.setdefault(by, by))
     held = {uid: event._replace(arrival="") for uid, event in known.items()}
     # The store that made an event knows best which category it meant.
     copies = (
@@ -150,45 +135,9 @@ def _chosen_names(
                 f"{path} has tags by {some_of(senders)}. Say whose to file, as in under={ {senders[0]: under} }."
             )
         under = dict.fromkeys(senders, under)
-    if not isinstance(under := under or {}, Mapping) or not all(
-        isinstance(n, str) and n.strip() for n in under.values()
-    ):
+    under = under or {}
+    if not (isinstance(under, Mapping) and all(isinstance(name, str) and name.strip() for name in under.values())):
         raise InputError(f"Expected under= to be a name, or a dict from old names to new. Received: {under!r}")
     if absent := [name for name in under if name not in people]:
         raise InputError(f"{path} brings no tags by {some_of(absent)}. It has those of {some_of(people) or 'nobody'}.")
     return under
-
-
-def changes(before: State, after: State) -> Iterator[str]:
-    """How two states differ, in clauses."""
-    old, new = _judgements(before, after), _judgements(after, after)
-    differences = {
-        "adds": new.keys() - old.keys(),
-        "changes": {key for key in new.keys() & old.keys() if new[key] != old[key]},
-        "removes": old.keys() - new.keys(),
-    }
-    for verb, keys in differences.items():
-        for (by, noun), n in sorted(Counter(key[:2] for key in keys).items()):
-            yield f"{verb} {counted(n, noun)} by {by}"
-    now = after.categories
-    fates = {name: after.name_of(before.keys_of(name)[0]) for name in before.categories}
-    for name, fate in fates.items():
-        if fate in now and fate != name:
-            yield f"merges {name} into {fate}" if list(fates.values()).count(fate) > 1 else f"renames {name} to {fate}"
-    added, removed = [name for name in now if name not in fates.values()], [n for n in fates if fates[n] not in now]
-    for verb, names in {"adds": added, "removes": removed}.items():
-        if names:
-            yield f"{verb} the {'category' if len(names) == 1 else 'categories'} {some_of(names)}"
-
-
-def _judgements(state: State, naming: State) -> dict[tuple[str, str, Loss], tuple[str, str]]:
-    return {
-        (by, action if event.category else "note", loss): (
-            event.category if action in CHECKS else naming.name_of(event.key),
-            event.note,
-        )
-        for action, losses in state.judgements.items()
-        for loss, people in losses.items()
-        for by, event in people.items()
-        if event.says_something
-    }

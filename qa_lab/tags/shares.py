@@ -25,6 +25,7 @@ PAPER_PERCENTS = {"boundary": 44, "attention": 40, "knowledge": 8, "multi_senten
 class Tally(NamedTuple):
     """One person's tags on one system's losses. A row is known by its position."""
 
+    pool: Pool
     by: str
     tags: list[Event]  # for every row
     every: list[int]  # a row for each loss that is tagged or noted, in the order that they were first read
@@ -58,7 +59,7 @@ def tally(pool: Pool, state: State, by: str, seed: int | None = None) -> Tally:
         remarks.append("Intervals appear once three quarters have a category.")
     if right := sum(bool(tags[at].category) for at in worked.values() if not is_loss[at]):
         remarks.append(f"Shares count only losses, which leaves out {counted(right, 'tag')} on other answers.")
-    return Tally(by, tags, every, read, draw, remarks)
+    return Tally(pool, by, tags, every, read, draw, remarks)
 
 
 def drawn_in_words(draw: Draw, n: int, noun: str = "loss") -> str:
@@ -80,19 +81,21 @@ def category_shares(
     """Each category's share of the losses that one person has tagged or noted. Stacked systems each get their rows.
 
     Tags on a sample from `sample_losses` get a 95% Agresti-Coull interval. Pass the rows that it was drawn from, or
-    the whole sample. Other tags are left out, or are given with no interval if there is no sample. `seed` counts only
-    the draws of one seed. `slices` gives the shares within each slice, and takes what `scores` takes as `by`.
+    the whole sample. Other tags are left out, or are given with no interval if there is no sample. Draws with several
+    seeds add up, unless `seed` picks one. Tags from before release 0.3 recorded no draw, so they count where they cover
+    the first ten or more rows of the seed's order. With repeats, a share is of the questions that were ever lost.
+    `slices` gives the shares within each slice, and takes what `scores` takes as `by`.
     """
 
-    def shares(pool: Pool, found: Tally, state: State) -> pd.DataFrame:
-        rows, is_random = found.read, bool(found.draw)
+    def shares(found: Tally, state: State) -> pd.DataFrame:
         if slices is None:
-            return _beside_the_papers(share_table(found.categories(rows), state, is_random=is_random), state)
-        masks, labels = sliced(pool.rows, slices)
-        parts = [found.categories(at for at in rows if mask[at]) for mask in masks]
-        tables = [share_table(part, state, is_random=is_random) for part in parts]
-        table = pd.concat(tables, keys=labels, names=labels.names)
-        return table[table["share"].notna()]
+            table = share_table(found.categories(found.read), state, is_random=bool(found.draw))
+            paper = pd.Series(PAPER_PERCENTS).groupby(state.papers).sum().reindex(table.index) / 100
+            return table.assign(paper=paper) if paper.notna().any() else table
+        masks, labels = sliced(found.pool.rows, slices)
+        parts = [found.categories(at for at in found.read if mask[at]) for mask in masks]
+        tables = [share_table(part, state, is_random=bool(found.draw)) for part in parts]
+        return pd.concat(tables, keys=labels, names=labels.names).dropna(subset="share")
 
     return _for_each_system(losses, tags, by, seed, shares)
 
@@ -106,57 +109,54 @@ def saturation(
     A note that is in no category counts as alone. It reads the tags that `category_shares` counts.
     """
 
-    def curve(pool: Pool, found: Tally, _: State) -> pd.DataFrame:
+    def curve(found: Tally, _: State) -> pd.DataFrame:
         table = saturation_curve(found.categories(found.read))
-        table.insert(0, "id", pool.rows["id"].iloc[found.read].tolist())
+        table.insert(0, "id", found.pool.rows["id"].iloc[found.read].tolist())
         return table
 
     return _for_each_system(results, tags, by, seed, curve)
 
 
-def saturation_in_words(found: Tally, noun: str = "loss") -> str:
+def saturation_in_words(found: Tally) -> str:
     if not any(categories := found.categories(found.read)):
         return ""
     last = saturation_curve(categories).iloc[-1]
     needed = f"{last['categories']} {'category' if last['categories'] == 1 else 'categories'}"
     chance = f"{'about' if all(categories) else 'at most about'} {last['chance_of_new']:.0%}"
-    return f"{needed} in {counted(len(categories), noun)}: the chance that the next needs a new one is {chance}."
+    read = counted(len(categories), found.pool.noun)
+    return f"{needed} in {read}: the chance that the next needs a new one is {chance}."
 
 
 def saturation_curve(categories: Sequence[str]) -> pd.DataFrame:
     """An empty name is a loss that is in no category."""
-    counts, alone, lines = Counter[str](), 0, []
-    for read, name in enumerate(categories, 1):
-        counts.update([name] if name else [])
-        alone += {0: 1, 1: 1, 2: -1}.get(counts[name], 0)
-        lines.append((name, len(counts), alone / read))
+    counts, lines = Counter[str](), []
+    for read, category in enumerate(categories, 1):
+        counts[category] += 1
+        sizes = [size for name, size in counts.items() if name]
+        lines.append((category, len(sizes), (sizes.count(1) + counts[""]) / read))
     index = pd.RangeIndex(1, len(lines) + 1, name="losses read")
-    return pd.DataFrame(lines, index, ["category", "categories", "chance_of_new"]).astype(
-        {"categories": int, "chance_of_new": float}
-    )
+    table = pd.DataFrame(lines, index, ["category", "categories", "chance_of_new"])
+    return table.astype({"categories": int, "chance_of_new": float})
 
 
 def _for_each_system(
-    results: pd.DataFrame,
-    tags: TagStore,
-    by: str | None,
-    seed: int | None,
-    table_of: Callable[[Pool, Tally, State], pd.DataFrame],
+    results: Any, tags: TagStore, by: str | None, seed: int | None, table_of: Callable[[Tally, State], pd.DataFrame]
 ) -> pd.DataFrame:
-    state = as_store(tags).state_for(as_rows(results))
-    pools = {name: pool_of(rows) for name, rows in (by_system(results) or {"": as_rows(results)}).items()}
+    state = as_store(tags).state_for(results := as_rows(results))
+    pools = {name: pool_of(rows) for name, rows in (by_system(results) or {"": results}).items()}
     by = person_to_count([loss for pool in pools.values() for loss in pool.losses], state, by)
     tables = {}
     for name, pool in pools.items():
-        found, noun = tally(pool, state, by, seed), pool.noun
+        found = tally(pool, state, by, seed)
         if found.draw and found.draw.slice:
-            found.remarks.insert(0, f"The figures are about {drawn_in_words(found.draw, len(found.read), noun)}.")
+            found.remarks.insert(0, f"The figures are about {drawn_in_words(found.draw, len(found.read), pool.noun)}.")
         if not any(found.categories(found.every)):
-            these = counted(pool.to_review.sum(), noun)
-            found.remarks.append(f"None of these {these} is tagged yet{f' by {by}' if by else ''}.")
+            total = pool.to_review.sum()
+            none = f"None of these {counted(total, pool.noun)}" if total > 1 else f"No {pool.noun}"
+            found.remarks.append(f"{none} is tagged yet{f' by {by}' if by else ''}.")
         if found.remarks:
             notice(f"{name + ': ' if len(pools) > 1 else ''}{' '.join(found.remarks)}")
-        tables[name] = table_of(pool, found, state)
+        tables[name] = table_of(found, state)
     table = pd.concat(tables, names=["model"]) if len(tables) > 1 else next(iter(tables.values()))
     return table.rename_axis(columns=f"tagged by {by}" if by else None)
 
@@ -167,12 +167,6 @@ def person_to_count(losses: Sequence[Loss], state: State, by: str | None, action
     if by is None and len(people) > 1:
         notice(f"Counting the tags by {people[0]}, and not those by {some_of(people[1:])}. Choose with by=.")
     return by or next(iter(people), "")
-
-
-def _beside_the_papers(table: pd.DataFrame, state: State) -> pd.DataFrame:
-    percents = pd.Series(list(PAPER_PERCENTS.values()), list(map(state.papers, PAPER_PERCENTS)))
-    paper = percents.groupby(level=0).sum().reindex(table.index) / 100
-    return table.assign(paper=paper) if paper.notna().any() else table
 
 
 def tags_needed(counts: Sequence[int], margin: float) -> int:
@@ -196,11 +190,8 @@ class Agreement(NamedTuple):
     def __repr__(self) -> str:
         if not self.n:
             return "There is nothing to compare yet"
-        disagreements = counted(len(self.disagreements), "disagreement")
-        return (
-            f"Cohen's kappa {self.kappa:.2f} on {counted(self.n, 'loss')}, with {disagreements} "
-            f"({self.share:.0%} agreement)"
-        )
+        losses, disagreements = counted(self.n, "loss"), counted(len(self.disagreements), "disagreement")
+        return f"Cohen's kappa {self.kappa:.2f} on {losses}, with {disagreements} ({self.share:.0%} agreement)"
 
 
 def agreement_between(rows: pd.DataFrame, first: str, second: str) -> Agreement:
@@ -213,24 +204,15 @@ def agreement_between(rows: pd.DataFrame, first: str, second: str) -> Agreement:
 
 def agreement(losses: pd.DataFrame, tags: TagStore, first: str, second: str) -> Agreement:
     """Cohen's kappa on the losses that both people tagged, and the rows where they differ, for the tagger."""
-    losses, state = one_system(losses, "qa.agreement"), as_store(tags).state()
-    keys = losses_of(losses)
-    one, other = ([tag.category or None for tag in state.work_on(keys, by)] for by in (first, second))
-    both = losses.assign(first_category=one, second_category=other)
-    both = (
-        both.drop(columns=roles.DRAW, errors="ignore")
-        .dropna(subset=["first_category", "second_category"])
-        .drop_duplicates(list(LOSS_COLUMNS))
-    )
+    rows = one_system(losses, "qa.agreement").drop(columns=roles.DRAW, errors="ignore")  # what is picked is no sample
+    store, keys = as_store(tags), losses_of(rows)
+    for column, by in {"first_category": first, "second_category": second}.items():
+        rows[column] = [tag.category or None for tag in store.state().work_on(keys, by)]
+    both = rows.dropna(subset=["first_category", "second_category"]).drop_duplicates(list(LOSS_COLUMNS))
     if both.empty:
-        renamed = "".join(
-            f"{by} tagged the same predictions under the model name {theirs!r}, where this table has {ours!r}. "
-            "A tag belongs to the name, so both people must give qa.evaluate the same name=. "
-            for by, theirs, ours in state.under_other_names(keys)
-            if by in (first, second)
-        )
+        work = dict.fromkeys(f"{tag.by} on {tag.model!r}" for tag in store.to_frame().itertuples())
         raise InputError(
-            f"None of these losses is tagged by both {first} and {second}. {renamed}"
-            f"The store has tags by {some_of(state.people) or 'nobody'}."
+            f"None of these losses is tagged by both {first} and {second}. The store has tags by "
+            f"{some_of(work, 10) or 'nobody'}. Both must give the system one name, with qa.evaluate(..., name=)."
         )
     return agreement_between(both, "first_category", "second_category")

@@ -1,10 +1,11 @@
 """The categories, tags and checks that a store's events lead to."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from qa_lab.tags.events import CHECKS, JUDGEMENTS, PAPER_CATEGORIES, TAGS_AND_CHECKS, Event, Loss
+from qa_lab.core.messages import counted, some_of
+from qa_lab.tags.events import CHECKS, JUDGEMENTS, PAPER_CATEGORIES, Event, Loss
 
 NO_JUDGEMENT = Event()
 
@@ -30,8 +31,9 @@ class State:
     """An event that was undone counts as if it had never happened, and so does an import."""
 
     def __init__(self, log: Sequence[Event] = ()) -> None:
-        self.undone = {event.id for event in log if event.action == "undo"}
-        self.log = [event for event in log if event.arrival not in self.undone]
+        undone_here = {event.id for event in log if event.action == "undo" and not event.arrival}
+        self.log = [event for event in log if event.arrival not in undone_here]
+        self.undone = {event.id for event in self.log if event.action == "undo"}
         # A later import may bring an event again, under another person's name.
         self.history = sorted({event.uid: event for event in self.log}.values(), key=Event.order)
         self.latest = max((max(event.time, event.arrival) for event in log), default="")
@@ -119,12 +121,10 @@ class State:
                 draws[draw] |= {event.loss() for event in work if event.says_something}
         return draws
 
-    def earlier(self, loss: Loss, by: str) -> Event:
-        """The person's latest tag or note on another answer that this system gave to this question."""
-        others = self.work_on(
-            (other for other in self._answers.get((loss.content, loss.model), ()) if other != loss), by
-        )
-        return max((tag for tag in others if tag.says_something), key=Event.order, default=NO_JUDGEMENT)
+    def earlier(self, loss: Loss, by: str) -> Event | None:
+        """The person's latest tag or note on any answer that this system gave to this question."""
+        tags = self.work_on(self._answers.get((loss.content, loss.model), ()), by)
+        return max((tag for tag in tags if tag.says_something), key=Event.order, default=None)
 
     def people_on(self, losses: Sequence[Loss], actions: Sequence[str] = ("tag",)) -> list[str]:
         """Who has judged any of these losses: those who work in this store first, and then whoever began first."""
@@ -137,17 +137,6 @@ class State:
     def systems(self) -> set[str]:
         return {model for _, model in self._answers}
 
-    def under_other_names(self, losses: Sequence[Loss]) -> list[tuple[str, str, str]]:
-        """Who judged these very answers as another system's, with that system's name and the name here."""
-        return [
-            (by, theirs, ours)
-            for ours in sorted({loss.model for loss in losses})
-            for theirs in sorted(self.systems() - {ours})
-            for by in self.people_on(
-                [one._replace(model=theirs) for one in losses if one.model == ours], TAGS_AND_CHECKS
-            )
-        ]
-
     def last_step(self, by: str, actions: Container[str] = ()) -> Step | None:
         """What `by` last did and hasn't undone, among `actions` if any are given. An import is anyone's to undo."""
         for event in reversed(self.log):
@@ -157,6 +146,32 @@ class State:
             if is_theirs and event.action != "undo" and (event.action in actions or not actions):
                 return Step(event.step, [other for other in self.log if other.time == event.time])
         return None
+
+    def changes_since(self, before: "State") -> Iterator[str]:
+        """How this state differs from an earlier one, in clauses."""
+        old, new = self._said_in(before), self._said_in(self)
+        verbs = {key: "adds" if key not in old else "changes" if key in new else "removes" for key in old | new}
+        changed = Counter((verb, *key[:2]) for key, verb in verbs.items() if old.get(key) != new.get(key))
+        for (verb, by, noun), n in sorted(changed.items()):
+            yield f"{verb} {counted(n, noun)} by {by}"
+        now, fates = self.categories, {name: self.name_of(before.keys_of(name)[0]) for name in before.categories}
+        for name, fate in fates.items():
+            if fate in now and fate != name:
+                is_merge = list(fates.values()).count(fate) > 1
+                yield f"merges {name} into {fate}" if is_merge else f"renames {name} to {fate}"
+        added, removed = [name for name in now if name not in fates.values()], [n for n in fates if fates[n] not in now]
+        for verb, names in {"adds": added, "removes": removed}.items():
+            if names:
+                yield f"{verb} the {'category' if len(names) == 1 else 'categories'} {some_of(names)}"
+
+    def _said_in(self, state: "State") -> dict[tuple[str, str, Loss], tuple[str, str]]:
+        """Another state's judgements, with each category under the name that it has in this one."""
+        said = {}
+        for action, losses in state.judgements.items():
+            for event in (event for people in losses.values() for event in people.values() if event.says_something):
+                category = event.category if action in CHECKS else self.name_of(event.key)
+                said[event.by, action if event.category else "note", event.loss()] = category, event.note
+        return said
 
     def _read_categories(self, events: Sequence[Event]) -> None:
         papers = PAPER_CATEGORIES if self.has_papers else {}

@@ -19,9 +19,9 @@ from qa_lab.formats.columns import as_text
 from qa_lab.results.rows import as_rows
 from qa_lab.results.sampling import Draw
 from qa_lab.tags.database import TagDatabase
-from qa_lab.tags.events import CHECKS, FIRST_FIELDS, LOSS_COLUMNS, Event, Loss, check_of, losses_of, new_key
-from qa_lab.tags.exports import changes, filed, read_events, write_events
-from qa_lab.tags.state import State, Step
+from qa_lab.tags.events import CHECKS, FIRST_FIELDS, LOSS_COLUMNS, Event, Loss, check_of, losses_of, unused
+from qa_lab.tags.exports import filed, read_events, write_events
+from qa_lab.tags.state import State
 
 
 def person(by: str | None) -> str:
@@ -33,6 +33,8 @@ class TagStore:
 
     A new store starts with `categories`, a dict of names and definitions, or else with the paper's.
     Wherever a method writes, `by` names the person, and defaults to the login name. Each call is one step to undo.
+    A tag belongs to the person, the question's id, text and passage, the system's name, and its prediction. The passage
+    is the dataset's own, so a change of retriever keeps the tags on unchanged answers. Kernels may share a local store.
     """
 
     def __init__(self, path: PathLike = "tags.db", categories: Mapping[str, str] | None = None) -> None:
@@ -55,15 +57,13 @@ class TagStore:
 
         Each row keeps its note, unless `note` is given.
         """
-        state, name, key = self.state(), "", ""
-        if category is not None:
-            name = self._known(state, category, "the category (add_category makes new ones)")
-            key = state.keys_of(name)[0]
-        self._append(_tags(state, row, name, key, note, person(by)), person(by))
+        state = self.state()
+        name = "" if category is None else self._known(state, category, "the category (add_category makes new ones)")
+        self._append(_tags(state, row, name, state.keys_of(name)[0] if name else "", note, person(by)), person(by))
 
     def note(self, row: Any, note: str, by: str | None = None) -> None:
         """Write a note on one row or several, and leave their categories as they are."""
-        self._append([event._replace(note=note) for event in _on_each(row, "note")], person(by))
+        self._append(_on_each(row, "note", note=note), person(by))
 
     def check(self, row: Any, right: bool | None, by: str | None = None) -> None:
         """Say whether the answer in one row, or in several, is right; None clears that. Categories stay as they are.
@@ -74,13 +74,13 @@ class TagStore:
             raise InputError(f"Expected True for a right answer, False for a wrong one, or None. Received: {right!r}")
         yes, no = CHECKS[action := check_of(as_rows(row, ()))]
         verdict = "" if right is None else yes if right else no
-        self._append([event._replace(category=verdict) for event in _on_each(row, action)], person(by))
+        self._append(_on_each(row, action, category=verdict), person(by))
 
     def add_category(self, name: str, definition: str = "", by: str | None = None, *, rows: Any = None) -> None:
         """Add a category, and give it to any `rows`. If it exists, in any letter case, a definition rewords it."""
         state = self.state()
         existing = state.existing(name := _category_name(name))
-        name, key = existing or name, state.keys_of(existing)[0] if existing else new_key(name, state.names)
+        name, key = existing or name, state.keys_of(existing)[0] if existing else unused(name.casefold(), state.names)
         is_news = not existing or definition.strip() not in ("", state.categories[existing])
         defined = [Event(action="define", note=definition).about(name, key)] * is_news
         self._append(defined + ([] if rows is None else _tags(state, rows, name, key, None, person(by))), person(by))
@@ -103,12 +103,11 @@ class TagStore:
 
     def undo(self, by: str | None = None) -> str:
         """Take back the last thing that the person did, or the last import, and return what that was."""
-        return self._take_back(self.state().last_step(person(by)), f"nothing by {person(by)}", person(by))
+        return self._take_back(person(by), [], "nothing")
 
     def undo_rename(self, by: str | None = None) -> None:
         """Take back the person's latest rename or merge, whatever they have done since."""
-        step = self.state().last_step(person(by), ["rename"])
-        self._take_back(step, f"no rename or merge by {person(by)}", person(by))
+        self._take_back(person(by), ["rename"], "no rename or merge")
 
     def to_frame(self) -> pd.DataFrame:
         """The current tags: one for each loss and person. A note on an untagged loss has an empty category."""
@@ -121,7 +120,7 @@ class TagStore:
         return _frame(self.state().history)[[*FIRST_FIELDS, "question", "draw"]]
 
     def export(self, path: PathLike) -> None:
-        """Write the whole history to a `.csv` or `.jsonl` file."""
+        """Write the whole history to a `.csv` or `.jsonl` file. It replaces only an export that it wholly contains."""
         write_events(self.state().history, in_home(path))
 
     def import_file(
@@ -131,13 +130,13 @@ class TagStore:
 
         The file's people are kept apart from this store's, unless `mine` says that it is yours, from another machine.
         `under` names its sender, as in `"sam"` or `{"me": "sam"}`. Categories are shared, so its renames and merges
-        apply to everyone's tags. `preview` changes nothing.
+        apply to everyone's tags, though its definitions never replace yours. `preview` changes nothing.
         """
         before, path, now = self.state(), to_read(path), self._now()
         known = {event.uid: event for event in before.history}
         events, advice = filed(read_events(path, known), known, path, under=under, mine=mine)
         events = [event._replace(arrival=now) for event in events]
-        changed = "; ".join(changes(before, State([*self._applied, *events]))) or "changes no tag or category"
+        changed = "; ".join(State([*self._applied, *events]).changes_since(before)) or "changes no tag or category"
         if events and not preview:
             self._database.append(events)
         opening = "Nothing was imported, as this is a preview. " if preview else ""
@@ -146,7 +145,7 @@ class TagStore:
 
     def state(self) -> State:
         """The state, brought up to date with whatever any kernel has written."""
-        log, seen = self._database.read(), len(self._applied)
+        log, seen = self._database.read(self._applied), len(self._applied)
         if log[:seen] != self._applied or not all(map(self._state.add, log[seen:])):
             self._state = State(log)
         self._applied = log
@@ -155,9 +154,11 @@ class TagStore:
     def state_for(self, rows: pd.DataFrame) -> State:
         """The state, with a notice if these answers were judged only under another system's name."""
         state = self.state()
-        if state.systems() and (unknown := set(rows["model"].unique()) - state.systems()):
-            for _, theirs, ours in state.under_other_names(losses_of(rows[rows["model"].isin(unknown)])):
-                _point_to_name(self.path, theirs, ours)
+        for ours in set(rows["model"].unique()) - state.systems() if state.systems() else ():
+            losses = losses_of(rows[rows["model"].eq(ours)])
+            for theirs in sorted(state.systems()):
+                if state.people_on([loss._replace(model=theirs) for loss in losses], ("tag", "check")):
+                    _point_to_name(self.path, theirs, ours)
         return state
 
     def _start_with(self, categories: Mapping[str, str]) -> None:
@@ -182,9 +183,9 @@ class TagStore:
         require_choice(what, name, state.categories)
         return name
 
-    def _take_back(self, step: Step | None, otherwise: str, by: str) -> str:
-        if step is None:
-            raise InputError(f"There is {otherwise} to undo")
+    def _take_back(self, by: str, actions: Sequence[str], nothing: str) -> str:
+        if not (step := self.state().last_step(by, actions)):
+            raise InputError(f"There is {nothing} by {by} to undo")
         self._append([Event(action="undo", id=step.id)], by)
         return step.what
 
@@ -235,7 +236,7 @@ def _tags(state: State, rows: Any, name: str, key: str, note: str | None, by: st
     ]
 
 
-def _on_each(given: Any, action: str) -> list[Event]:
+def _on_each(given: Any, action: str, **fields: str) -> list[Event]:
     """An event on each distinct loss in the rows, with the draw that its row came from."""
     rows = as_rows(given, ())
     rows = as_rows(rows, [name for name in LOSS_COLUMNS if name != "context" or "content" not in rows.columns])
@@ -244,7 +245,7 @@ def _on_each(given: Any, action: str) -> list[Event]:
     events: dict[Loss, Event] = {}
     for loss, row in zip(losses_of(rows, action), roles.records(rows, ["question", roles.DRAW]), strict=True):
         draw = Draw.from_text(text).to_text() if isinstance(text := row.get(roles.DRAW), str) else ""
-        events.setdefault(loss, Event(action=action, question=row["question"], draw=draw, **loss._asdict()))
+        events.setdefault(loss, Event(action=action, question=row["question"], draw=draw, **loss._asdict(), **fields))
     return list(events.values())
 
 

@@ -1,6 +1,5 @@
 """The scripts, styles and templates that sit beside each view. Names are paths from this folder."""
 
-import posixpath
 import re
 from functools import cache
 from pathlib import Path
@@ -24,23 +23,19 @@ def render(template: str, **values: Any) -> str:
     return _TEMPLATES.get_template(template).render(values)
 
 
+@cache
 def styles(*views: str) -> str:
     """The cards' style sheet, which every view builds on, and then those in each of the named folders."""
     sheets = (sheet for view in ("cards", *views) for sheet in sorted((_HERE / view).glob("*.css")))
-    return "\n".join(_read(sheet) for sheet in sheets)
-
-
-def script(view: str) -> str:
-    """A view's module with those it imports written in front, since a page has nowhere to fetch them from."""
-    files = dict.fromkeys(_with_imports(f"{view}/{view}.js"))
-    return "\n".join(_IMPORT.sub("", _read(_HERE / file)) for file in files)
-
-
-def _with_imports(file: str) -> list[str]:
-    imports = (posixpath.normpath(f"{file}/../{path}") for path in _IMPORT.findall(_read(_HERE / file)))
-    return [needed for imported in imports for needed in _with_imports(imported)] + [file]
+    return "\n".join(sheet.read_text("utf-8") for sheet in sheets)
 
 
 @cache
-def _read(path: Path) -> str:
-    return path.read_text(encoding="utf-8")
+def script(view: str) -> str:
+    """A view's module with those it imports written in front, since a page has nowhere to fetch them from."""
+    return "\n".join(_IMPORT.sub("", code) for code in dict.fromkeys(_with_imports(_HERE / view / f"{view}.js")))
+
+
+def _with_imports(file: Path) -> list[str]:
+    code = file.read_text("utf-8")
+    return [needed for path in _IMPORT.findall(code) for needed in _with_imports(file.parent / path)] + [code]

@@ -1,8 +1,16 @@
+import os
+import tempfile
+
 import pandas as pd
 
 import qa_lab as qa
 from qa_lab.core.protocol import Answer
 from qa_lab.results.table import results_table
+
+
+def folder_in_memory():
+    """For tests of many writes, which would spend most of their time waiting for the disk."""
+    return tempfile.TemporaryDirectory(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
 
 
 def table_of(rows, name="chat"):

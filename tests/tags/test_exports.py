@@ -73,6 +73,14 @@ def test_an_import_rewords_none_of_my_definitions_and_can_be_undone(tags, theirs
     assert send(theirs, tags) == 3 and categories_of(tags, "ada") == ["attention", "dates"]
 
 
+def test_undoing_an_import_brings_back_what_its_sender_had_undone(tags, theirs, losses):
+    theirs.tag(losses.iloc[0], "boundary", by="bo")
+    send(theirs, tags)
+    theirs.undo(by="bo")
+    send(theirs, tags)
+    assert tags.to_frame().empty and tags.undo() == "import" and categories_of(tags, "bo") == ["boundary"]
+
+
 def test_undoing_a_merge_into_a_colleagues_category_leaves_theirs(tags, theirs, losses):
     tags.add_category("dates", by="ada", rows=losses.head(2))
     theirs.add_category("numbers", "Theirs", by="bo", rows=losses.head(3))

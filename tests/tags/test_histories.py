@@ -1,6 +1,5 @@
 """Two people do random things, each in a store of their own, and swap exports."""
 
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import qa_lab as qa
-from tests.tags.tagging import send, without_golds
+from tests.tags.tagging import folder_in_memory, send, without_golds
 
-ROWS = without_golds(4)
+ROWS = without_golds(4)[["id", "context", "question", "model", "prediction", "em", "kind"]]
 names = st.sampled_from(["boundary", "attention", "dates", "Dates", "edges"])
 rows = st.sets(st.integers(0, 3), min_size=1, max_size=2).map(sorted)
 texts = st.sampled_from(["", "odd", "=long"])
@@ -28,18 +27,20 @@ actions = st.one_of(
 
 
 def everything(store):
-    checks = store.state().judgements["check"].items()
-    return (
-        list(store.categories.items()),
-        sorted(store.to_frame()[["by", "id", "category", "note"]].values.tolist()),
-        {(loss, by): check.category for loss, people in checks for by, check in people.items()},
-    )
+    state = store.state()
+    judgements = {
+        (action, loss, by): (event.category, event.note)
+        for action, losses in state.judgements.items()
+        for loss, people in losses.items()
+        for by, event in people.items()
+    }
+    return list(state.categories.items()), judgements
 
 
 @settings(max_examples=60)
 @given(st.lists(st.tuples(st.sampled_from(["ada", "bo"]), actions), min_size=8, max_size=25))
 def test_undo_restores_what_was_and_a_swap_gives_both_people_the_same_findings(steps):
-    with tempfile.TemporaryDirectory() as name:
+    with folder_in_memory() as name:
         folder = Path(name)
         stores, before = {by: qa.TagStore(folder / f"{by}.db") for by in ("ada", "bo")}, {"ada": [], "bo": []}
 

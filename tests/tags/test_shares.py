@@ -24,7 +24,7 @@ def test_full_agreement_on_one_category_is_no_nan(tags, losses):
 def test_the_same_predictions_under_two_names_are_named_as_the_cause(tags, losses):
     tags.tag(losses.iloc[0], "boundary", by="ada")
     tags.tag(losses.assign(model="run_2").iloc[0], "boundary", by="bo")
-    with pytest.raises(qa.InputError, match="bo tagged the same predictions under the model name 'run_2'"):
+    with pytest.raises(qa.InputError, match=r"ada on 'guess', bo on 'run_2'.*name="):
         qa.agreement(losses, tags, "ada", "bo")
 
 

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import closing
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -17,7 +17,7 @@ from qa_lab.tags import database
 from qa_lab.tags.events import losses_of
 from qa_lab.tags.shares import tags_needed
 from tests.helpers import python
-from tests.tags.tagging import categories_of, tag_all
+from tests.tags.tagging import categories_of, folder_in_memory, tag_all
 
 ROW = {"id": "0012", "context": "a fox", "question": "Who?", "model": "m", "prediction": "a"}
 PRELUDE = f"import os, sys, qa_lab as qa; row = {ROW}; TagStore = qa.TagStore\n"
@@ -135,9 +135,11 @@ def test_a_backup_restored_over_an_open_store_is_what_it_shows(tags, losses, hom
     assert categories_of(tags, "ada") == ["boundary", "knowledge"]
 
 
-def test_windows_paths_make_uris_with_no_host():
-    assert database.address(PureWindowsPath(r"\\server\share\my tags.db")) == "file:////server/share/my%20tags.db"
-    assert database.address(PureWindowsPath(r"C:\tags.db")) == "file:///C:/tags.db"
+def test_a_store_that_has_gone_is_not_made_again_empty(tags):
+    tags.path.unlink()
+    with pytest.raises(qa.InputError, match="still there"):
+        tags.tag(ROW, "boundary")
+    assert not tags.path.exists()
 
 
 def test_a_store_of_format_1_is_read_as_it_is_and_upgraded_by_its_first_write(home):
@@ -179,7 +181,7 @@ text = st.text() | st.sampled_from(["=1+1", "'=1+1", "''-x", " @a", "007", "NA",
 
 @given(st.lists(st.tuples(text, text, text), max_size=3), st.sampled_from(["csv", "jsonl"]))
 def test_export_and_import_lose_nothing_and_repeat_nothing(entries, extension):
-    with tempfile.TemporaryDirectory() as folder:
+    with folder_in_memory() as folder:
         source, target, export = qa.TagStore(f"{folder}/a.db"), qa.TagStore(f"{folder}/b.db"), f"{folder}/x.{extension}"
         for id_, prediction, note in entries:
             source.add_category("=odd", note)

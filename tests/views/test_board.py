@@ -49,7 +49,7 @@ def test_a_note_opens_its_own_systems_loss(results, noted):
     other = results.assign(model="other", prediction="<b>another answer")
     noted.note(other.iloc[0], "?", by="ada")
     panel = qa.NoteBoard(pd.concat([results, other]), noted, by="ada")._panel
-    panel.act("open", position=having(panel, "?")[0])
+    panel.act("set", opened=having(panel, "?")[0])
     assert "&lt;b&gt;another answer" in panel.state["card"] and len(shown(panel)) == 6
 
 

@@ -105,7 +105,7 @@ def test_the_search_looks_in_questions_answers_and_notes_and_is_no_sample(result
     rows = rows.assign(prediction=[rows["prediction"].iloc[0], "a zebra", "x", "y"], step=["", "", "ZEBRA", ""])
     explorer = qa.Explorer(rows, tags=tags, columns="step")
     for words, found in [("(striped zebra", [0]), (rows["question"].iloc[3], [3]), ("zebra", [0, 1, 2])]:
-        explorer._panel.act("search", words=words)
+        explorer._panel.act("select", words=words)
         assert set(explorer.selection["id"]) == set(rows["id"].iloc[found])
     explorer._panel.act("open", view="tagger")
     assert "drawn_from" not in explorer.children[1].losses

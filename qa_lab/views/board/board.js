@@ -17,8 +17,8 @@ function renderBoard({ model, el }) {
     mark();
     return saved;
   }
-  const take = (name) => (chosen().length ? sort(name) : send("hold", { category: name === state.in_hand ? "" : name }));
-  const open = (position) => send("open", { position: position === state.opened ? null : (position ?? null) });
+  const take = (name) => (chosen().length ? sort(name) : send("set", { in_hand: name === state.in_hand ? "" : name }));
+  const open = (position) => send("set", { opened: position === state.opened ? null : (position ?? null) });
   const toggle = (at) => ((anchor = at), selected.delete(at) || selected.add(at));
   function selectTo(at) {
     const ends = [shown.indexOf(shown.includes(anchor) ? anchor : at), shown.indexOf(at)];

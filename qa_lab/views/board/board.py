@@ -39,10 +39,9 @@ class NoteBoard(View):
             self._first_rows.setdefault(loss, position)
         self._pools = {name: pool_of(rows) for name, rows in by_system(self._rows).items()}
         self._likeness, self._editor = lru_cache(1)(likeness), Editor(self._store, self._by)
-        self._in_hand = ""
-        self._opened: int | None = None
+        self._chosen: dict[str, Any] = {"in_hand": "", "opened": None}  # a category, and the position of a note
         self._store.state_for(self._rows)
-        actions = self._editor.actions(sort=self._sort, hold=self._hold, open=self._open, undo=self._undo)
+        actions = self._editor.actions(sort=self._sort, set=self._chosen.update, undo=self._undo)
         self._panel = Panel("board", self._state, actions)
         super().__init__([self._panel])
 
@@ -67,14 +66,8 @@ class NoteBoard(View):
             return f"Took the category off {notes}"
         is_new = not self._store.state().existing(category)
         self._store.add_category(category, definition * is_new, self._by, rows=rows if positions else None)
-        self._in_hand = self._store.state().existing(category) or ""
-        return f"Put {notes} in {self._in_hand}"
-
-    def _hold(self, category: str) -> None:
-        self._in_hand = category
-
-    def _open(self, position: int | None) -> None:
-        self._opened = position
+        self._chosen["in_hand"] = name = self._store.state().existing(category)
+        return f"Put {notes} in {name}"
 
     def _undo(self) -> str:
         return f"Undid the {self._store.undo(self._by)}"
@@ -87,26 +80,26 @@ class NoteBoard(View):
             members[note.category].append(at)
         groups = {name: [own] for name, own in members.items() if own}
         if left := members[""]:
-            held = members[self._in_hand] if self._in_hand else []
+            held = members[in_hand] if (in_hand := self._chosen["in_hand"]) else []
             groups[""] = [likest_first(alike, left, held)] if held else in_groups(alike, left)
         return [{"name": name, "groups": [[positions[at] for at in g] for g in own]} for name, own in groups.items()]
 
     def _state(self) -> State:
         stored = self._store.state()
         notes = self._notes(stored)
-        self._in_hand = self._in_hand if self._in_hand in stored.categories else ""
+        if self._chosen["in_hand"] not in stored.categories:
+            self._chosen["in_hand"] = ""
         questions, is_stack = self._rows["question"], len(self._pools) > 1
         lines = {name: saturation_in_words(tally(pool, stored, self._by)) for name, pool in self._pools.items()}
-        opened = None if self._opened is None else self._rows.iloc[[self._opened]]
-        return self._editor.state(stored) | {
+        opened = None if self._chosen["opened"] is None else self._rows.iloc[[self._chosen["opened"]]]
+        return self._chosen | {
+            **self._editor.state(stored),
             "by": self._by,
             "notes": {
                 str(at): [note.note, f"{note.model}: " * is_stack + questions.iloc[at]] for at, note in notes.items()
             },
             "sections": self._sections(stored, notes),
             "categories": choices(stored.categories, Counter(note.category for note in notes.values())),
-            "in_hand": self._in_hand,
-            "opened": self._opened,
             "card": "" if opened is None else cards_html(opened, columns=self._columns, folding=TIGHT),
             "saturation": " ".join(f"{name}: " * is_stack + line for name, line in lines.items() if line),
         }

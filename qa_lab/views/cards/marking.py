@@ -23,9 +23,7 @@ class Folding(NamedTuple):
 
 
 ROOMY = Folding()
-TIGHT = Folding(
-    deepest_mark=750, around=200, is_tight=True
-)  # brings the marks onto a laptop's screen with no scrolling
+TIGHT = Folding(deepest_mark=750, around=200, is_tight=True)  # a laptop's screen then shows the marks with no scrolling
 
 
 class Stretch(NamedTuple):
@@ -39,27 +37,20 @@ class Stretch(NamedTuple):
 
 def pieces(text: str, marks: Marks) -> list[Piece]:
     """Cut the text wherever a mark starts or ends."""
-    cuts = sorted(
-        {0, len(text), *(edge for spans in marks.values() for span in spans for edge in span if 0 <= edge <= len(text))}
-    )
+    spans = [(name, first, last) for name, own in marks.items() for first, last in own]
+    cuts = {0, len(text), *(edge for _, *edges in spans for edge in edges if 0 <= edge <= len(text))}
     return [
-        (
-            text[start:end],
-            [name for name, spans in marks.items() if any(first <= start < last for first, last in spans)],
-        )
-        for start, end in pairwise(cuts)
+        (text[start:end], list(dict.fromkeys(name for name, first, last in spans if first <= start < last)))
+        for start, end in pairwise(sorted(cuts))
     ]
 
 
 def within(marks: Marks, start: int, end: int) -> Marks:
     """The marks that touch a part of the text, counted from that part's start."""
+    touching = {name: [span for span in spans if overlaps(span, (start, end))] for name, spans in marks.items()}
     return {
-        name: [
-            (max(first, start) - start, min(last, end) - start)
-            for first, last in spans
-            if overlaps((first, last), (start, end))
-        ]
-        for name, spans in marks.items()
+        name: [(max(first, start) - start, min(last, end) - start) for first, last in spans]
+        for name, spans in touching.items()
     }
 
 

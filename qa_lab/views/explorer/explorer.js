@@ -26,9 +26,9 @@ function renderExplorer({ model, el }) {
   const query = h("input.qa-grow", { ariaLabel: "Query", spellcheck: false, placeholder: "Click a bar, or type a query: f1 > 0.5 and overlap < 0.3" });
   const select = (text) => send("select", { query: (query.value = text) });
   onEnter(query, () => select(query.value));
-  const search = h("input", { type: "search", ariaLabel: "Search", title: "In questions, answers and notes", placeholder: "Search, then Enter", onchange: () => send("search", { words: search.value }) });
+  const search = h("input", { type: "search", ariaLabel: "Search", title: "In questions, answers and notes", placeholder: "Search, then Enter", onchange: () => send("select", { words: search.value }) });
   search.oninput = () => search.value || search.onchange();
-  const lossesOnly = h("input", { type: "checkbox", onchange: () => send("filter", { losses_only: lossesOnly.checked }) });
+  const lossesOnly = h("input", { type: "checkbox", onchange: () => send("select", { losses_only: lossesOnly.checked }) });
   const [systems, measure, worstHeading] = [h("label", {}, "System", system), h("span"), h("span.qa-muted.qa-small")];
   const [bars, worst] = [h("div.qa-slices"), h("div.qa-slices.qa-worst")];
   const noWorst = h("p.qa-muted.qa-small", {}, "No slice scores below the rest by more than chance would explain.");

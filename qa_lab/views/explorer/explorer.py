@@ -1,6 +1,6 @@
 """Browse a results table by its slices."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -50,8 +50,9 @@ SAY_THE_SCORE = ("outcome", "stage", "steadiness", "grounded", "kind")
 class Explorer(View):
     """Click a bar or type a query, and read those examples. `selection` holds them.
 
-    With `tags` they can be sent to the tagger, and always to `AttentionView`, with `model`, `calls` and `workers`.
-    The search looks in questions, answers and notes, and `columns` names further columns to show and search.
+    With `tags` they can be sent to the tagger, and always to `AttentionView`, with `model` and `calls`. Sending all of
+    a slice's losses is a random draw, unless you have searched or the table has repeats.
+    The search looks in questions, answers, golds and notes, and `columns` names further columns to show and search.
     Several systems' results are shown one system at a time.
     """
 
@@ -64,23 +65,20 @@ class Explorer(View):
         by: str | None = None,
         columns: Any = None,
         calls: int = CALLS,
-        workers: int = 1,
     ) -> None:
-        systems = by_system(results) or {"": as_rows(results)}
-        self._systems = {name: _to_browse(rows) for name, rows in systems.items()}
+        results = as_rows(results)
+        self._systems = {name: _to_browse(rows) for name, rows in (by_system(results) or {"": results}).items()}
         self._tags, self._by = None if tags is None else store_to_tag_in(tags), by
-        self._models = [source_behind(each, as_rows(results), calls, workers) for each in one_or_many(model) or [None]]
+        self._models = [source_behind(each, results, calls, 1) for each in one_or_many(model) or [None]]
         self._worst = cache(lambda system: _worst_bars(self._systems[system]))
+        self._shown_columns, self._opened = columns_to_show(results, columns), ""
         self._column: Any = None
-        self._shown_columns = columns_to_show(as_rows(results), columns)
-        self._query, self._words, self._losses_only, self._opened = "", "", True, ""
-        self._choose_system(next(iter(systems)))
-        actions: dict[str, Callable[..., Any]] = {
+        self._asked: dict[str, Any] = {"query": "", "words": "", "losses_only": True}
+        self._choose_system(next(iter(self._systems)))
+        actions: dict[str, Any] = {
             "system": self._choose_system,
             "group": self._group,
             "select": self._select,
-            "search": self._search,
-            "filter": self._filter,
             "turn": self._turn,
             "open": self._open,
         }
@@ -99,36 +97,29 @@ class Explorer(View):
         self._system, self._rows = system, self._systems[system]
         self._columns = {str(column): column for column in _columns_to_group_by(self._rows)}
         self._group(str(self._column) if str(self._column) in self._columns else next(iter(self._columns)))
-        self._select(self._query)
+        self._select()
 
     def _group(self, column: str) -> None:
         self._column, self._bars = self._columns[column], _bars_by(self._rows, self._columns[column])
 
-    def _select(self, query: str) -> None:
-        rows = self._rows[mask_of(self._rows, query)] if query.strip() else self._rows
-        self._slice, self._query = rows[self._having_words(rows)] if self._words else rows, query.strip()
-        self._filter(self._losses_only)
+    def _select(self, **changes: Any) -> None:
+        """The `query` and the `words` give a slice. With `losses_only`, its losses are selected, if it has any."""
+        asked = self._asked | {name: new.strip() if isinstance(new, str) else new for name, new in changes.items()}
+        rows = self._rows[mask_of(self._rows, asked["query"])] if asked["query"] else self._rows
+        self._slice = rows[self._having(asked["words"].casefold().split(), rows)] if asked["words"] else rows
+        self._asked, self._first, losses = asked, 0, roles.losses(self._slice)
+        self.selection = losses if asked["losses_only"] and len(losses) else self._slice
+        if self._opened:
+            self._show_below("" if self.selection.empty else self._opened)
 
-    def _search(self, words: str) -> None:
-        self._words = words.strip()
-        self._select(self._query)
-
-    def _having_words(self, rows: pd.DataFrame) -> Array:
+    def _having(self, words: list[str], rows: pd.DataFrame) -> Array:
         fields = [rows[name].tolist() for name in ("question", "prediction", *self._shown_columns)]
         fields.append([" ".join(golds or ()) for golds in rows["answers"].tolist()])
         if self._tags is not None:
             state = self._tags.state()
             fields.append([" ".join(tag.note for tag in state.on(loss).values()) for loss in losses_of(rows)])
-        texts, words = (" ".join(map(str, row)).casefold() for row in zip(*fields, strict=True)), self._words.casefold()
-        return np.array([all(word in text for word in words.split()) for text in texts], bool)
-
-    def _filter(self, losses_only: bool) -> None:
-        losses = roles.losses(self._slice)
-        self._losses_only, self._first = losses_only, 0
-        self._has_no_losses = losses.empty and not self._slice.empty
-        self.selection = losses if losses_only and not self._has_no_losses else self._slice
-        if self._opened:
-            self._show_below("" if self.selection.empty else self._opened)
+        texts = (" ".join(map(str, row)).casefold() for row in zip(*fields, strict=True))
+        return np.array([all(word in text for word in words) for text in texts], bool)
 
     def _turn(self, step: int) -> None:
         if 0 <= self._first + step * PAGE_SIZE < len(self.selection):
@@ -138,7 +129,7 @@ class Explorer(View):
         if self.selection.empty:
             raise InputError("No examples are selected")
         self._show_below(view)
-        self.children[1]._panel.summon()
+        self.children[1]._panel.refresh(summoned=True)
 
     def _show_below(self, view: str) -> None:
         """The view that this replaces is left open, as keys pressed in it may still be on their way."""
@@ -148,39 +139,38 @@ class Explorer(View):
             self._opened = view
 
     def _tagger(self) -> Tagger:
-        named = (model for model in self._models if model.name == self._system)
-        model = next(named, self._models[0])
-        rows = self.selection.drop(columns=roles.DRAW, errors="ignore")
+        model = next((model for model in self._models if model.name == self._system), self._models[0])
+        rows, title = self.selection, self._slice_name()
         # What the tags themselves may have picked out, as a search of notes does, is no sample.
-        is_every_loss = len(rows) == len(roles.to_review(self._slice)) and not (self._words or self._has_no_losses)
+        is_every_loss = len(rows) == len(roles.to_review(self._slice)) and not self._asked["words"]
         if is_every_loss and not roles.has_repeats(rows):
-            rows = sampled(self._slice, loss_order, None, 0, self._query)
-        title = self._slice_name()
+            rows = sampled(self._slice, loss_order, None, 0, self._asked["query"])
         return Tagger(rows, self._tags or "", model=model, by=self._by, title=title, columns=self._shown_columns)
 
     def _slice_name(self) -> str:
-        system = f"{self._system}, " if len(self._systems) > 1 else ""
-        return system + (self._query or "all questions") + f", with “{self._words}”" * bool(self._words)
+        system, words = f"{self._system}, " if len(self._systems) > 1 else "", self._asked["words"]
+        return system + (self._asked["query"] or "all questions") + (f", with “{words}”" if words else "")
 
-    def _remarks(self) -> str:
+    def _remarks(self) -> Iterator[str]:
         if not metrics_of(self._rows):
-            return "With no golds and no verdicts, no answer is counted as right or wrong."
-        stages = roles.losses(self._slice)["stage"].value_counts() if _has_stages(self._slice) else {}
-        by_stage = ", ".join(f"{stages[stage]:,} {stage}" for stage in STAGES if stage in stages)
-        remarks = (
-            roles.is_judged(self._rows) and f"A loss is an answer that {judge_of(self._rows)} didn't accept.",
-            (undecided := roles.is_undecided(self._slice).sum())
-            and f"It left {undecided:,} of these undecided, so the score is a range.",
-            self._has_no_losses and self._losses_only and "None of these is a loss, so all are shown.",
-            by_stage and f"Losses by stage: {by_stage}.",
-        )
-        return " ".join(remark for remark in remarks if remark)
+            yield "With no golds and no verdicts, no answer is counted as right or wrong."
+            return
+        if roles.is_judged(self._rows):
+            yield f"A loss is an answer that {judge_of(self._rows)} didn't accept."
+        if undecided := roles.is_undecided(self._slice).sum():
+            yield f"It left {undecided:,} of these undecided, so the score is a range."
+        if (losses := roles.losses(self._slice)).empty and len(self._slice) and self._asked["losses_only"]:
+            yield "None of these is a loss, so all are shown."
+        if len(losses) and _has_stages(self._slice):
+            counts = losses["stage"].value_counts()
+            yield f"Losses by stage: {', '.join(f'{counts[stage]:,} {stage}' for stage in STAGES if stage in counts)}."
 
     def _state(self) -> State:
-        has_text = roles.retrieves(self._rows) or bool(self._rows["context"].ne("").any())
-        rows, score = self._rows, metric_names(self._rows)["judged"] if roles.is_judged(self._rows) else "Exact match"
+        rows = self._rows
+        has_text = roles.retrieves(rows) or bool(rows["context"].ne("").any())
+        score = metric_names(rows)["judged"] if roles.is_judged(rows) else "Exact match"
         page = self.selection.iloc[self._first : self._first + PAGE_SIZE]
-        return {
+        return self._asked | {
             "systems": list(self._systems),
             "system": self._system,
             "columns": list(self._columns),
@@ -191,10 +181,8 @@ class Explorer(View):
             "bars": _as_state(self._bars),
             "worst_measure": judge_of(rows),
             "worst": self._worst(self._system),
-            "query": self._query,
-            "losses_only": self._losses_only,
             "summary": _scores_in_words(self._slice),
-            "remarks": self._remarks(),
+            "remarks": " ".join(self._remarks()),
             "cards": cards_html(page, columns=self._shown_columns),
             "range": [self._first + 1, self._first + len(page), len(self.selection)],
             "can": {"tagger": self._tags is not None, "attention": has_text},
@@ -224,13 +212,13 @@ def _shows_sizes(rows: pd.DataFrame, column: Any) -> bool:
 
 
 def _bars_by(rows: pd.DataFrame, column: Any) -> pd.DataFrame:
-    slices = slices_of(rows, column)
-    masks, labels = [part.mask for part in slices], pd.Index([part.label for part in slices])
+    parts = slices_of(rows, column)
+    masks, labels = [part.mask for part in parts], pd.Index([part.label for part in parts])
     if _shows_sizes(rows, column):
         table = shares_of(rows, dict(enumerate(masks))).set_axis(labels)
     else:
         table = score_table(rows, masks, labels)
-    table["query"] = [part.query for part in slices]
+    table["query"] = [part.query for part in parts]
     # Some of the rows with no rank had no passage to look for.
     return table.rename({"not retrieved": "no rank"}) if column == "gold_rank" else table
 
@@ -238,8 +226,8 @@ def _bars_by(rows: pd.DataFrame, column: Any) -> pd.DataFrame:
 def _worst_bars(rows: pd.DataFrame) -> list[State]:
     if rows.empty or not metrics_of(rows):
         return []
-    table, slices = find_worst(rows)
-    return _as_state(table.assign(query=table.index).set_axis([part.words for part in slices]))
+    table, parts = find_worst(rows)
+    return _as_state(table.assign(query=table.index).set_axis([part.words for part in parts]))
 
 
 def _as_state(bars: pd.DataFrame) -> list[State]:

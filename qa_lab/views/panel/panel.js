@@ -91,12 +91,12 @@ export function createPanel(model, el, { name, label, keys = () => ({}), follows
   }
   if (followsStore) for (const entering of ["focusin", "pointerenter"]) root.addEventListener(entering, catchUp);
 
-  function comeIntoView(withKeys) {
+  function comeIntoView() {
     const laidOut = new ResizeObserver(() => {
       if (!root.offsetHeight) return;
       laidOut.disconnect();
       root.scrollIntoView({ block: "nearest" });
-      if (withKeys) takeKeys();
+      takeKeys();
     });
     laidOut.observe(root);
   }
@@ -121,7 +121,7 @@ export function createPanel(model, el, { name, label, keys = () => ({}), follows
       draw(state);
       const focused = document.activeElement;
       if (hadFocus && (!root.contains(focused) || focused.disabled || focused.closest("[hidden]"))) takeKeys();
-      if (state.summoned) comeIntoView(state.summoned === "with keys");
+      if (state.summoned) comeIntoView();
       root.ariaBusy = String(unanswered.size > 0);
     }
     model.on("change:state", update);

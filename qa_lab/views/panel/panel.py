@@ -30,28 +30,19 @@ class Panel(anywidget.AnyWidget):
         self._draw, self._actions = draw, {"refresh": lambda: None, **actions}
         self._drawn = draw()
         self.state = self._drawn | {"error": "", "turn": 0}
-        self.on_msg(lambda _, message, buffers: self._answer(**message))
+        self.on_msg(lambda _, message, buffers: self.act(message["action"], message["request"], **message["values"]))
 
-    def act(self, action: str, **values: Any) -> None:
-        """Do what a request from the browser would."""
-        self._answer(None, action, values)
-
-    def refresh(self, error: str = "") -> None:
-        self._send_state(error)
-
-    def summon(self, *, with_keys: bool = True) -> None:
-        """For a widget that opens this one: scroll it into view, and give it the keyboard."""
-        self._send_state("", summoned="with keys" if with_keys else "to view")
-
-    def _answer(self, request: float | None, action: str, values: dict[str, Any]) -> None:
+    def act(self, action: str, request: float | None = None, /, **values: Any) -> None:
+        """Do what the browser asks, and reply to its numbered request."""
+        error = ""
         try:
             self._actions[action](**values)
-        except Exception as error:  # ipywidgets would swallow it
-            self._send_state(explain_failure(error), request=request)
-        else:
-            self._send_state("", request=request)
+        except Exception as failure:  # ipywidgets would swallow it
+            error = explain_failure(failure)
+        self.refresh(error, request=request)
 
-    def _send_state(self, error: str, **once: Any) -> None:
+    def refresh(self, error: str = "", **once: Any) -> None:
+        """Send the state. With `summoned=True`, the widget also scrolls into view and takes the keyboard."""
         try:
             self._drawn = self._draw()
         except Exception as failure:

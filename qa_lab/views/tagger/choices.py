@@ -8,21 +8,23 @@ from qa_lab.core.messages import counted
 from qa_lab.core.roles import WRONG
 from qa_lab.results.kinds import BOUNDARY_KINDS
 from qa_lab.results.tracing import needs_several
-from qa_lab.tags.events import CHECKS, SUPPORT
+from qa_lab.tags.events import SUPPORT
 from qa_lab.tags.shares import Tally, drawn_in_words, share_table, tags_needed
 from qa_lab.tags.state import State
 from qa_lab.views.cards.cards import verdict_on
 
 KEYS = "1234567890qwertyiopdfgjklzxhv"  # the letters that no other action uses
 SUPPORT_QUESTION = "Is all of this supported?"
-_MEANINGS = {
-    "check": ("A fair answer to the question, whatever its words", "Wrong, incomplete, or no answer at all"),
-    SUPPORT: (
-        "The passages say all that it claims, or it claims nothing",
-        "It says something that the passages contradict or don't say, even if true",
-    ),
+ANSWERS = {
+    "check": {
+        "right": "A fair answer to the question, whatever its words",
+        "wrong": "Wrong, incomplete, or no answer at all",
+    },
+    SUPPORT: {
+        "supported": "The passages say all that it claims, or it claims nothing",
+        "unsupported": "It says something that the passages contradict or don't say, even if true",
+    },
 }
-ANSWERS = {check: dict(zip(CHECKS[check], meanings, strict=True)) for check, meanings in _MEANINGS.items()}
 _NEAR_A_GOLD = {
     "format": "only punctuation, spacing or Unicode form differs",
     "contains_gold": "the answer has a gold in it",
@@ -38,26 +40,21 @@ def choices(definitions: Mapping[str, str], counts: Mapping[str, int]) -> list[d
     ]
 
 
-def checks_so_far(check: str, answers: Sequence[str], whose: str) -> dict[str, Any]:
-    counts = Counter(filter(None, answers))
-    caption = f"Counts of {counted(counts.total(), 'check')} {whose}. qa.corrected_score turns them into a score."
-    return {"categories": choices(ANSWERS[check], counts), "caption": caption if counts else "", "needed": None}
-
-
-def tags_so_far(
-    answers: Sequence[str], found: Tally, state: State, whose: str, noun: str, margin: float
+def counts_so_far(
+    definitions: Mapping[str, str], counts: Counter[str], noun: str, whose: str, remarks: Sequence[str]
 ) -> dict[str, Any]:
-    """A random sample's shares and intervals, or else the counts of `answers`."""
-    if not found.draw:
-        counts = Counter(filter(None, answers))
-        caption = [f"Counts of {counted(counts.total(), 'tag')} {whose}.", *found.remarks] if counts else []
-        return {"categories": choices(state.categories, counts), "caption": " ".join(caption), "needed": None}
+    caption = [f"Counts of {counted(counts.total(), noun)} {whose}.", *remarks] if counts else []
+    return {"categories": choices(definitions, counts), "caption": " ".join(caption), "needed": None}
+
+
+def shares_so_far(found: Tally, state: State, whose: str, margin: float) -> dict[str, Any]:
+    assert found.draw
     table = share_table(found.categories(found.read), state, is_random=True)
     shares = zip(choices(state.categories, {}), table.to_dict("records"), strict=True)
-    caption = [f"Shares and 95% intervals, from {drawn_in_words(found.draw, len(found.read), noun)}, {whose}."]
+    sample = drawn_in_words(found.draw, len(found.read), found.pool.noun)
     return {
         "categories": [choice | share for choice, share in shares],
-        "caption": " ".join(caption + found.remarks),
+        "caption": " ".join([f"Shares and 95% intervals, from {sample}, {whose}.", *found.remarks]),
         "needed": tags_needed(table["n"].tolist(), margin),
     }
 

@@ -1,6 +1,7 @@
 """Changes to a store's categories, for the widgets that offer them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from qa_lab.core.messages import InputError, counted
@@ -20,19 +21,21 @@ class Editor:
         self._question: State | None = None
 
     def actions(self, **widgets_own: Action) -> dict[str, Action]:
-        def reporting(action: Action) -> Action:
-            def act(**values: Any) -> None:
-                self._status, self._question = "", None
-                self._status = action(**values) or ""
-
-            return act
-
-        own: dict[str, Action] = {"add": self._add, "rename": self._rename, "remove": self._remove}
-        return {name: reporting(action) for name, action in (own | {"cancel": lambda: ""} | widgets_own).items()}
+        own: dict[str, Action] = {
+            "add": self._add,
+            "rename": self._rename,
+            "remove": self._remove,
+            "cancel": lambda: "",
+        }
+        return {name: partial(self._run, action) for name, action in (own | widgets_own).items()}
 
     def state(self, stored: Stored) -> State:
         step = stored.last_step(self._by)
         return {"status": self._status, "question": self._question, "to_undo": step.what if step else ""}
+
+    def _run(self, action: Action, **values: Any) -> None:
+        self._status, self._question = "", None  # even if the action fails
+        self._status = action(**values) or ""
 
     def _add(self, name: str, definition: str, confirmed: bool = False) -> str:
         existing = self._store.state().existing(name)
@@ -51,7 +54,7 @@ class Editor:
         merges = (target := stored.existing(new)) not in (None, old)
         if merges and not confirmed:
             moved = counted(stored.tags_in(old), "tag")
-            text = f"Merge “{old}” into “{target}”? That moves {moved} in this store, whoever's they are."
+            text = f"Merge “{old}” into “{target}”? That moves {moved} in this store, whoever made them."
             return self._ask(text, "Merge", "rename", old=old, new=target)
         self._store.rename_category(old, new, self._by)
         return f"Merged {old} into {target}" if merges else f"Renamed {old} to {new.strip()}"

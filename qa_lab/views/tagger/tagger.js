@@ -26,7 +26,7 @@ function adviceLines({ suggestion, earlier, others = [], check }) {
   return [
     suggestion && suggested(h("b", {}, suggestion[0]), `, because ${suggestion[1]}. Only your tag counts.`),
     earlier && suggested(h("kbd", {}, "="), ...judgement(...earlier), h("span.qa-muted", {}, ` (yours, when the answer was “${earlier[2]}”)`)),
-    ...others.map(([by, category, note]) => h("div", {}, h("bdi", {}, by), check ? " marked it " : " tagged it ", judgement(category, note))),
+    ...others.map(([by, category, note]) => h("div", {}, check ? "Marked by " : "Tagged by ", h("bdi", {}, by), " as ", judgement(category, note))),
   ].filter(Boolean);
 }
 

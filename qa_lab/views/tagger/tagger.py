@@ -22,7 +22,7 @@ from qa_lab.views.attention.view import AttentionView
 from qa_lab.views.cards.cards import cards_html, columns_to_show, verdict_on
 from qa_lab.views.cards.marking import TIGHT
 from qa_lab.views.panel.panel import Panel, State, View
-from qa_lab.views.tagger.choices import ANSWERS, SUPPORT_QUESTION, checks_so_far, suggest, tags_so_far
+from qa_lab.views.tagger.choices import ANSWERS, SUPPORT_QUESTION, counts_so_far, shares_so_far, suggest
 from qa_lab.views.tagger.editor import Editor
 from qa_lab.views.tagger.worklist import Worklist
 
@@ -30,14 +30,13 @@ from qa_lab.views.tagger.worklist import Worklist
 class Tagger(View):
     """A keyboard-driven tagger. Every tag is on disk before the next loss appears.
 
-    `by` names the person. A key shows a heatmap, as `AttentionView` does with `model`, `calls` and `workers`.
-    With `pool`, the results table that `losses` was sampled from, a key draws more. `seed` counts only that seed's
-    draws. `blind` hides suggestions and others' tags.
+    `by` names the person, `title` says what the rows are, and `columns` names further columns to show.
+    With `pool`, the results table that `losses` was sampled from, a key draws more, and a rerun repeats the draws that
+    hold any work. `seed` counts only that seed's draws. `blind` hides suggestions and others' tags.
     `notes` asks for a note on each loss first, and is on by default in a store with no categories.
     `check` asks only whether each answer is right, or whether it is supported if grounding is the verdict, and hides
     any verdict until the person has said.
-    A key adds a row to the dataset file `challenge_set`. `title` says what the rows are, and `columns` names
-    further columns to show.
+    One key shows a heatmap of `model`, with up to `calls` calls, and another adds the row to the file `challenge_set`.
     """
 
     def __init__(
@@ -56,11 +55,10 @@ class Tagger(View):
         title: str = "",
         columns: Any = None,
         calls: int = CALLS,
-        workers: int = 1,
     ) -> None:
         rows = as_rows(losses)
         self._store, self._by, self._seed, self._title = store_to_tag_in(tags), person(by), seed, title
-        self._source, self._challenge_set = source_behind(model, rows, calls, workers), in_home(challenge_set)
+        self._source, self._challenge_set = source_behind(model, rows, calls, 1), in_home(challenge_set)
         self._check, self._action = check, check_of(rows) if check else "tag"
         self._columns = columns_to_show(rows, columns)
         self._noun = "loss" if roles.is_loss(rows).all() and not check else "answer"
@@ -69,7 +67,7 @@ class Tagger(View):
         notes = not check and (not self._store.categories if notes is None else notes)
         self._options: dict[str, Any] = {"blind": blind, "notes": notes, "review": "", "margin": 0.1}
         self._attention: AttentionView | None = None
-        self._position, self._editor = next(iter(self._to_do()), 0), Editor(self._store, self._by)
+        self._position, self._editor = self._next_to_do(0, otherwise=0), Editor(self._store, self._by)
         actions = self._editor.actions(
             tag=self._answer,
             note=self._note,
@@ -91,15 +89,12 @@ class Tagger(View):
         return self._worklist.rows
 
     def __repr__(self) -> str:
-        done = len(self._worklist) - len(self._to_do())
-        return f"<Tagger: {counted(len(self._worklist), self._noun)}, {done} {self._done_word()}>"
+        done = len(self.losses) - len(self._to_do(self._work()))
+        return f"<Tagger: {counted(len(self.losses), self._noun)}, {done} {self._done_word()}>"
 
     def _static(self) -> dict[str, Any]:
-        keys = render("tagger/categories.html", action=self._action, categories=self._definitions(self._store.state()))
+        keys = render("tagger/categories.html", action=self._action, categories=self._panel.state["categories"])
         return {"text/html": f"<style>{styles()}</style>{self._panel.state['card']}{keys}"}
-
-    def _definitions(self, stored: Stored) -> dict[str, str]:
-        return ANSWERS[self._action] if self._check else stored.categories
 
     def _done_word(self) -> str:
         return "checked" if self._check else "noted" if self._options["notes"] else "tagged"
@@ -107,17 +102,12 @@ class Tagger(View):
     def _work(self) -> list[Event]:
         return self._store.state().work_on(self._worklist.keys, self._by, self._action)
 
-    def _answers(self) -> list[str]:
-        return [event.category for event in self._work()]
+    def _to_do(self, work: list[Event]) -> list[int]:
+        """With notes first, a note is enough."""
+        return [at for at, event in enumerate(work) if not (event.category or (event.note and self._options["notes"]))]
 
-    def _is_done(self, event: Event) -> bool:
-        return event.says_something if self._options["notes"] else bool(event.category)
-
-    def _to_do(self) -> list[int]:
-        return [position for position, event in enumerate(self._work()) if not self._is_done(event)]
-
-    def _under_review(self, answers: list[str]) -> list[int]:
-        return [position for position, answer in enumerate(answers) if self._options["review"] in ("", answer)]
+    def _under_review(self, work: list[Event]) -> list[int]:
+        return [at for at, event in enumerate(work) if self._options["review"] in ("", event.category)]
 
     def _named(self, position: int) -> str:
         return f"{self._noun} {position + 1:,}"
@@ -133,7 +123,7 @@ class Tagger(View):
             self._store.tag(row, category, by=self._by)
         self._position = position
         if category:
-            self._go_on()
+            self._go_on(position)
         status = f"Saved: {self._named(position)} is {category or ('unchecked' if self._check else 'untagged')}"
         if category and self._check and not self._options["blind"] and (verdict := verdict_on(row.to_dict())):
             status += f". Verdict: {verdict}, by {row['judged_by']}."
@@ -146,30 +136,20 @@ class Tagger(View):
         if note != before:
             self._store.note(self.losses.iloc[position], note, self._by)
         if go_on:
-            self._position = position
-            self._go_on()
+            self._go_on(position)
         return f"Saved the note on {self._named(position)}" * (note != before)
 
     def _earlier(self, stored: Stored, position: int) -> Event | None:
         """What the person made of another answer to this question, for as long as they haven't read this one."""
-        if self._check or self._options["blind"] or self._tag_on(stored, position).says_something:
-            return None
-        earlier = stored.earlier(self._worklist.keys[position], self._by)
-        return earlier if earlier.says_something else None
+        is_offered = not (self._check or self._options["blind"] or self._tag_on(stored, position).says_something)
+        return stored.earlier(self._worklist.keys[position], self._by) if is_offered else None
 
     def _accept_earlier(self, position: int) -> str:
         if not (earlier := self._earlier(self._store.state(), position)):
             return ""
         self._store.tag(self.losses.iloc[position], earlier.category or None, earlier.note, self._by)
-        self._position = position
-        self._go_on()
+        self._go_on(position)
         return f"Saved: {self._named(position)} is as before"
-
-    def _go_on(self) -> None:
-        if not self._options["review"] and (left := self._to_do()):
-            self._go_to_next(left)
-        else:
-            self._move(1)
 
     def _undo(self) -> str:
         if not (step := self._store.state().last_step(self._by)):
@@ -180,35 +160,37 @@ class Tagger(View):
         if event.loss() not in (keys := losses_of(self.losses, event.action)):
             return f"Undid the {step.what} on “{event.question or event.id}”, which is not among these"
         self._position = keys.index(event.loss())
-        if self._position not in self._under_review(self._answers()):
+        if self._position not in self._under_review(self._work()):
             self._options["review"] = ""
         return f"Undid the {step.what} on {self._named(self._position)}"
 
+    def _next_to_do(self, start: int, otherwise: int) -> int:
+        """It wraps round to the rows that were skipped earlier."""
+        return min(self._to_do(self._work()), key=lambda at: (at < start, at), default=otherwise)
+
+    def _go_on(self, position: int) -> None:
+        if self._options["review"]:
+            self._position = position
+            self._move(1)
+        else:
+            self._position = self._next_to_do(position + 1, otherwise=min(position + 1, len(self.losses) - 1))
+
     def _move(self, step: int) -> None:
-        ahead = [at for at in self._under_review(self._answers()) if (at - self._position) * step > 0]
+        ahead = [at for at in self._under_review(self._work()) if (at - self._position) * step > 0]
         self._position = min(ahead, key=lambda at: at * step, default=self._position)
 
-    def _skip(self) -> None:
-        self._go_to_next(self._to_do())
-
-    def _go_to_next(self, left: list[int]) -> None:
-        """Go to the next row with no answer, wrapping round to those skipped earlier."""
-        later = [position for position in left if position > self._position]
-        self._position, self._options["review"] = (later or left or [self._position])[0], ""
+    def _skip(self, step: int = 1) -> None:
+        self._position, self._options["review"] = self._next_to_do(self._position + step, self._position), ""
 
     def _draw_more(self) -> str:
-        """It stays among the rows that are left: to jump past them would break the random sample."""
-        before = len(self._worklist)
-        self._worklist.draw_more()
-        self._position -= 1
-        self._skip()
-        self._position = max(self._position, 0)
-        return f"Drew {len(self._worklist) - before} more"
+        added = self._worklist.draw_more()
+        self._skip(step=0)  # to jump past the rows that are left would break the random sample
+        return f"Drew {added} more"
 
     def _set(self, **options: Any) -> None:
         self._options |= options
         if options.get("review"):
-            self._position = next(iter(self._under_review(self._answers())), self._position)
+            self._position = next(iter(self._under_review(self._work())), self._position)
 
     def _toggle_attention(self) -> None:
         if self._attention is not None:
@@ -229,9 +211,9 @@ class Tagger(View):
         stored, options = self._store.state(), self._options
         work = stored.work_on(self._worklist.keys, self._by, self._action)
         answers = [event.category for event in work]
-        if options["review"] not in self._definitions(stored):
+        if options["review"] not in (ANSWERS[self._action] if self._check else stored.categories):
             options["review"] = ""
-        listed = self._under_review(answers)
+        listed = self._under_review(work)
         if listed and self._position not in listed:  # it has just left the category under review
             self._position = next((position for position in listed if position > self._position), listed[-1])
         return options | {
@@ -244,7 +226,7 @@ class Tagger(View):
             "by": self._by,
             "place": [listed.index(self._position) + 1 if listed else 0, len(listed)],
             "total": len(answers),
-            "tagged": sum(map(self._is_done, work)),
+            "tagged": len(work) - len(self._to_do(work)),
             "done_word": self._done_word(),
             "to_review": Counter(answers),
             "can_draw": self._worklist.can_draw,
@@ -255,13 +237,16 @@ class Tagger(View):
         """The figures for the system whose row is on the screen."""
         keys, pools = self._worklist.keys, self._worklist.pools
         model = keys[self._position].model if keys else ""
-        own = list({key: answer for key, answer in zip(keys, answers, strict=True) if key.model == model}.values())
-        whose = f"by {self._by}" + f" on {model}" * (len(pools) > 1)
+        own = {key: answer for key, answer in zip(keys, answers, strict=True) if key.model == model and answer}
+        counts, whose = Counter(own.values()), f"by {self._by}" + f" on {model}" * (len(pools) > 1)
         if self._check:
-            return checks_so_far(self._action, own, whose)
+            advice = "qa.corrected_score turns them into a score."
+            return counts_so_far(ANSWERS[self._action], counts, "check", whose, [advice])
         found = tally(pools.get(model) or pool_of(self.losses), stored, self._by, self._seed)
-        figures = tags_so_far(own, found, stored, whose, self._noun, self._options["margin"])
-        return figures | {"saturation": saturation_in_words(found, self._noun)}
+        saturation = {"saturation": saturation_in_words(found)}
+        if found.draw:
+            return saturation | shares_so_far(found, stored, whose, self._options["margin"])
+        return saturation | counts_so_far(stored.categories, counts, "tag", whose, found.remarks)
 
     def _row_state(self, stored: Stored, answer: str) -> State:
         rows = self.losses.iloc[[self._position]]
