@@ -91,7 +91,10 @@ def test_answers_with_no_golds_are_browsed_and_tagged_with_no_score():
     assert len(explorer.selection) == 4 and "image/png" in explorer._static()
     explorer._panel.act("open", view="tagger")
     explorer.children[1]._panel.act("tag", position=0, category="boundary")
-    assert len(qa.TagStore().to_frame()) == 1
+    assert (
+        len(qa.TagStore().to_frame()) == 1
+        and "a random 1 of the 4 answers" in explorer.children[1]._panel.state["caption"]
+    )
 
 
 def test_no_rows_is_no_error(results):
