@@ -2,7 +2,7 @@ from .core.intervals import agresti_coull as agresti_coull
 from .core.messages import InputError as InputError
 from .core.protocol import Answer as Answer
 from .formats.datasets import load_dataset as load_dataset
-from .formats.holding import holds_answers as holds_answers
+from .formats.predictions import holds_answers as holds_answers
 from .formats.saved_results import load_results as load_results
 from .models.loading import load_model as load_model
 from .models.loading import load_system as load_system

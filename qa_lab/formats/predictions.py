@@ -1,9 +1,11 @@
 """Predictions that were made elsewhere, or that the dataset itself holds, matched to their questions."""
 
+import io
 import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import redirect_stderr
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -83,6 +85,13 @@ def load_predictions(data: DataSource, source: Any, told: Told, rules: str | Non
     if told.columns.get("id") == "" and "question" in table.headers:
         table.take("id")
     return _matched(table, checked(dataset, rules))
+
+
+def holds_answers(data: DataSource, *, columns: Mapping[str, str] | None = None, rows: str | None = None) -> bool:
+    """Whether a dataset has a system's answers in it, so that `evaluate` needs no system."""
+    with redirect_stderr(io.StringIO()):  # evaluate gives the same notices
+        checked(table := read_dataset(data, Told.of(columns, rows, None)), None)
+    return "prediction" in table.headers
 
 
 def questions_in(data: pd.DataFrame) -> tuple[pd.DataFrame, list[Ranked]]:

@@ -16,6 +16,7 @@ from qa_lab.core.protocol import Array, Span, Unanswered
 from qa_lab.core.text import tokenize
 from qa_lab.formats.datasets import load_dataset
 from qa_lab.formats.golds import gold_spans
+from qa_lab.results.judging import without_verdicts
 from qa_lab.results.sampling import shuffled
 from qa_lab.results.table import results_table
 from qa_lab.stats.comparison import paired
@@ -125,6 +126,7 @@ def _agreements(tables: Sequence[pd.DataFrame], abilities: Array) -> Iterator[Do
 
 def _contradicts_gold(rows: pd.DataFrame) -> Array:
     """A system that never retrieved the right passage didn't see the gold, so its answer says nothing against it."""
+    rows = without_verdicts(rows) if roles.is_by_grounding(rows) else rows  # a flag is about the passages
     wrong = roles.is_answered(rows) & roles.is_loss(rows)
     if not roles.retrieves(rows):
         return wrong

@@ -249,3 +249,17 @@ def test_a_row_of_totals_and_a_missing_confidence_are_ordinary(home, total):
     )
     for results in (qa.evaluate(file), qa.evaluate(qa.load_dataset(QUESTIONS, columns={"id": "Ref"}), file)):
         assert results[["em", "confidence"]].fillna(-1).to_numpy().tolist() == [[1, 0.5], [0, -1]]
+
+
+@pytest.mark.parametrize(
+    ("further", "holds"),
+    [
+        ({}, False),
+        ({"passages": ["Oslo won."]}, False),
+        ({"response": "Oslo"}, True),
+        ({"contexts": ["Oslo won."], "answer": "Oslo"}, True),
+    ],
+)
+def test_a_dataset_says_whether_it_holds_answers(further, holds, capsys):
+    assert qa.holds_answers([{"question": "Who won?", "ground_truth": "Oslo"} | further]) == holds
+    assert not capsys.readouterr().err

@@ -112,9 +112,8 @@ def run_and_check(number, settings, check, home):
     return printed(execute(notebook, home))
 
 
-@pytest.mark.parametrize(
-    "number", ["10", *(pytest.param(number, marks=pytest.mark.slow) for number in "02 03 04 05 08 09 11".split())]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("number", ["02", "03", "04", "05", "08", "09", "10", "11"])
 def test_data_that_holds_answers_is_analysed_as_it_is(ragas_file, home, number):
     check = f"""
 import sys

@@ -44,3 +44,10 @@ def test_systems_that_agree_against_the_gold_rank_it():
 def test_a_gold_whose_passage_was_never_retrieved_is_not_suspect(passage, suspects):
     data = [question("The red fox ran past the hen.", "red fox", passages=[passage])]
     assert len(qa.suspect_golds([qa.evaluate(data, {"q": "hen"}, name=name) for name in "ab"])) == suspects
+
+
+def test_a_flag_on_a_right_answer_is_no_doubt_of_its_gold():
+    data = [question("The red fox ran past the hen.", "red fox")]
+    tables = [qa.evaluate(data, {"q": "red fox"}, name=name) for name in "ab"]
+    flagged = [qa.grounding(table, using=lambda sentence, passages: False, verdict=True) for table in tables]
+    assert not flagged[0]["grounded"].any() and qa.suspect_golds(flagged).empty

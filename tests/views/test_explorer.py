@@ -112,3 +112,10 @@ def test_the_search_looks_in_questions_answers_and_notes_and_is_no_sample(result
         assert set(explorer.selection["id"]) == set(rows["id"].iloc[found])
     explorer._panel.act("open", view="tagger")
     assert "drawn_from" not in explorer.children[1].losses
+
+
+def test_no_card_of_one_system_stays_under_anothers_name():
+    explorer = qa.Explorer(pd.concat([marked("rw").assign(level=1), marked("ww", "other").assign(level="easy")]))
+    explorer._panel.act("select", query="level > 0")
+    explorer._panel.act("system", system="other")
+    assert explorer._panel.state["error"] and set(explorer.selection["model"]) == {"other"}

@@ -85,6 +85,12 @@ def test_the_senders_folders_are_not_shown(path):
     assert "quiz.csv: 1 question" in page.text and "private" not in page.source + str(page.data)
 
 
+def test_a_named_dataset_keeps_its_whole_name():
+    rows = answering(["Oslo"])
+    rows.attrs["dataset"] = {"name": "squad/dev", "questions": 1}
+    assert "squad/dev: 1 question" in Page(rows).text
+
+
 def test_missing_predictions_and_ties_are_called_so():
     page = Page(rows := answering(["Oslo", "Rome", None]))
     [caution] = cautions(rows)

@@ -61,7 +61,8 @@ def _side(row: Row, picture: Picture) -> dict[str, Any]:
 def _f1(row: Row, answer: Answer) -> float | None:
     """As the row's table would score it. None if that takes a function of the user's, which a table can't keep."""
     if answer.text == row.get("prediction"):
-        return score(roles.final_answer_of(row), row["answers"], row["rules"])[1]
+        is_missing = row.get("kind") == "missing"  # which is no abstention
+        return 0.0 if is_missing else score(roles.final_answer_of(row), row["answers"], row["rules"])[1]
     if answer_span(row, answer) or not answer.text:  # there is no working to take off
         return score(answer.text, row["answers"], row["rules"])[1]
     rows = pd.DataFrame([row])

@@ -97,7 +97,10 @@ class Explorer(View):
         self._system, self._rows = system, self._systems[system]
         self._columns = {str(column): column for column in _columns_to_group_by(self._rows)}
         self._group(str(self._column) if str(self._column) in self._columns else next(iter(self._columns)))
-        self._select()
+        query = self._asked["query"]
+        self._select(query="")  # so that no card of the last system stays, should this one lack the query's columns
+        if query:
+            self._select(query=query)
 
     def _group(self, column: str) -> None:
         self._column, self._bars = self._columns[column], _bars_by(self._rows, self._columns[column])

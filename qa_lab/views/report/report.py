@@ -17,6 +17,7 @@ from qa_lab.core import roles
 from qa_lab.core.folders import PathLike, in_home
 from qa_lab.core.messages import InputError, counted, named_apart, some_of
 from qa_lab.core.writing import require_writable, write_file
+from qa_lab.formats.downloads import SQUAD_FILES
 from qa_lab.probes.reliance import CALLS
 from qa_lab.results.cautions import cautions
 from qa_lab.results.running import suited_to
@@ -92,6 +93,7 @@ def _page(
         "support": list(tagging.support(systems, store, seed)) if store else [],
         "notes": [(key, question, tag) for key, question, tag in tags if tag.note],
         "counted": counted,
+        "person": tagging.person,
         "in_words": in_words,
         "with_interval": with_interval,
         "link": selections.link,
@@ -129,10 +131,11 @@ def _scope(tables: Sequence[pd.DataFrame], dataset: str | None) -> Figures:
         for caution in cautions(rows):
             told[caution].append(name_of(rows))
     source = first.attrs.get("dataset") or {}
+    file = source.get("name") or ""
     return {
         "name": name_of(first),
-        # The sender's folders are private. A Windows path is split at either kind of slash.
-        "dataset": dataset or PureWindowsPath(source.get("name") or "").name,
+        # Results that were saved by 0.2 hold the sender's folders. A Windows path is split at either kind of slash.
+        "dataset": dataset or (file if file in SQUAD_FILES else PureWindowsPath(file).name),
         "titles": some_of(first["title"][first["title"] != ""].unique(), 3),
         "size": size_in_words(first),
         "answers": len(first),

@@ -5,6 +5,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import product
 
 import pandas as pd
 
@@ -17,7 +18,7 @@ from qa_lab.stats.conditions import slices_of
 from qa_lab.stats.finder import feature_columns, find_worst
 from qa_lab.stats.slices import metrics_of
 from qa_lab.tags.correction import corrected_score, judge_agreement, judgements_of
-from qa_lab.tags.events import UNRECORDED, Event, losses_of
+from qa_lab.tags.events import CHECKS, UNRECORDED, Event, losses_of
 from qa_lab.tags.samples import Pool
 from qa_lab.tags.shares import Tally, drawn_in_words, pool_of, share_table, tally
 from qa_lab.tags.state import State
@@ -25,15 +26,20 @@ from qa_lab.tags.store import TagStore
 from qa_lab.views.report.sections import Figures, leaders
 
 
+def person(name: str, article: str = "the") -> str:
+    """A notebook signs tags "me" until it is given a name, which means nothing to the report's reader."""
+    return f"{article} author" if name == "me" else name
+
+
 def every_tag(systems: Mapping[str, pd.DataFrame], state: State) -> Iterator[tuple[str, str, Event]]:
-    """Each tag or note, after its example's key and question. Samples with the same text show theirs on the first."""
-    for name, rows in systems.items():
+    """Each tag, note or check, after its example's key and question. Like samples show theirs on the first."""
+    for (name, rows), action in product(systems.items(), ("tag", *CHECKS)):
         seen = set()
-        for key, question, loss in zip(rows.index, rows["question"], losses_of(rows), strict=True):
+        for key, question, loss in zip(rows.index, rows["question"], losses_of(rows, action), strict=True):
             if loss not in seen:
                 seen.add(loss)
-                tags = state.on(loss).values()
-                yield from ((key, question, tag._replace(model=name)) for tag in tags if tag.says_something)
+                tags = (tag for tag in state.on(loss, action).values() if tag.says_something)
+                yield from ((key, question, tag._replace(model=name, by=person(tag.by))) for tag in tags)
 
 
 def tallies(systems: Mapping[str, pd.DataFrame], state: State, seed: int | None) -> Iterator[Figures]:
