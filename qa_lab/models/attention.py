@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from qa_lab.models.backend import Tensor, ops
 from qa_lab.models.blocks import BiGRU, Dense, Layer, Part, hide_padding, masked_softmax, mixed
+from qa_lab.models.settings import Settings
 
 Maps = dict[str, Tensor]
 
@@ -72,7 +73,10 @@ class BiDAF(SBiDAF):
 
 
 class CoAttention(Layer):
-    """Section 4.2.2: attention over attention outputs, fused by a GRU. b = [c; GRU([s; a])]."""
+    """Section 4.2.2: attention over attention outputs, fused by a GRU. b = [c; GRU([s; a])].
+
+    The paper's text says LSTM, but its number of parameters is that of a GRU over both levels of attention.
+    """
 
     def __init__(self, width: int, units: int) -> None:
         super().__init__("attention")
@@ -102,3 +106,9 @@ def with_sentinel(states: Tensor, mask: Tensor, sentinel: Tensor) -> tuple[Tenso
     """Put first a learned state that lets a word attend to nothing."""
     first = ops.zeros_like(states[:, :1]) + sentinel
     return ops.concatenate([first, states], axis=1), ops.concatenate([ops.ones_like(mask[:, :1]), mask], axis=1)
+
+
+def attention_for(settings: Settings) -> Layer:
+    if settings.attention == "coattn":
+        return CoAttention(2 * settings.units, settings.coattention_units)
+    return {"basic": BasicAttention, "s-bidaf": SBiDAF, "bidaf": BiDAF}[settings.attention](2 * settings.units)

@@ -46,8 +46,8 @@ def project(parts: Sequence[Part], kernel: Tensor, bias: Tensor) -> Tensor:
     return reduce(ops.add, products)
 
 
-def masked_softmax(scores: Tensor, mask: Tensor, axis: int = -1) -> Tensor:
-    return ops.softmax(hide_padding(scores, mask), axis=axis)
+def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
+    return ops.softmax(hide_padding(scores, mask))
 
 
 def hide_padding(scores: Tensor, mask: Tensor) -> Tensor:
@@ -107,7 +107,7 @@ class GRUWeights(Layer):
 
 
 class BiGRU(Layer):
-    """A bidirectional GRU in TensorFlow 1's form, which the paper used."""
+    """A bidirectional GRU in TensorFlow 1's form (`reset_after=False`), as the paper's numbers of parameters imply."""
 
     def __init__(self, width: int, units: int, name: str) -> None:
         super().__init__(name)
@@ -128,14 +128,16 @@ class SpanNetwork(keras.Model):
 
     def signature(self) -> dict[str, tf.TensorSpec]:
         """A batch's shapes, with the lengths left open so that one traced graph serves every batch."""
-        raise NotImplementedError
+        words, mask = tf.TensorSpec((None, None, self.settings.dimensions)), tf.TensorSpec((None, None), tf.bool)
+        texts = {"passages": words, "questions": words, "passage_mask": mask, "question_mask": mask}
+        return texts | {"passage_of": tf.TensorSpec((None,), tf.int32)}
 
     def get_config(self) -> dict[str, Any]:
         return asdict(self.settings)
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "SpanNetwork":
-        return cls(Settings(**config))
+        return network_for(Settings(**config))
 
     def named_weights(self) -> dict[str, keras.Variable]:
         """Under the names that checkpoints use, which don't depend on how Keras names its layers."""
@@ -151,6 +153,15 @@ class SpanNetwork(keras.Model):
             elif len(weight.shape) > 1:
                 draw = keras.initializers.Orthogonal if name.endswith("recurrent") else keras.initializers.GlorotUniform
                 weight.assign(draw(seed=int(seeds.integers(2**31)))(weight.shape))
+
+
+def network_for(settings: Settings) -> SpanNetwork:
+    from qa_lab.models import network, reading, transformer  # they are built from this module
+
+    if settings.encoder == "transformer":
+        return transformer.Transformer(settings)
+    past_the_paper = settings.align or settings.modelling_layers or settings.output == "pooled"
+    return reading.Reader(settings) if past_the_paper else network.Network(settings)
 
 
 def _weights_in(layer: keras.layers.Layer, prefix: str) -> Iterator[tuple[str, keras.Variable]]:

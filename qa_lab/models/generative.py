@@ -11,13 +11,13 @@ import numpy as np
 import transformers
 from transformers.models.auto import modeling_auto
 
-from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.messages import InputError, notice
 from qa_lab.core.protocol import Answer, Array, AttentionMap, Example, Explanation, Span
 from qa_lab.core.text import overlaps, tokenize
 from qa_lab.models.checkpoint import digest
-from qa_lab.models.huggingface import Pretrained, as_array, first_line
+from qa_lab.models.huggingface import Pretrained, as_array, refusing
 from qa_lab.models.prompts import WITH_PASSAGE, WITHOUT_PASSAGE, check_options, fill
-from qa_lab.models.spans import mended
+from qa_lab.models.spans import listed, mended
 
 MAX_NEW_TOKENS = 64
 LONGEST_PROMPT = 8192  # pieces; attention's memory grows with the square of this
@@ -30,9 +30,9 @@ _IDLE_SETTING = re.compile(
 
 
 class Prompt(NamedTuple):
-    example: Example
+    at: int  # its example's place among those asked
     pieces: list[int]
-    characters_read: int | None = None  # of a passage that had to be cut
+    characters_read: int | None  # of a passage that had to be cut
 
 
 class GenerativeModel:
@@ -73,53 +73,41 @@ class GenerativeModel:
         return digest((), self.pretrained.digest, *options)
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
-        prompts = sorted(map(self._fitted, examples), key=lambda prompt: len(prompt.pieces))
-        if cut := [prompt.example.id for prompt in prompts if prompt.characters_read is not None]:
+        prompts = self._prompts(examples)
+        if cut := [examples[at].id for at, _, read in prompts if read is not None]:
             notice(
-                f"{self.name} reads {self.room:,} pieces at most, so the passage's end was cut for "
-                f"{counted(len(cut), 'question')} ({some_of(cut)}). The column characters_read says where."
+                f"{self.name} reads {self.room:,} pieces at most, so the passage's end was cut for {listed(cut)}. "
+                "The column characters_read says where."
             )
         if "{context}" in (self.prompt or "") and (bare := [example.id for example in examples if not example.context]):
-            notice(f"The prompt has {{context}}, but there is no passage for {counted(len(bare), 'question')}")
-        unfinished = []
+            notice(f"The prompt has {{context}}, but there is no passage for {listed(bare)}")
+        stopped = []
         for batch in _batches(prompts):
-            for (example, _, read), (text, confidence, finished) in zip(batch, self._write(batch), strict=True):
+            for (at, _, read), (text, confidence, finished) in zip(batch, self._write(batch), strict=True):
                 if not finished:
-                    unfinished.append(example.id)
-                yield Answer(
-                    example.id, text, None, confidence, extras={} if read is None else {"characters_read": read}
-                )
-        if unfinished:
-            notice(
-                f"{self.name} was stopped at max_new_tokens={self.max_new_tokens} in "
-                f"{counted(len(unfinished), 'answer')} ({some_of(unfinished)})"
-            )
+                    stopped.append(examples[at].id)
+                extras = {} if read is None else {"characters_read": read}
+                yield Answer(examples[at].id, text, None, confidence, extras=extras)
+        if stopped:
+            notice(f"{self.name} was stopped at max_new_tokens={self.max_new_tokens} in {listed(stopped, 'answer')}")
 
     def likelihoods(self, examples: Sequence[Example], answers: Sequence[str]) -> list[float]:
         """By the piece, as a geometric mean, since the probability of a whole long answer vanishes at any change."""
-        prompts = [self._fitted(example._replace(id=str(at))) for at, example in enumerate(examples)]
+        wanted = [self._as_written(answer)["input_ids"][: self.max_new_tokens] or self._stops[:1] for answer in answers]
         found = [0.0] * len(examples)
-        for batch in _batches(sorted(prompts, key=lambda prompt: len(prompt.pieces))):
-            places = [int(prompt.example.id) for prompt in batch]
-            wanted = [
-                self._as_written(answers[at])["input_ids"][: self.max_new_tokens] or self._stops[:1] for at in places
-            ]
-            for at, pieces, logits in zip(places, wanted, self._logits(batch, wanted), strict=True):
-                found[at] = float(logits.float().log_softmax(-1)[range(len(pieces)), pieces].mean().exp())
+        for batch in _batches(self._prompts(examples)):
+            for (at, *_), logits in zip(batch, self._logits(batch, [wanted[at] for at, *_ in batch]), strict=True):
+                found[at] = float(logits.float().log_softmax(-1)[range(len(wanted[at])), wanted[at]].mean().exp())
         return found
 
     def explain(self, example: Example) -> Explanation:
         """Where it looked in the passage as it wrote each piece of its answer."""
         (answer,) = self.predict([example])
         read = example.context[: answer.extras.get("characters_read")]
-        try:
+        with refusing(f"{self.name} can answer, but its attention can't be shown"):
             places, passage = self._locate(read, example)
             written = self._as_written(answer.text, return_offsets_mapping=True)
-            layers = self._attention(self._fitted(example).pieces, written["input_ids"]) if answer.text else {}
-        except Exception as error:  # each family that lacks offsets or attention fails in its own way
-            raise InputError(
-                f"{self.name} can answer, but its attention can't be shown ({first_line(error)})"
-            ) from error
+            layers = self._attention(self._fitted(example)[0], written["input_ids"]) if answer.text else {}
         maps = [
             AttentionMap("answer to passage", weights[:, places], "answer", "passage", layer, head)
             for layer, heads in layers.items()
@@ -162,20 +150,25 @@ class GenerativeModel:
             if heads is not None and heads.shape[-1] == whole
         }
 
-    def _fitted(self, example: Example) -> Prompt:
+    def _prompts(self, examples: Sequence[Example]) -> list[Prompt]:
+        """Shortest first, so that a batch has little padding."""
+        prompts = (Prompt(at, *self._fitted(example)) for at, example in enumerate(examples))
+        return sorted(prompts, key=lambda prompt: len(prompt.pieces))
+
+    def _fitted(self, example: Example) -> tuple[list[int], int | None]:
         """The prompt with as much of the passage as the model has room for. The question is never cut."""
 
         def pieces(characters: int) -> list[int]:
             return self._encode(self._prompt(example, example.context[:characters]))["input_ids"]
 
         if len(whole := pieces(len(example.context))) <= self.room:
-            return Prompt(example, whole)
+            return whole, None
         read = bisect_right(range(len(example.context)), self.room, key=lambda characters: len(pieces(characters))) - 1
         if read <= 0:
             raise InputError(
                 f"Question {example.id}: with the prompt, it fills all {self.room:,} pieces that {self.name} can read"
             )
-        return Prompt(example, pieces(read), read)
+        return pieces(read), read
 
     def _prompt(self, example: Example, passage: str) -> str:
         text = fill(self.prompt or (WITH_PASSAGE if example.context else WITHOUT_PASSAGE), passage, example.question)

@@ -90,19 +90,25 @@ class Pretrained:
 
     def _load(self, auto_class: Any, **options: Any) -> Any:
         try:
-            with _no_progress_bars():
+            with refusing(f"{self.label} could not be loaded"), _no_progress_bars():
                 return auto_class.from_pretrained(self.source, trust_remote_code=False, **options)
-        except Exception as error:  # each file format, and the hub's client, has errors of its own
-            if transformers.utils.find_adapter_config_file(self.source, local_files_only=True):
-                raise InputError(
-                    f"{self.label} holds an adapter, such as LoRA, and not a whole model. Merge it into its base model "
-                    "with peft's merge_and_unload(), and save that, with its tokenizer, to a new folder."
-                ) from error
-            raise InputError(f"{self.label} could not be loaded ({first_line(error)})") from error
+        except InputError as error:
+            if not transformers.utils.find_adapter_config_file(self.source, local_files_only=True):
+                raise
+            raise InputError(
+                f"{self.label} holds an adapter, such as LoRA, and not a whole model. Merge it into its base model "
+                "with peft's merge_and_unload(), and save that, with its tokenizer, to a new folder."
+            ) from error
 
 
-def first_line(error: Exception) -> str:
-    return f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
+@contextmanager
+def refusing(message: str) -> Iterator[None]:
+    """Each family of models, each file format and the hub's client fails with errors of its own."""
+    try:
+        yield
+    except Exception as error:
+        cause = f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
+        raise InputError(f"{message} ({cause})") from error
 
 
 def _folder_name(folder: Path) -> str:
@@ -134,10 +140,8 @@ class ExtractiveModel(WindowReader):
             raise InputError(f"{label} has a Python-only tokenizer, which can't say where in the passage a piece is")
         if self.window_pieces < SMALLEST_WINDOW:
             raise InputError(f"{label} reads {self.window_pieces} pieces at once, too few for a question and a passage")
-        try:
+        with refusing(f"{label} can't be run on a question and a passage alone"):  # some want a page's layout too
             list(self.predict([Example("trial", "Ada wrote it in the spring.", "Who?")]))
-        except Exception as error:  # some families want more than text, such as a page's layout
-            raise InputError(f"{label} can't be run on a question and a passage alone ({first_line(error)})") from error
 
     def __repr__(self) -> str:
         return f"<model {self.name}: {self.network.num_parameters():,} parameters>"
@@ -161,25 +165,22 @@ class ExtractiveModel(WindowReader):
         outputs = self.network(**self._tensors(windows))
         return zip(as_array(outputs.start_logits), as_array(outputs.end_logits), strict=True)
 
-    def look_inside(self, choice: Choice) -> tuple[Logits, Sequence[Array], Array]:
+    def look_inside(self, choice: Choice) -> tuple[Sequence[Array], Array]:
         window, config = choice.window, self.network.config
         refusal = f"{self.name} can answer, but the attention of a {config.model_type} model can't be shown"
+        no_single_map = InputError(f"{refusal}: it has no single map from each piece to every other")
         if config.is_encoder_decoder or config.model_type in SPARSE_ATTENTION:
-            raise InputError(f"{refusal}: it has no single map from each piece to every other")
+            raise no_single_map
         inputs = self._tensors([window])
-        try:
-            with torch.enable_grad():
-                words = self.network.get_input_embeddings()(inputs.pop("input_ids")).requires_grad_()
-                outputs = self.network(inputs_embeds=words, output_attentions=True, **inputs)
-                start, end = outputs.start_logits[0], outputs.end_logits[0]
-                chosen = start[window.passage].log_softmax(0)[choice.first]
-                (gradient,) = torch.autograd.grad(chosen + end[window.passage].log_softmax(0)[choice.last], words)
+        with refusing(refusal), torch.enable_grad():
+            words = self.network.get_input_embeddings()(inputs.pop("input_ids")).requires_grad_()
+            outputs = self.network(inputs_embeds=words, output_attentions=True, **inputs)
+            start, end = (each[0, window.passage].log_softmax(0) for each in (outputs.start_logits, outputs.end_logits))
+            (gradient,) = torch.autograd.grad(start[choice.first] + end[choice.last], words)
             layers = [as_array(heads[0]) for heads in outputs.attentions]
-        except Exception as error:  # each family that lacks one of these fails in its own way
-            raise InputError(f"{refusal} ({first_line(error)})") from error
         if not layers or any(heads.shape[1:] != (len(window.offsets),) * 2 for heads in layers):
-            raise InputError(f"{refusal}: it has no single map from each piece to every other")
-        return (as_array(start), as_array(end)), layers, np.linalg.norm(as_array(gradient[0]), axis=-1)
+            raise no_single_map
+        return layers, np.linalg.norm(as_array(gradient[0]), axis=-1)
 
     def _tensors(self, windows: Sequence[Pieces]) -> dict[str, Any]:
         return {

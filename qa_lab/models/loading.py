@@ -55,9 +55,13 @@ def load_model(
     """Load a shipped model, a run folder, `hf:` and a hub name or a folder, or `openai:` and a served model's name.
 
     `decoder` is `span` or `argmax`, for qa_lab's own models. `abstain` says whether a transformer that points at spans
-    may give the empty answer: by default, it may on data that has unanswerable questions. A model that writes its
-    answer takes `max_new_tokens`, by default 64 for `hf:`, and a `prompt`, in which `{context}` and `{question}` stand
-    for the passage and the question.
+    may give the empty answer, when its no-answer score is over a half: by default, it may on data that has unanswerable
+    questions. A model that writes its answer takes `max_new_tokens`, by default 64 for `hf:`, and a `prompt`, in which
+    `{context}` and `{question}` stand for the passage and the question.
+
+    A model's `identity` changes with its weights and options, so `save=` never reuses another's answers. A shipped name
+    always means the shipped model, so load your own run of that name as `./reader`. Loading one of qa_lab's own models
+    runs Keras on TensorFlow in this process, whatever KERAS_BACKEND says. An `hf:` model uses a CUDA GPU if it has one.
     """
     writing = {"prompt": prompt, "max_new_tokens": max_new_tokens}
     if _is_hugging_face(name) or is_chat(name):
@@ -90,18 +94,19 @@ def assemble(
     name: str, settings: Settings, projection: Array | None, *, decoder: str = "span", abstain: bool | None = None
 ) -> TrainedModel:
     """One of qa_lab's own models, at its starting weights."""
-    from qa_lab.models.network import Network
+    from qa_lab.models.blocks import network_for
     from qa_lab.models.predictor import Predictor
-    from qa_lab.models.transformer import Transformer, TransformerReader
+    from qa_lab.models.transformer import TransformerReader
     from qa_lab.models.vectors import load_vectors, source_name
 
     if settings.encoder == "transformer":
-        return TransformerReader(name, Transformer(settings), decoder=decoder, abstain=abstain)
+        return TransformerReader(name, network_for(settings), decoder, abstain=abstain)
     if abstain:
         raise InputError(f"Only a transformer can abstain: {name} always points at a span")
     source = source_name(settings.vectors)
     vectors = load_vectors(source, settings.dimensions, projection)
-    return Predictor(name, Network(replace(settings, vectors=source, dimensions=vectors.dimensions)), vectors, decoder)
+    network = network_for(replace(settings, vectors=source, dimensions=vectors.dimensions))
+    return Predictor(name, network, vectors, decoder)
 
 
 def load_run(folder: Path, *, decoder: str = "span", abstain: bool | None = None) -> TrainedModel:

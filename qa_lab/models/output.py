@@ -1,4 +1,4 @@
-"""Output layers: from the attention output b to start and end scores [B, N], before the softmax."""
+"""The paper's output layers: from the attention output b to start and end scores [B, N], before the softmax."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from qa_lab.models.attention import States, dot_products
 from qa_lab.models.backend import Tensor, ops
 from qa_lab.models.blocks import Dense, Layer, Part, masked_softmax
 
-END_BIAS_POSITIONS = 600
+END_BIAS_POSITIONS = 600  # inferred from the paper's number of parameters
 
 
 class BasicOutput(Layer):
@@ -42,18 +42,4 @@ class CEOS(Layer):
         return start, ops.squeeze(dot_products(hidden, summary), -1) + bias
 
 
-class PooledOutput(Layer):
-    """Score each position against a weighted mean of the question's states."""
-
-    def __init__(self, width: int, question_width: int) -> None:
-        super().__init__("output")
-        self.importance = Dense(question_width, 1, "importance")
-        self.queries = Dense(question_width, 2 * width, "queries")
-
-    def call(self, b: Sequence[Part], states: States) -> tuple[Tensor, Tensor]:
-        importance = ops.squeeze(self.importance(Part(states.question)), -1)
-        pooled = ops.matmul(masked_softmax(importance, states.question_mask)[:, None], states.question)
-        queries = ops.concatenate(ops.split(self.queries(Part(pooled)), 2, axis=-1), axis=1)  # [B, 2, width]
-        positions = ops.concatenate([part.whole() for part in b], axis=-1)
-        start, end = ops.unstack(dot_products(positions, queries), axis=-1)
-        return start, end
+OUTPUTS = {"basic": BasicOutput, "ceos": CEOS}

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from qa_lab.core.messages import InputError, counted, some_of
+from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Answer, Array, AttentionMap, Axis, Example, Explanation
-from qa_lab.core.text import tokenize
-from qa_lab.models.backend import Tensor, tf
+from qa_lab.core.text import occurrences, tokenize
+from qa_lab.models.backend import Tensor, keras, tf
 from qa_lab.models.checkpoint import TrainedModel
-from qa_lab.models.network import Network
-from qa_lab.models.spans import DECODERS, decode, require_passages, total_over
+from qa_lab.models.spans import DECODERS, decode, listed, require_passages
 from qa_lab.models.vectors import Vectors
 
 Batch = dict[str, Array]
@@ -120,32 +120,27 @@ def _shape(word: str) -> tuple[bool, ...]:
 
 
 def _pad(texts: Sequence[Text]) -> Array:
-    padded = np.zeros((len(texts), max(len(text.words) for text in texts)), np.int32)
-    for row, text in zip(padded, texts, strict=True):
-        row[: len(text.words)] = text.words
-    return padded
+    return keras.utils.pad_sequences([text.words for text in texts], padding="post")
 
 
 class Predictor(TrainedModel):
     """It reads a passage whole."""
 
-    def __init__(self, name: str, network: Network, vectors: Vectors, decoder: str = "span") -> None:
-        super().__init__(name, network, vectors, decoder)
-        settings = network.settings
-        self.pairs_tokens = settings.attention == "coattn" or (
-            settings.self_attention and settings.modelling_layers > 1
-        )
+    @property
+    def pairs_tokens(self) -> bool:
+        return self.network.settings.attention == "coattn" or self.network.settings.has_self_attention
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
         for position, tokens, start, end in self.distributions(examples):
             yield decode(examples[position], tokens, start, end, self.decoder)
 
     def likelihoods(self, examples: Sequence[Example], answers: Sequence[str]) -> list[float]:
+        """Summed over every place in the passage where the answer stands."""
         found = [0.0] * len(examples)
         for position, tokens, start, end in self.distributions(examples):
-            found[position] = total_over(
-                examples[position].context, answers[position], tokens, np.exp(start), np.exp(end)
-            )
+            for at in occurrences(examples[position].context, answers[position]):
+                first, last = tokens[:, 0] == at, tokens[:, 1] == at + len(answers[position])
+                found[position] += float(np.exp(start[first]).sum() * np.exp(end[last]).sum())
         return found
 
     def by_decoder(self, examples: Sequence[Example], *, abstain: bool) -> Iterator[tuple[str, Answer]]:
@@ -185,20 +180,15 @@ class Predictor(TrainedModel):
         start, end = (scores.numpy()[0] for scores in self._forward(batch))
         chosen = DECODERS[self.decoder](start, end)[0]
         outputs, saliency = self._inspect(batch, tf.constant(chosen.first), tf.constant(chosen.last))
-        maps = []
-        for key, (name, rows, columns) in MAPS.items():
-            if key in outputs:
-                values = outputs[key].numpy()[0]
-                maps.append(AttentionMap(name, values, rows if values.ndim == 2 else None, columns))
-        return Explanation(
-            decode(example, passage.spans, start, end, self.decoder),
-            passage.spans.tolist(),
-            question.spans.tolist(),
-            np.exp(start),
-            np.exp(end),
-            maps,
-            *(norms.numpy()[0] for norms in saliency),
-        )
+        found = {key: values.numpy()[0] for key, values in outputs.items()}
+        maps = [
+            AttentionMap(name, found[key], rows if found[key].ndim == 2 else None, columns)
+            for key, (name, rows, columns) in MAPS.items()
+            if key in found
+        ]
+        answer = decode(example, passage.spans, start, end, self.decoder)
+        tokens = passage.spans.tolist(), question.spans.tolist()
+        return Explanation(answer, *tokens, np.exp(start), np.exp(end), maps, *(norms.numpy()[0] for norms in saliency))
 
     def lexicon(self, examples: Sequence[Example]) -> Lexicon:
         return Lexicon(examples, self.vectors, flags=self.network.settings.align)
@@ -212,18 +202,14 @@ class Predictor(TrainedModel):
         if too_long := [example.id for example, pair in pairs if len(pair.passage.words) > limit]:
             raise InputError(
                 f"{self.name} reads a passage whole, up to {limit:,} tokens, and the passage is longer for "
-                f"{counted(len(too_long), 'question')} ({some_of(too_long)}). "
-                "Split the documents, or use an hf: model, which reads in windows."
+                f"{listed(too_long)}. Split the documents, or use an hf: model, which reads in windows."
             )
         return lexicon
 
     @cached_property
     def _forward(self) -> Any:
-        def scores(batch: dict[str, Tensor]) -> tuple[Tensor, Tensor]:
-            outputs = self.network(batch)
-            return outputs["start"], outputs["end"]
-
-        return tf.function(scores, autograph=False).get_concrete_function(self.network.signature())
+        scores = tf.function(lambda batch: itemgetter("start", "end")(self.network(batch)), autograph=False)
+        return scores.get_concrete_function(self.network.signature())
 
     @cached_property
     def _inspect(self) -> Any:

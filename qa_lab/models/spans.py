@@ -6,10 +6,11 @@ A piece is a transformer's token: a word or a part of one.
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import NamedTuple, Self
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -17,7 +18,6 @@ from scipy.special import expit, log_softmax, softmax
 
 from qa_lab.core.messages import InputError, counted, notice, some_of
 from qa_lab.core.protocol import MAY_ABSTAIN, Answer, Array, AttentionMap, Example, Explanation, Span
-from qa_lab.core.text import occurrences
 
 MAX_ANSWER_TOKENS = 15
 RUNNERS_UP = 4
@@ -33,11 +33,17 @@ class Candidate(NamedTuple):
     confidence: float
 
 
+def listed(ids: Iterable[str], noun: str = "question") -> str:
+    """As in "2 questions (a, b)"."""
+    ids = list(ids)
+    return f"{counted(len(ids), noun)} ({some_of(ids)})"
+
+
 def require_passages(examples: Sequence[Example], model_name: str) -> None:
     if bare := [example.id for example in examples if not example.context.strip()]:
         raise InputError(
-            f"{model_name} points at a span of a passage, so it needs one, and there is none for "
-            f"{counted(len(bare), 'question')} ({some_of(bare)}). Add passages, or use a model that writes its answer."
+            f"{model_name} points at a span of a passage, so it needs one, and there is none for {listed(bare)}. "
+            "Add passages, or use a model that writes its answer."
         )
 
 
@@ -77,12 +83,6 @@ def decode(example: Example, tokens: Array, start: Array, end: Array, decoder: s
     return Answer(example.id, text(best.first, best.last), offset, best.confidence, runners_up)
 
 
-def total_over(context: str, answer: str, tokens: Array, start: Array, end: Array) -> float:
-    """The probability of a text, wherever in the passage it stands."""
-    places = occurrences(context, answer)
-    return float(sum(start[tokens[:, 0] == at].sum() * end[tokens[:, 1] == at + len(answer)].sum() for at in places))
-
-
 class Pieces(NamedTuple):
     """A question with its passage, or a window of it."""
 
@@ -100,9 +100,19 @@ class Pieces(NamedTuple):
 
 
 class Choice(NamedTuple):
+    """A span that a window offers."""
+
+    span: Span
     window: Pieces
-    first: int  # among the window's passage pieces
+    start: Array  # the log-probabilities of the window's passage pieces
+    end: Array
+    first: int  # among those pieces
     last: int
+
+
+class Reading(NamedTuple):
+    ranked: list[tuple[Choice, float]]  # with their probabilities, best first
+    no_answer: float
 
 
 class WindowReader(ABC):
@@ -120,8 +130,8 @@ class WindowReader(ABC):
     def logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]: ...
 
     @abstractmethod
-    def look_inside(self, choice: Choice) -> tuple[Logits, Sequence[Array], Array]:
-        """The window's logits, each layer's attention [heads, positions, positions], and each position's saliency."""
+    def look_inside(self, choice: Choice) -> tuple[Sequence[Array], Array]:
+        """Each layer's attention [heads, positions, positions], and each position's saliency."""
 
     def for_unanswerable(self) -> Self:
         if self.abstain is not None:
@@ -131,24 +141,22 @@ class WindowReader(ABC):
         return reader
 
     def predict(self, examples: Sequence[Example]) -> Iterator[Answer]:
-        for example, windows, logits in self._read(examples):
-            answer, _ = self._decode(example, windows, logits)
+        for at, reading in self._read(examples):
+            answer, _ = self._decode(examples[at], reading)
             yield replace(answer, extras={MAY_ABSTAIN: True}) if self.abstain else answer
 
     def likelihoods(self, examples: Sequence[Example], answers: Sequence[str]) -> list[float]:
         found = [0.0] * len(examples)
-        for example, windows, logits in self._read([each._replace(id=str(at)) for at, each in enumerate(examples)]):
-            ranked, no_answer = self._rank(example, windows, logits)
-            answer = answers[int(example.id)]
-            shares = [share for span, share, _ in ranked if example.context[slice(*span)] == answer]
-            found[int(example.id)] = sum(shares) if answer else no_answer
+        for at, (ranked, no_answer) in self._read(examples):
+            shares = [share for choice, share in ranked if examples[at].context[slice(*choice.span)] == answers[at]]
+            found[at] = sum(shares) if answers[at] else no_answer
         return found
 
     def explain(self, example: Example) -> Explanation:
         """Explain the window that the answer came from."""
-        (read,) = self._read([example])
-        answer, choice = self._decode(*read)
-        (start, end), layers, saliency = self.look_inside(choice)
+        ((_, reading),) = self._read([example])
+        answer, choice = self._decode(example, reading)
+        layers, saliency = self.look_inside(choice)
         passage, question, offsets = choice.window.passage, choice.window.question, choice.window.offsets
         maps = []
         for layer, heads in enumerate(layers, start=1):
@@ -159,16 +167,9 @@ class WindowReader(ABC):
                     AttentionMap("question to passage", from_question[:, passage], "question", "passage", layer, head),
                     AttentionMap("self-attention", from_passage[:, passage], "passage", "passage", layer, head),
                 ]
-        return Explanation(
-            answer,
-            offsets[passage].tolist(),
-            offsets[question].tolist(),
-            softmax(start[passage]),
-            softmax(end[passage]),
-            maps,
-            saliency[passage],
-            saliency[question],
-        )
+        tokens = offsets[passage].tolist(), offsets[question].tolist()
+        start, end = np.exp(choice.start), np.exp(choice.end)
+        return Explanation(answer, *tokens, start, end, maps, saliency[passage], saliency[question])
 
     def frame(self, whole: Pieces) -> tuple[Array, int]:
         """The positions that are in every window, and the room left for the passage. A question may fill a quarter."""
@@ -181,56 +182,47 @@ class WindowReader(ABC):
         firsts = range(0, max(len(whole.passage) - overlap, 1), room - overlap)
         return [whole.keeping(fixed, whole.passage[first : first + room]) for first in firsts]
 
-    def _read(self, examples: Sequence[Example]) -> Iterator[tuple[Example, list[Pieces], list[Logits]]]:
+    def _read(self, examples: Sequence[Example]) -> Iterator[tuple[int, Reading]]:
+        """Each example's place among them, and what its windows offer."""
         require_passages(examples, self.name)
-        by_length, cut = sorted(examples, key=lambda example: len(example.context)), []
-        for first in range(0, len(by_length), EXAMPLES_A_BATCH):
-            batch = by_length[first : first + EXAMPLES_A_BATCH]
-            wholes = [self.encode(example) for example in batch]
+        by_length, cut = sorted(range(len(examples)), key=lambda at: len(examples[at].context)), []
+        for batch in _batched(by_length, EXAMPLES_A_BATCH):
+            wholes = [self.encode(examples[at]) for at in batch]
             windows = [self.windows(whole) for whole in wholes]
-            logits = self._batched_logits([window for own in windows for window in own])
-            for example, whole, own in zip(batch, wholes, windows, strict=True):
+            logits = chain.from_iterable(map(self.logits, _batched([*chain(*windows)], WINDOWS_A_BATCH)))
+            for at, whole, own in zip(batch, wholes, windows, strict=True):
                 if len(own[0].question) < len(whole.question):
-                    cut.append(example.id)
-                yield example, own, [next(logits) for _ in own]
+                    cut.append(examples[at].id)
+                yield at, self._rank(examples[at], [(window, next(logits)) for window in own])
         if cut:
-            notice(
-                f"{self.name} reads only the first {self.window_pieces // 4} pieces of a question, "
-                f"which cut {counted(len(cut), 'question')} ({some_of(cut)})"
-            )
+            most = self.window_pieces // 4
+            notice(f"{self.name} reads only the first {most} pieces of a question, which cut {listed(cut)}")
 
-    def _batched_logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]:
-        for first in range(0, len(windows), WINDOWS_A_BATCH):
-            yield from self.logits(windows[first : first + WINDOWS_A_BATCH])
-
-    def _rank(
-        self, example: Example, windows: Sequence[Pieces], logits: Sequence[Logits]
-    ) -> tuple[list[tuple[Span, float, Choice]], float]:
-        """The likeliest spans with their probabilities, best first, and the probability that there is no answer."""
+    def _rank(self, example: Example, scored: Sequence[tuple[Pieces, Logits]]) -> Reading:
         # Logits compare across windows; probabilities don't, as a window without the answer must still sum to 1.
         found: dict[Span, tuple[float, Choice]] = {}
-        for window, scores in zip(windows, logits, strict=True):
-            for span, logit, choice in _candidates(example.context, window, scores):
-                if span not in found or logit > found[span][0]:
-                    found[span] = (logit, choice)
+        for window, scores in scored:
+            for logit, choice in _choices(example.context, window, scores):
+                if choice.span not in found or logit > found[choice.span][0]:
+                    found[choice.span] = (logit, choice)
         if not found:
             raise InputError(f"Question {example.id}: the passage has nothing that {self.name} can read")
-        spans = sorted(found, key=lambda span: -found[span][0])
-        not_here = (start[w.no_answer] + end[w.no_answer] for w, (start, end) in zip(windows, logits, strict=True))
-        no_answer = float(expit(min(not_here) - found[spans[0]][0]))
-        shares = softmax([found[span][0] for span in spans]) * (1 - no_answer if self.abstain else 1)
-        return [(span, float(share), found[span][1]) for span, share in zip(spans, shares, strict=True)], no_answer
+        logits, choices = zip(*sorted(found.values(), key=lambda offer: -offer[0]), strict=True)
+        not_here = min(start[window.no_answer] + end[window.no_answer] for window, (start, end) in scored)
+        no_answer = float(expit(not_here - logits[0]))
+        shares = softmax(logits) * (1 - no_answer if self.abstain else 1)
+        return Reading(list(zip(choices, shares.tolist(), strict=True)), no_answer)
 
-    def _decode(self, example: Example, windows: Sequence[Pieces], logits: Sequence[Logits]) -> tuple[Answer, Choice]:
-        ranked, no_answer = self._rank(example, windows, logits)
-        (first, _), confidence, choice = ranked[0]
-        texts = [(example.context[slice(*span)], share) for span, share, _ in ranked[: 1 + RUNNERS_UP]]
+    def _decode(self, example: Example, reading: Reading) -> tuple[Answer, Choice]:
+        (best, confidence), no_answer = reading.ranked[0], reading.no_answer
+        texts = [(example.context[slice(*choice.span)], share) for choice, share in reading.ranked[: 1 + RUNNERS_UP]]
         if self.abstain and no_answer > 0.5:
-            return Answer(example.id, "", None, no_answer, texts[:RUNNERS_UP], no_answer), choice
-        if self.decoder == "argmax":
-            own = next(scores for window, scores in zip(windows, logits, strict=True) if window is choice.window)
-            return _independent_ends(example, choice.window, own, no_answer)
-        return Answer(example.id, texts[0][0], first, confidence, texts[1:], no_answer), choice
+            return Answer(example.id, "", None, no_answer, texts[:RUNNERS_UP], no_answer), best
+        if self.decoder == "argmax":  # within the window that holds the best span
+            answer = decode(example, best.window.offsets[best.window.passage], best.start, best.end, "argmax")
+            first, last = int(best.start.argmax()), int(best.end.argmax())
+            return replace(answer, no_answer=no_answer), best._replace(first=first, last=last)
+        return Answer(example.id, texts[0][0], best.span[0], confidence, texts[1:], no_answer), best
 
 
 def locate_pieces(
@@ -267,19 +259,16 @@ def _trimmed(text: str, start: int, end: int) -> Span:
     return start, start + len(text[start:end].rstrip())
 
 
-def _candidates(context: str, window: Pieces, logits: Logits) -> Iterator[tuple[Span, float, Choice]]:
+def _choices(context: str, window: Pieces, logits: Logits) -> Iterator[tuple[float, Choice]]:
     if not len(window.passage):
         return
     start, end, offsets = logits[0][window.passage], logits[1][window.passage], window.offsets[window.passage]
-    spans = best_spans(log_softmax(start), log_softmax(end), longest=MAX_ANSWER_PIECES, count=CANDIDATES_A_WINDOW)
-    for first, last, _ in spans:
+    within = log_softmax(start), log_softmax(end)
+    for first, last, _ in best_spans(*within, longest=MAX_ANSWER_PIECES, count=CANDIDATES_A_WINDOW):
         span = _trimmed(context, int(offsets[first, 0]), int(offsets[last, 1]))
         if span[0] < span[1]:  # a piece can be a space alone
-            yield span, float(start[first] + end[last]), Choice(window, first, last)
+            yield float(start[first] + end[last]), Choice(span, window, *within, first, last)
 
 
-def _independent_ends(example: Example, window: Pieces, logits: Logits, no_answer: float) -> tuple[Answer, Choice]:
-    """The paper's decoder, within the window that holds the best span."""
-    start, end = (log_softmax(scores[window.passage]) for scores in logits)
-    answer = decode(example, window.offsets[window.passage], start, end, "argmax")
-    return replace(answer, no_answer=no_answer), Choice(window, int(start.argmax()), int(end.argmax()))
+def _batched(items: list[Any], size: int) -> list[list[Any]]:
+    return [items[first : first + size] for first in range(0, len(items), size)]

@@ -3,17 +3,13 @@
 B windows, L positions, W the width, H heads.
 """
 
-import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from copy import copy
 from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file
-from tokenizers import Tokenizer
 
 from qa_lab.core.protocol import Answer, Array, Example
 from qa_lab.models.backend import Tensor, keras, ops, tf
@@ -21,7 +17,7 @@ from qa_lab.models.blocks import Dense, Dropout, Layer, SpanNetwork, dropout_for
 from qa_lab.models.checkpoint import TrainedModel
 from qa_lab.models.settings import Settings
 from qa_lab.models.spans import Choice, Logits, Pieces, WindowReader, locate_pieces
-from qa_lab.models.vectors import hub_file
+from qa_lab.models.vectors import MiniLM
 
 SOURCE, REVISION = "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
 LAYERS, WIDTH, HEADS, POSITIONS = 6, 384, 12, 512
@@ -119,10 +115,10 @@ class Transformer(SpanNetwork):
     def _copy_pretrained(self, theirs: dict[str, Array]) -> None:
         def fill(layer: Dense | Norm, *names: str) -> None:
             for ours, kind in zip(layer.weights, ("weight", "bias"), strict=True):
-                ours.assign(np.concatenate([theirs[f"bert.{name}.{kind}"] for name in names]).T)
+                ours.assign(np.concatenate([theirs[f"{name}.{kind}"] for name in names]).T)
 
-        self.embedding.positions.assign(theirs["bert.embeddings.position_embeddings.weight"])
-        self.embedding.texts.assign(theirs["bert.embeddings.token_type_embeddings.weight"])
+        self.embedding.positions.assign(theirs["embeddings.position_embeddings.weight"])
+        self.embedding.texts.assign(theirs["embeddings.token_type_embeddings.weight"])
         fill(self.embedding.norm, "embeddings.LayerNorm")
         for number, block in enumerate(self.blocks):
             at = f"encoder.layer.{number}"
@@ -134,21 +130,11 @@ class Transformer(SpanNetwork):
             fill(block.second_norm, f"{at}.output.LayerNorm")
 
 
-class MiniLM:
-    """The pretrained model. Its table of pieces stays frozen, so a checkpoint keeps only a hash of it."""
-
-    projection: Array | None = None
-
-    def __init__(self) -> None:
-        self.tokenizer = Tokenizer.from_file(str(hub_file(SOURCE, "tokenizer.json", REVISION)))
-        self.tokenizer.no_padding()
-        self.tokenizer.no_truncation()
-        self.weights = load_file(hub_file(SOURCE, "model.safetensors", REVISION))
-        self.table = self.weights["bert.embeddings.word_embeddings.weight"]
-        self.digest = hashlib.sha256(self.table.data).hexdigest()
-
-
-pretrained = cache(MiniLM)
+@cache
+def pretrained() -> MiniLM:
+    model = MiniLM(SOURCE, REVISION)
+    model.tokenizer.no_truncation()
+    return model
 
 
 def padded_length(window: Pieces) -> int:
@@ -157,7 +143,7 @@ def padded_length(window: Pieces) -> int:
 
 
 class TransformerReader(TrainedModel, WindowReader):
-    def __init__(self, name: str, network: Transformer, *, decoder: str = "span", abstain: bool | None = None) -> None:
+    def __init__(self, name: str, network: SpanNetwork, decoder: str, *, abstain: bool | None) -> None:
         super().__init__(name, network, pretrained(), decoder)
         self.abstain, self.window_pieces = abstain, network.settings.window_pieces
 
@@ -165,9 +151,7 @@ class TransformerReader(TrainedModel, WindowReader):
         return self.decoder, bool(self.abstain), self.window_pieces
 
     def by_decoder(self, examples: Sequence[Example], *, abstain: bool) -> Iterator[tuple[str, Answer]]:
-        reader = copy(self)
-        reader.abstain = abstain
-        return ((self.decoder, answer) for answer in reader.predict(examples))
+        return ((self.decoder, answer) for answer in (self.for_unanswerable() if abstain else self).predict(examples))
 
     def encode(self, example: Example) -> Pieces:
         encoded = pretrained().tokenizer.encode(example.question, example.context)
@@ -195,7 +179,7 @@ class TransformerReader(TrainedModel, WindowReader):
         for start, end in scored:
             yield from zip(start.numpy(), end.numpy(), strict=True)
 
-    def look_inside(self, choice: Choice) -> tuple[Logits, Sequence[Array], Array]:
+    def look_inside(self, choice: Choice) -> tuple[Sequence[Array], Array]:
         batch = {name: tf.constant(values) for name, values in self.batch([choice.window]).items()}
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(batch["pieces"])
@@ -203,5 +187,4 @@ class TransformerReader(TrainedModel, WindowReader):
             start, end = (ops.log_softmax(ops.take(scores[0], choice.window.passage)) for scores in outputs["logits"])
             chosen = start[choice.first] + end[choice.last]
         saliency = tf.norm(tape.gradient(chosen, batch["pieces"])[0], axis=-1).numpy()
-        start, end = (scores[0].numpy() for scores in outputs["logits"])
-        return (start, end), [weights[0].numpy() for weights in outputs["attention"]], saliency
+        return [weights[0].numpy() for weights in outputs["attention"]], saliency

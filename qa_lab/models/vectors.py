@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from safetensors import safe_open
 from safetensors.numpy import load_file, save
 from tokenizers import Tokenizer
 
@@ -35,8 +34,22 @@ def source_name(source: str) -> str:
     return source if source in ("minilm", *GLOVE) else str(to_read(source).resolve())
 
 
+class MiniLM:
+    """A pretrained model from the hub. Its table of pieces stays frozen, so a checkpoint keeps only a hash of it."""
+
+    projection: Array | None = None
+
+    def __init__(self, repository: str, revision: str) -> None:
+        self.tokenizer = Tokenizer.from_file(str(hub_file(repository, "tokenizer.json", revision)))
+        self.tokenizer.no_padding()
+        weights = load_file(hub_file(repository, "model.safetensors", revision))
+        self.weights = {name.removeprefix("bert."): values for name, values in weights.items()}
+        self.table = self.weights["embeddings.word_embeddings.weight"]
+        self.digest = hashlib.sha256(self.table.data).hexdigest()
+
+
 class PieceVectors:
-    """A word's vector is the mean of its pieces', so every word has one."""
+    """A word's vector is the mean of its pieces', on the table's top principal components, so every word has one."""
 
     def __init__(self, dimensions: int, projection: Array | None = None) -> None:
         self.tokenizer, centred, self.digest = _minilm()
@@ -61,9 +74,9 @@ class WordVectors:
     projection: Array | None = None
 
     def __init__(self, path: Path) -> None:
-        words, self.table, self.digest = _read_file(path)
+        words, self.table = _read_file(path)
         self.rows = {word: row for row, word in enumerate(words)}
-        self.dimensions = self.table.shape[1]
+        self.dimensions, self.digest = self.table.shape[1], hashlib.sha256(self.table.data).hexdigest()
 
     def lookup(self, words: Sequence[str]) -> Array:
         rows = np.array([self.rows.get(word, self.rows.get(word.lower(), -1)) for word in words])
@@ -75,11 +88,8 @@ Vectors = PieceVectors | WordVectors
 
 @cache
 def _minilm() -> tuple[Tokenizer, Array, str]:
-    tokenizer = Tokenizer.from_file(str(hub_file(MINILM, "tokenizer.json", MINILM_REVISION)))
-    tokenizer.no_padding()
-    with safe_open(hub_file(MINILM, "model.safetensors", MINILM_REVISION), "numpy") as weights:
-        table = weights.get_tensor("embeddings.word_embeddings.weight")
-    return tokenizer, table - table.mean(axis=0), hashlib.sha256(table.tobytes()).hexdigest()
+    model = MiniLM(MINILM, MINILM_REVISION)
+    return model.tokenizer, model.table - model.table.mean(axis=0), model.digest
 
 
 @cache
@@ -109,8 +119,8 @@ def hub_file(repository: str, name: str, revision: str) -> Path:
         ) from error
 
 
-def _read_file(path: Path) -> tuple[list[str], Array, str]:
-    """The words, their vectors, and a hash of those. A text file is parsed once, and then read from a cache."""
+def _read_file(path: Path) -> tuple[list[str], Array]:
+    """The words and their vectors. A text file is parsed once, and then read from a cache."""
     if not path.is_file():
         raise InputError(f"Expected vectors to be minilm, glove.6B.100d or the like, or a file. Received: {path}")
     version = f"{path.resolve()} {path.stat().st_size} {path.stat().st_mtime_ns}"
@@ -119,8 +129,7 @@ def _read_file(path: Path) -> tuple[list[str], Array, str]:
         words, table = _parse(path)
         write_atomically(cached, save({"words": np.frombuffer("\n".join(words).encode(), np.uint8), "table": table}))
     stored = load_file(cached)
-    table = stored["table"]
-    return stored["words"].tobytes().decode().split("\n"), table, hashlib.sha256(table.data).hexdigest()
+    return stored["words"].tobytes().decode().split("\n"), stored["table"]
 
 
 def _parse(path: Path) -> tuple[list[str], Array]:

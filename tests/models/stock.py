@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 from qa_lab.models import attention, network, output, reading
 from qa_lab.models.backend import keras, ops
-from qa_lab.models.blocks import Layer
+from qa_lab.models.blocks import Layer, network_for
 
 
 def side_by_side(parts):
@@ -33,8 +33,8 @@ class StockBiGRU(Layer):
 
 
 def stock_network(settings):
-    """Its weights come in the same order as those of `Network(settings)`."""
+    """Its weights come in the same order as those of `network_for(settings)`."""
     with ExitStack() as stack:
         for module in (attention, network, output, reading):
             stack.enter_context(patch.multiple(module, create=True, Dense=StockDense, BiGRU=StockBiGRU))
-        return network.Network(settings)
+        return network_for(settings)

@@ -36,7 +36,7 @@ class Doubter(WindowReader):
 
     def look_inside(self, choice):
         size = len(choice.window.offsets)
-        return next(self.logits([choice.window])), [np.ones((1, size, size)) / size], np.ones(size)
+        return [np.ones((1, size, size)) / size], np.ones(size)
 
 
 @pytest.mark.parametrize(

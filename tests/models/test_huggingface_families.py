@@ -239,6 +239,8 @@ def test_a_writer_says_when_it_cuts_a_passage_and_never_cuts_a_question(saved, c
     assert "cut for 1 question (long)" in capsys.readouterr().err
     with pytest.raises(qa.InputError, match="Question wordy"):
         list(model.predict([Example("wordy", CONTEXT, QUESTION * 20)]))
+    with pytest.raises(qa.InputError, match="Question wordy"):
+        model.likelihoods([Example("wordy", CONTEXT, QUESTION * 20)], ["Ada"])
 
 
 @pytest.mark.parametrize("prompt", ["{context}", "{passage} {question}", 3])

@@ -8,8 +8,9 @@ from scipy.special import expit, log_softmax, softmax
 
 import qa_lab as qa
 from qa_lab.models.backend import keras, tf
-from qa_lab.models.blocks import dropout_for
-from qa_lab.models.network import FLAGS, Network, span_loss
+from qa_lab.models.blocks import dropout_for, network_for
+from qa_lab.models.network import span_loss
+from qa_lab.models.reading import FLAGS
 from qa_lab.models.settings import settings_for
 from tests.models.stock import stock_network
 
@@ -33,7 +34,7 @@ def random_batch(passage_lengths=PASSAGE_LENGTHS):
     }
 
 
-def random_network(preset, build=Network, **overrides):
+def random_network(preset, build=network_for, **overrides):
     network, random = build(settings_for(preset, **SMALL, **overrides)), np.random.default_rng(1)
     network.set_weights([random.normal(0, 0.4, weight.shape) for weight in network.weights])
     return network
@@ -181,7 +182,7 @@ def test_the_fast_layers_have_the_outputs_and_gradients_of_stock_keras(preset):
             *map(tf.convert_to_tensor, tape.gradient(loss, [batch["passages"], *network.trainable_variables])),
         ]
 
-    ours, stock = (loss_and_gradients(random_network(preset, build)) for build in (Network, stock_network))
+    ours, stock = (loss_and_gradients(random_network(preset, build)) for build in (network_for, stock_network))
     for fast, slow in zip(ours, stock, strict=True):
         np.testing.assert_allclose(fast, slow, rtol=1e-3, atol=3e-4)
 
@@ -251,3 +252,9 @@ def test_a_built_network_saves_and_loads_as_any_keras_model(home):
     network.save(home / "reader.keras")
     loaded = keras.saving.load_model(home / "reader.keras")
     np.testing.assert_array_equal(loaded(random_batch())["start"], network(random_batch())["start"])
+
+
+def test_a_reader_that_was_saved_as_a_network_is_rebuilt_with_its_own_layers():
+    reader = random_network("reader")
+    saved = keras.saving.serialize_keras_object(qa.build_model("baseline", units=2)) | {"config": reader.get_config()}
+    assert keras.saving.deserialize_keras_object(saved).named_weights().keys() == reader.named_weights().keys()

@@ -46,6 +46,12 @@ def test_a_long_question_is_cut_with_a_notice(capsys):
     assert answer.text == "1932" and "cut 1 question (wordy)" in capsys.readouterr().err
 
 
+def test_likelihoods_keep_their_order_and_name_a_cut_question_by_its_id(capsys):
+    examples = [Example("wordy", "not until 1932", "when " * 40), Example("short", "in 1932", "When?")]
+    likely, unlikely = DigitFinder().likelihoods(examples, ["1932", "in"])
+    assert likely > 0.9 > unlikely > 0 and "cut 1 question (wordy)" in capsys.readouterr().err
+
+
 def test_a_passage_is_needed():
     with pytest.raises(qa.InputError, match="needs one"):
         list(DigitFinder().predict([Example("bare", "", "When?")]))
