@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from qa_lab.core.messages import InputError
+from qa_lab.core.messages import InputError, notice
 from qa_lab.core.protocol import Array
 from qa_lab.formats.datasets import load_dataset
 from qa_lab.models import checkpoint
@@ -125,9 +125,13 @@ class Run:
     def settings(self) -> Settings:
         return self.model.network.settings
 
-    def fit(self, stepper: Stepper, progress: Progress) -> None:
-        """Go on from `progress` to the end, leaving the best epoch's weights in the folder."""
-        settings, model = self.settings, self.model
+    def fit(self, resume: dict[str, Array], progress: Progress) -> None:
+        """Go on from what was saved, if anything, to the end, leaving the best epoch's weights in the folder."""
+        settings, model, stepper = self.settings, self.model, Stepper(self.model.network)
+        if resume:
+            model.set_weights(resume, self.folder)
+            stepper.set_state(resume)
+            notice(f"Resuming {self.folder.name} at step {progress.steps:,}")
         if model.record["init"] and settings.keep_init and not progress.steps:
             progress.start = {"epoch": 0} | self._held_out_scores()
             checkpoint.write_arrays(self.folder / checkpoint.WEIGHTS, model.to_save())

@@ -20,7 +20,7 @@ from qa_lab.models.loading import assemble, load_model, load_run
 from qa_lab.models.predictor import Predictor
 from qa_lab.models.settings import Settings, settings_for
 from qa_lab.models.spans import require_passages
-from qa_lab.training.epochs import RESUME, Augment, Progress, Run, Stepper
+from qa_lab.training.epochs import RESUME, Augment, Progress, Run
 from qa_lab.training.lessons import split, trainable, with_golds
 from qa_lab.training.records import question_scores, summarise
 
@@ -43,16 +43,19 @@ def train(
 ) -> TrainedModel:
     """Train a preset in the folder `out`, or resume it there, and return the best epoch's model.
 
-    Epochs are judged on held-out training articles; `dev` is scored once, at the end.
+    Epochs are judged on held-out training articles; `dev` is scored once, at the end. Questions with no gold, or whose
+    answer is not in the passage, are left out, but `transformer` learns from unanswerable ones.
     `augment(rows, seed)` returns the rows to train on, and is called anew for each epoch.
     `init` is a model to start from, or its name or run folder. Its weights are kept if no epoch beats them.
-    Other keywords override the preset's settings.
+    Other keywords override the preset's settings. All randomness comes from `seed`.
+
+    The folder holds `record.json`, with the settings, scores and hashes of the inputs, and `weights.safetensors`. With
+    `dev` it has `dev_scores.parquet`, and until the run ends `resume.safetensors`. Any other run there is refused.
     """
     settings, folder = settings_for(preset, **overrides), in_home(out)
-    data = with_golds(load_dataset(data), "training")
-    dev = None if dev is None else with_golds(load_dataset(dev), "the dev score")
+    data = _questions(data, "training", preset)
+    dev = None if dev is None else _questions(dev, "the dev score", preset)
     start = None if init is None else _model_to_start_from(init)
-    require_passages(examples_of(data), preset)
     training, held_out = split(trainable(data, settings), settings.held_out_share)
 
     resume, progress = checkpoint.read_arrays(folder / RESUME) if os.path.exists(folder / RESUME) else ({}, {})
@@ -63,10 +66,8 @@ def train(
             raise InputError(
                 f"Expected the word vectors that {start.name} was trained on. Received: {settings.vectors}"
             )
-    for scored in [held_out] if dev is None else [held_out, dev]:  # fail now, not after hours of training
-        require_passages(examples_of(scored), preset)
-        if isinstance(model, Predictor):
-            model.readable_lexicon(examples_of(scored))
+    if isinstance(model, Predictor):  # fail now, not after hours of training
+        model.readable_lexicon(examples_of(held_out) + ([] if dev is None else examples_of(dev)))
     record = {
         "preset": preset,
         "settings": asdict(model.network.settings),
@@ -85,13 +86,8 @@ def train(
         if augment is not None and (resume or model.record["finished"]):
             _require_same_augmentation(run)
         if not model.record["finished"]:
-            stepper = Stepper(model.network)
-            if resume:
-                model.set_weights(resume, folder)
-                stepper.set_state(resume)
-                notice(f"Resuming {folder.name} at step {progress['steps']:,}")
             _advise(run, start, chose_rate="learning_rate" in overrides)
-            run.fit(stepper, Progress(**progress))
+            run.fit(resume, Progress(**progress))
         (folder / RESUME).unlink(missing_ok=True)
         model = load_run(folder)
         if "start" in model.record:
@@ -99,6 +95,12 @@ def train(
         if dev is not None:
             _score_dev(folder, model, dev)
     return model
+
+
+def _questions(source: DataSource, use: str, preset: str) -> pd.DataFrame:
+    data = with_golds(load_dataset(source), use)
+    require_passages(examples_of(data), preset)
+    return data
 
 
 def _model_to_start_from(init: object) -> TrainedModel:
@@ -130,18 +132,22 @@ def _claimed(folder: Path, record: checkpoint.Record) -> Iterator[checkpoint.Rec
         yield stored
 
 
-def _different_run(folder: Path, differences: list[str]) -> InputError:
-    return InputError(f"{folder} holds a different run, with {', '.join(differences)}. Choose another folder.")
+def _different_run(folder: Path, changes: list[str]) -> InputError:
+    return InputError(
+        f"Since the run in {folder}, {' and '.join(changes)} changed. That run was left as it is. "
+        "To train anew, give another folder as out, or rename that one."
+    )
 
 
 def _require_same_run(folder: Path, stored: checkpoint.Record, wanted: checkpoint.Record) -> None:
+    changes = ["the training data"] if stored["data"]["sha256"] != wanted["data"]["sha256"] else []
     settings = asdict(Settings(**stored["settings"]))
-    differences = [f"{name}={value}" for name, value in settings.items() if wanted["settings"][name] != value]
+    changes += [f"{name} (it was {value})" for name, value in settings.items() if wanted["settings"][name] != value]
     init = "init_digest" if "init_digest" in stored else "init"  # format 1 kept only its name
-    others = {"data": "training data", "vectors_sha256": "word vectors", "augment": "augmentation", init: "init"}
-    differences += [f"other {label}" for key, label in others.items() if stored.get(key) != wanted[key]]
-    if differences:
-        raise _different_run(folder, differences)
+    others = {"vectors_sha256": "the word vectors", "augment": "the augmentation", init: "init"}
+    changes += [label for key, label in others.items() if stored.get(key) != wanted[key]]
+    if changes:
+        raise _different_run(folder, changes)
     if init == "init" and wanted["init"]:
         notice(f"Reusing {folder.name}, whose record can't tell whether {wanted['init']} has changed since")
 
@@ -157,7 +163,7 @@ def _require_same_augmentation(run: Run) -> None:
     if stored and now == stored:
         return
     if stored and now == first_epoch():
-        raise _different_run(run.folder, ["other augmentation"])
+        raise _different_run(run.folder, ["the augmentation"])
     cause = "augment gives other rows each time, from one seed" if stored else "its record keeps only the name"
     notice(f"Reusing {run.folder.name}, without knowing whether its augmentation was the same: {cause}")
 

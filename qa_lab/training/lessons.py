@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from qa_lab.core.messages import InputError, counted, notice, some_of
+from qa_lab.core.messages import InputError, counted, notice
 from qa_lab.core.protocol import Array, Example
 from qa_lab.core.roles import has_gold
 from qa_lab.formats.datasets import examples_of
 from qa_lab.models.checkpoint import TrainedModel
 from qa_lab.models.predictor import Batch, Lexicon, Pair, Predictor, Text, batches_by_length
 from qa_lab.models.settings import Settings
-from qa_lab.models.spans import Pieces
+from qa_lab.models.spans import Pieces, listed
 from qa_lab.models.transformer import TransformerReader, padded_length
 
 SHORT_WINDOW_PIECES = 96
@@ -41,8 +41,8 @@ def with_golds(data: pd.DataFrame, use: str) -> pd.DataFrame:
     known = has_gold(data)
     if not known.any():
         raise InputError(f"Expected gold answers for {use}. Received: {counted(len(data), 'question')} with no gold")
-    if len(left_out := data["id"][~known]):
-        notice(f"Left out of {use}, with no gold: {counted(len(left_out), 'question')} ({some_of(left_out)})")
+    if not known.all():
+        notice(f"Left out of {use}, with no gold: {listed(data['id'][~known])}")
     return data[known]
 
 
@@ -54,11 +54,7 @@ def trainable(data: pd.DataFrame, settings: Settings) -> pd.DataFrame:
     if settings.encoder == "transformer":
         located |= data["answers"].map(len).eq(0)
     if not located.all():
-        left_out = data["id"][~located]
-        notice(
-            f"Left out of training, with no answer in the passage: "
-            f"{counted(len(left_out), 'question')} ({some_of(left_out)})"
-        )
+        notice(f"Left out of training, with no answer in the passage: {listed(data['id'][~located])}")
     return data[located]
 
 

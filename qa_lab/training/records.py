@@ -22,7 +22,8 @@ def records(folders: PathLike | Iterable[PathLike] | None = None, *, against: st
     """A row for each run, by default the shipped models'. Scores run from 0 to 100.
 
     `folders` is a run folder, a folder of them, the name of a study that comes with qa_lab, or a list of these.
-    `against` names one of the runs, and adds each run's change in dev F1 from it, with a paired interval.
+    `against` names one of the runs, and adds each run's change in dev F1 from it, with a paired interval: it treats
+    a passage's questions as a group, and covers the choice of questions but not of seed.
     """
     if folders is None:
         runs = list(shipped_models().values())

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -89,7 +90,7 @@ def test_a_finished_run_is_not_trained_again_nor_overwritten(unbroken, data, mon
     folder, model = unbroken
     monkeypatch.setattr(Stepper, "step", None)
     assert_same_weights(model, qa.train("s-bidaf", data, out=folder, **TINY))
-    with pytest.raises(qa.InputError, match="different run, with epochs=2, other training data"):
+    with pytest.raises(qa.InputError, match=r"the training data and epochs \(it was 2\) changed"):
         qa.train("s-bidaf", data.head(60), out=folder, **TINY | {"epochs": 3})
     with pytest.raises(qa.InputError, match="not a run folder"):
         qa.train("s-bidaf", data, out=folder.parent, **TINY)
@@ -115,6 +116,32 @@ def scripted(monkeypatch):
 
     monkeypatch.setattr(Stepper, "step", step)
     return script
+
+
+@pytest.mark.parametrize("finished", [True, False])
+def test_after_a_csv_is_corrected_the_same_call_says_so_and_keeps_the_run(data, home, scripted, finished):
+    def files(folder):
+        return {path.name: path.read_bytes() for path in (home / folder).glob("[!.]*")}
+
+    sheet = data[["context", "question"]].assign(answer=data["answers"].str[0])
+    sheet.to_csv(home / "mine.csv", index=False)
+    train = partial(qa.train, "s-bidaf", "mine.csv", out="run", **TINY)
+    scripted(*[1, 2] if finished else [1])
+    with suppress(StopIteration):  # with no score for its second epoch, the run breaks off
+        train()
+    before = files("run")
+    assert ("resume.safetensors" in before) != finished
+    with pytest.raises(qa.InputError, match=r"run, held_out_share \(it was 0.04\) changed"):
+        train(held_out_share=0.5)
+
+    sheet.loc[0, "question"] += " Exactly?"
+    sheet.to_csv(home / "mine.csv", index=False)
+    with pytest.raises(qa.InputError, match=r"the training data changed.*another folder as out, or rename"):
+        train()
+    assert files("run") == before
+    (home / "run").rename(home / "earlier")
+    scripted(1, 2)
+    assert train().record["data"] != qa.load_model("earlier").record["data"]
 
 
 def test_early_stopping_keeps_the_best_epoch_and_augmentation_never_sees_held_out_rows(unbroken, data, scripted):
@@ -167,13 +194,13 @@ def test_another_init_or_augmentation_of_the_same_name_is_another_run(unbroken, 
     capsys.readouterr()
     assert train(init=start, augment=first(10)).identity == model.identity
     assert "without knowing" not in capsys.readouterr().err
-    with pytest.raises(qa.InputError, match="other augmentation"):
+    with pytest.raises(qa.InputError, match="the augmentation changed"):
         train(init=start, augment=first(11))
     counts = iter(range(1, 9))
     train(init=start, augment=lambda rows, seed: rows.head(next(counts)))
     assert "without knowing whether its augmentation was the same" in capsys.readouterr().err
     start.network.weights[0].assign(start.network.weights[0] * 2)
-    with pytest.raises(qa.InputError, match="other init"):
+    with pytest.raises(qa.InputError, match="init changed"):
         train(init=start, augment=first(10))
 
 
