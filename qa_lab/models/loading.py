@@ -36,8 +36,9 @@ def load_system(setting: Any, **options: Any) -> Any:
         system = setting
         usable = setting is None or callable(setting) or isinstance(setting, Model | Mapping | list | pd.DataFrame)
     if not usable:
+        absent = f"There is no file or folder {setting}. " if isinstance(system, Path) and not system.exists() else ""
         raise InputError(
-            "Expected a function, a model, a file of predictions or saved results, a run folder, hf:org/name, "
+            f"{absent}Expected a function, a model, a file of predictions or saved results, a run folder, hf:org/name, "
             f"openai:NAME, or one of {', '.join([*shipped_models(), *_starter_answers()])}. Received: {setting!r}"
         )
     _refuse_unused(options, "a model that is loaded by name")

@@ -93,6 +93,12 @@ def test_a_row_with_no_gold_is_explained_and_gets_no_score():
     assert "no answer" not in qa.plot_attention(Matcher(), row).legends[0].get_texts()[0].get_text()
 
 
+def test_a_missing_answer_gets_no_credit_for_abstaining():
+    data = [{"id": id_, "question": f"{id_}?", "context": "A red fox ran.", "answers": []} for id_ in "ab"]
+    rows = qa.evaluate(data, {"a": ""})
+    assert [qa.AttentionView(None, row)._panel.state["sides"][0]["f1"] for _, row in rows.iterrows()] == [1, 0]
+
+
 @pytest.mark.parametrize(("option", "f1"), [(True, 1), (False, 2 / 3), (str.upper, None)])
 def test_a_new_answer_is_scored_as_the_table_was(option, f1):
     rows = qa.evaluate([question("A red fox ran.", "fox")], {"q": "hen"}, final_answer=option)
