@@ -42,7 +42,7 @@ def test_grounding_is_counted_compared_and_reported_with_no_golds(qa_lab, home):
     assert "0 → 1" in qa_lab("compare data.csv answers.json new.json --grounding --markdown --column context=Body")
     assert qa_lab("compare log.csv answers.json new.json --grounding --max-broken 0") == cli.GATE_FAILED
     qa_lab("report log.csv new.json answers.json --grounding")
-    assert "The grounding check flags 1 of new" in (home / "report.html").read_text("utf-8")
+    assert "The grounding check flags 1 of 2 answers" in (home / "report.html").read_text("utf-8")
 
 
 def test_score_gives_a_range_and_names_the_commonest_kind_of_loss(qa_lab, home):
