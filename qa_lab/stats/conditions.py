@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from qa_lab.core import roles
 from qa_lab.core.messages import InputError
 from qa_lab.core.protocol import Array
+from qa_lab.results.stages import traceable
 
 BINS = 4
 SUBJECTS: dict[Hashable, str] = {
@@ -37,7 +39,6 @@ CLAUSES: dict[tuple[Hashable, Any], str] = {
     ("answer_words", None): "no answer is listed",
     ("answer_position", None): "the passage holds no gold",
     ("overlap", None): "the passage holds no gold",
-    ("gold_rank", None): "the right passage was not retrieved",
 }
 
 
@@ -74,8 +75,11 @@ def slices_of(results: pd.DataFrame, column: Hashable) -> list[Slice]:
         slices = list(_ranges(values, name, subject))
     else:
         slices = list(_levels(values, name, subject))
-    label, words = "not retrieved" if column == "gold_rank" else "(blank)", f"{subject} is blank"
-    slices.append(Slice(label, f"{name}.isna()", CLAUSES.get((column, None), words), values.isna().to_numpy()))
+    label, words = "(blank)", CLAUSES.get((column, None), f"{subject} is blank")
+    if column == "gold_rank":  # it is also blank where there was no passage to look for
+        is_missed = roles.retrieves(results) and traceable(results[values.isna()]).all()
+        label, words = ("not retrieved", "the right passage was not retrieved") if is_missed else ("no rank", words)
+    slices.append(Slice(label, f"{name}.isna()", words, values.isna().to_numpy()))
     slices = [part for part in slices if part.mask.any()]
     if _can_be_queried(values, name):
         return slices

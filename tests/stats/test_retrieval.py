@@ -199,3 +199,8 @@ def test_real_tools_results_need_one_argument(real_data):
     assert haystack["stage_inferred"].mean() > 0.5
     assert roles.own_columns(haystack) == []  # its other columns score the answer, so are not fair to slice by
     assert qa.evaluate(real_data / "retrieval/ragchecker-inputs.json")["gold_support"].notna().tolist() == [True] * 2
+
+
+def test_a_passage_that_could_not_be_looked_for_is_not_called_missed():
+    row = {"question": "Did Oslo win?", "answers": "yes", "passages": ["Oslo won."], "prediction": "no"}
+    assert qa.scores(qa.evaluate([row]), "gold_rank").index.tolist() == ["no rank"]

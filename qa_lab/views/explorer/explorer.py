@@ -222,8 +222,7 @@ def _bars_by(rows: pd.DataFrame, column: Any) -> pd.DataFrame:
     else:
         table = score_table(rows, masks, labels)
     table["query"] = [part.query for part in parts]
-    # Some of the rows with no rank had no passage to look for.
-    return table.rename({"not retrieved": "no rank"}) if column == "gold_rank" else table
+    return table
 
 
 def _worst_bars(rows: pd.DataFrame) -> list[State]:
