@@ -43,8 +43,8 @@ TABLE_2_LONG = {
     **{f"{preset}-seed1": (preset, LONG_BUDGET | {"seed": 1}) for preset in ("baseline", "s-bidaf")},
     **{preset: (preset, FIRST_EPOCH) for preset in ONE_EPOCH_ONLY},
     # The paper prints 0.006, which may be a slip.
-    "s-bidaf-lr0.0006": ("s-bidaf", LONG_BUDGET | {"learning_rate": 0.0006}),
-    "coattn-lr0.0006": ("coattn", FIRST_EPOCH | {"learning_rate": 0.0006}),
+    "s-bidaf-lr0.0006": ("s-bidaf-lr0.0006", LONG_BUDGET),
+    "coattn-lr0.0006": ("coattn-lr0.0006", FIRST_EPOCH),
 }
 ABLATIONS = {
     "whole": {},

@@ -89,6 +89,9 @@ PRESETS = {
     "ceos": Settings(output="ceos"),
     "coattn": Settings(attention="coattn"),
     "coattn-lr0.006": Settings(attention="coattn", learning_rate=0.006),
+    # Our inference, and not the paper's rate: its rows at 0.006 are reached only if that was a slip for 0.0006.
+    "s-bidaf-lr0.0006": Settings(attention="s-bidaf", learning_rate=0.0006),
+    "coattn-lr0.0006": Settings(attention="coattn", learning_rate=0.0006),
     "coattn-small": Settings(attention="coattn", coattention_units=150),
     "reader": Settings(
         dimensions=300,

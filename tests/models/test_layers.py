@@ -192,11 +192,11 @@ def test_the_fast_layers_have_the_outputs_and_gradients_of_stock_keras(preset):
     [
         ("baseline baseline-lr0.05", 521_802),
         ("baseline-200d", 641_802),
-        ("s-bidaf s-bidaf-lr0.006 s-bidaf-nodropout", 681_802),
+        ("s-bidaf s-bidaf-lr0.006 s-bidaf-lr0.0006 s-bidaf-nodropout", 681_802),
         ("s-bidaf+ceos", 722_401),
         ("bidaf", 683_002),
         ("ceos", 562_401),
-        ("coattn coattn-lr0.006", 8_607_802),
+        ("coattn coattn-lr0.006 coattn-lr0.0006", 8_607_802),
     ],
 )
 def test_parameter_counts_are_table_2s(presets, parameters):

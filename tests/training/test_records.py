@@ -5,6 +5,7 @@ import pytest
 import qa_lab as qa
 from qa_lab.core.folders import bundled
 from qa_lab.models import checkpoint
+from qa_lab.models.settings import Settings, settings_for
 
 
 def test_runs_are_found_by_folder_by_parent_and_in_lists(home):
@@ -52,6 +53,14 @@ def test_the_manual_gives_the_paired_change_behind_each_claim():
 )
 def test_the_long_runs_reach_the_papers_scores(row, paper_f1):
     assert qa.records("table2-long").loc[row, "argmax_f1_high"] >= paper_f1
+
+
+@pytest.mark.parametrize(("preset", "paper_f1"), [("s-bidaf-lr0.0006", 57.5), ("coattn-lr0.0006", 57.4)])
+def test_the_presets_at_the_inferred_rate_are_the_runs_that_reach_the_paper(preset, paper_f1):
+    record = checkpoint.read_record(bundled("data") / "records/table2-long" / preset)
+    budget = {name: record["settings"][name] for name in ("epochs", "decay_share")}
+    assert settings_for(preset, **budget) == Settings(**record["settings"])
+    assert record["dev"]["argmax"]["f1"] >= paper_f1
 
 
 def test_every_row_of_the_paper_has_a_long_run():
