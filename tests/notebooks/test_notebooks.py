@@ -153,7 +153,7 @@ def test_notebook_10_keeps_its_tags_in_the_comparison(home, other_ks):
 tags.tag(row := qa.sample_losses(blamed, 1).iloc[0], "look_alike", note="a telling note")
 if len(by_k) > 1:
     explorer = qa.Explorer(change.rows, tags=tags)
-    explorer._panel.act("search", words="a telling note")
+    explorer._panel.act("select", words="a telling note")
     assert explorer.selection["id"].tolist() == [row["id"]] and "look_alike" in explorer._panel.state["cards"]
 """
     assert ("From <lambda> to <lambda> (top 5)" in run_and_check("10", settings, check, home)) == (other_ks == [5])

@@ -114,6 +114,21 @@ def test_the_search_looks_in_questions_answers_and_notes_and_is_no_sample(result
     assert "drawn_from" not in explorer.children[1].losses
 
 
+def test_cards_show_your_own_tags_on_both_answers_of_a_comparison():
+    tags, old, new = qa.TagStore(), marked("ww", "old"), marked("wr", "new")
+    tags.tag(old.iloc[1], "boundary", "on the <old> one", by="me")
+    tags.note(new.iloc[0], "on the new one", by="me")
+    tags.note(new.iloc[0], "a second reading", by="colleague")
+    explorer = qa.Explorer(qa.compare(old, new).rows, tags=tags, by="me")
+    explorer._panel.act("select", losses_only=False)
+    cards = explorer._panel.state["cards"]
+    assert cards.count("on the &lt;old&gt; one") == cards.count("on the new one") == 1 and "second reading" not in cards
+    explorer._panel.act("select", words="<old>")
+    assert explorer.selection["id"].tolist() == [old["id"].iloc[1]]
+    explorer._panel.act("select", words="nowhere")
+    assert not explorer._panel.state["error"] and "No examples" in explorer._panel.state["cards"]
+
+
 def test_no_card_of_one_system_stays_under_anothers_name():
     explorer = qa.Explorer(pd.concat([marked("rw").assign(level=1), marked("ww", "other").assign(level="easy")]))
     explorer._panel.act("select", query="level > 0")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, zip_longest
 from typing import Any
 
 import pandas as pd
@@ -16,6 +16,7 @@ from qa_lab.results.kinds import KINDS
 from qa_lab.results.rows import as_rows
 from qa_lab.results.stages import STAGES
 from qa_lab.results.text_read import passage_spans, text_read
+from qa_lab.tags.events import Event
 from qa_lab.views.assets import render, styles
 from qa_lab.views.cards.claims import EVIDENCE, Part, claims_and_evidence, flag_on
 from qa_lab.views.cards.marking import ROOMY, Folding, Marks, Stretch, golds_in, stretches, within
@@ -36,7 +37,7 @@ def card(
     """
     row = dict(row)
     compared = "before_prediction" in row
-    sides = [_before(row), row] if compared else [row]
+    sides = [first_side(row), row] if compared else [row]
     if not compared and len(others) == 1 and _was_given(others[0]) != _was_given(row):
         sides, others = [row, *others], ()
     return {
@@ -51,8 +52,10 @@ def card(
     }
 
 
-def cards_html(rows: pd.DataFrame, **options: Any) -> str:
-    return render("cards/cards.html", cards=[card(row, **options) for row in rows.to_dict("records")])
+def cards_html(rows: pd.DataFrame, *, tags: Sequence[Sequence[Event]] = (), **options: Any) -> str:
+    """`tags` holds those to show on each row's card."""
+    cards = [card(row, **options) for row in rows.to_dict("records")]
+    return render("cards/cards.html", cards=zip_longest(cards, tags, fillvalue=()))
 
 
 def columns_to_show(rows: pd.DataFrame, columns: Any) -> list[Any]:
@@ -198,7 +201,7 @@ def _with_gold(text: str, row: Row, folding: Folding) -> list[Stretch]:
     return stretches(text, {"gold": spans[:1] if offset >= 0 else []}, folding) if text else []
 
 
-def _before(row: Row) -> Row:
+def first_side(row: Row) -> Row:
     """The first system's side of a comparison. It must not inherit what only the second has, such as a verdict."""
     second_only = {*roles.PAIRED, *roles.BLAME, "error"}
     shared = {name: value for name, value in row.items() if name not in second_only}

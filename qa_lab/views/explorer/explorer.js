@@ -20,13 +20,13 @@ function renderExplorer({ model, el }) {
   let state;
   const turn = (step) => () => send("turn", { step });
   const keys = { ArrowLeft: turn(-1), ArrowRight: turn(1) };
-  const { root, send, onState } = createPanel(model, el, { name: "qa-explorer", label: "Slice explorer", keys: () => keys });
+  const { root, send, onState } = createPanel(model, el, { name: "qa-explorer", label: "Slice explorer", keys: () => keys, followsStore: true });
   const system = h("select", { onchange: () => send("system", { system: system.value }) });
   const column = h("select", { onchange: () => send("group", { column: column.value }) });
   const query = h("input.qa-grow", { ariaLabel: "Query", spellcheck: false, placeholder: "Click a bar, or type a query: f1 > 0.5 and overlap < 0.3" });
   const select = (text) => send("select", { query: (query.value = text) });
   onEnter(query, () => select(query.value));
-  const search = h("input", { type: "search", ariaLabel: "Search", title: "In questions, answers and notes", placeholder: "Search, then Enter", onchange: () => send("select", { words: search.value }) });
+  const search = h("input", { type: "search", ariaLabel: "Search", title: "Enter searches the questions, answers and notes", placeholder: "Search", onchange: () => send("select", { words: search.value }) });
   search.oninput = () => search.value || search.onchange();
   const lossesOnly = h("input", { type: "checkbox", onchange: () => send("select", { losses_only: lossesOnly.checked }) });
   const [systems, measure, worstHeading] = [h("label", {}, "System", system), h("span"), h("span.qa-muted.qa-small")];

@@ -32,11 +32,11 @@ from qa_lab.stats.slices import (
     unit_of,
     with_bounds,
 )
-from qa_lab.tags.events import losses_of
-from qa_lab.tags.store import TagStore, store_to_tag_in
+from qa_lab.tags.events import Event, losses_of
+from qa_lab.tags.store import TagStore, person, store_to_tag_in
 from qa_lab.views.attention.sources import source_behind
 from qa_lab.views.attention.view import AttentionView
-from qa_lab.views.cards.cards import cards_html, columns_to_show
+from qa_lab.views.cards.cards import cards_html, columns_to_show, first_side
 from qa_lab.views.figures import as_png
 from qa_lab.views.panel.panel import Panel, State, View
 from qa_lab.views.score_figures import plot_intervals
@@ -50,8 +50,8 @@ SAY_THE_SCORE = ("outcome", "stage", "steadiness", "grounded", "kind")
 class Explorer(View):
     """Click a bar or type a query, and read those examples. `selection` holds them.
 
-    With `tags` they can be sent to the tagger, and always to `AttentionView`, with `model` and `calls`. Sending all of
-    a slice's losses is a random draw, unless you have searched or the table has repeats.
+    With `tags`, cards show the tags made by `by`, and can be sent to the tagger. Sending all of a slice's losses is a
+    random draw, unless you have searched or the table has repeats. `model` and `calls` are for `AttentionView`.
     The search looks in questions, answers, golds and notes, and `columns` names further columns to show and search.
     Several systems' results are shown one system at a time.
     """
@@ -118,11 +118,21 @@ class Explorer(View):
     def _having(self, words: list[str], rows: pd.DataFrame) -> Array:
         fields = [rows[name].tolist() for name in ("question", "prediction", *self._shown_columns)]
         fields.append([" ".join(golds or ()) for golds in rows["answers"].tolist()])
-        if self._tags is not None:
-            state = self._tags.state()
-            fields.append([" ".join(tag.note for tag in state.on(loss).values()) for loss in losses_of(rows)])
+        fields.append([" ".join(tag.note for tag in tags) for tags in self._tags_on(rows)])
         texts = (" ".join(map(str, row)).casefold() for row in zip(*fields, strict=True))
         return np.array([all(word in text for word in words) for text in texts], bool)
+
+    def _tags_on(self, rows: pd.DataFrame) -> list[list[Event]]:
+        """Everyone's, for each row. A comparison's row has two answers that may be tagged."""
+        if self._tags is None or rows.empty:
+            return [[] for _ in range(len(rows))]
+        state, sides = self._tags.state(), [rows]
+        if "before_prediction" in rows:
+            sides.append(pd.DataFrame(map(first_side, rows.to_dict("records"))))
+        return [
+            [tag for loss in dict.fromkeys(losses) for tag in state.on(loss).values() if tag.says_something]
+            for losses in zip(*map(losses_of, sides), strict=True)
+        ]
 
     def _turn(self, step: int) -> None:
         if 0 <= self._first + step * PAGE_SIZE < len(self.selection):
@@ -173,6 +183,8 @@ class Explorer(View):
         has_text = roles.retrieves(rows) or bool(rows["context"].ne("").any())
         score = metric_names(rows)["judged"] if roles.is_judged(rows) else "Exact match"
         page = self.selection.iloc[self._first : self._first + PAGE_SIZE]
+        # Only one's own, so that browsing doesn't spoil a blind second reading.
+        own = [[tag for tag in tags if tag.by == person(self._by)] for tags in self._tags_on(page)]
         return self._asked | {
             "systems": list(self._systems),
             "system": self._system,
@@ -186,7 +198,7 @@ class Explorer(View):
             "worst": self._worst(self._system),
             "summary": _scores_in_words(self._slice),
             "remarks": " ".join(self._remarks()),
-            "cards": cards_html(page, columns=self._shown_columns),
+            "cards": cards_html(page, tags=own, columns=self._shown_columns),
             "range": [self._first + 1, self._first + len(page), len(self.selection)],
             "can": {"tagger": self._tags is not None, "attention": has_text},
             "calls": sum(model.calls for model in self._models[:2]),
