@@ -4,9 +4,10 @@ One that would load and then answer at random is refused. Those that write their
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from qa_lab.models.spans import Choice, Logits, Pieces, WindowReader, locate_pie
 
 FEWEST_PIECES = 10  # with its files missing, transformers makes up a tokenizer of little but special tokens
 WINDOW_PIECES, SMALLEST_WINDOW = 384, 16
+WINDOWS_A_BATCH = 8
 SPARSE_ATTENTION = ("longformer", "led", "reformer")  # their weights are over a band, not over every position
 
 
@@ -161,9 +163,11 @@ class ExtractiveModel(WindowReader):
         pieces = locate_pieces(example, dict(encoded), texts, offsets, passage_first=passage_first)
         return pieces._replace(no_answer=no_answer)
 
-    def logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]:
-        outputs = self.network(**self._tensors(windows))
-        return zip(as_array(outputs.start_logits), as_array(outputs.end_logits), strict=True)
+    def logits(self, windows: Iterable[Pieces]) -> Iterator[Logits]:
+        waiting = iter(windows)
+        while batch := list(islice(waiting, WINDOWS_A_BATCH)):
+            outputs = self.network(**self._tensors(batch))
+            yield from zip(as_array(outputs.start_logits), as_array(outputs.end_logits), strict=True)
 
     def look_inside(self, choice: Choice) -> tuple[Sequence[Array], Array]:
         window, config = choice.window, self.network.config

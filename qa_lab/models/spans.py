@@ -9,8 +9,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from itertools import chain
-from typing import Any, NamedTuple, Self
+from itertools import chain, tee
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -23,7 +23,7 @@ MAX_ANSWER_TOKENS = 15
 RUNNERS_UP = 4
 MAX_ANSWER_PIECES = 30
 CANDIDATES_A_WINDOW = 20
-EXAMPLES_A_BATCH, WINDOWS_A_BATCH = 8, 16
+EXAMPLES_AHEAD = 100  # the most whose windows are held at once
 Logits = tuple[Array, Array]  # for the start and the end, at each position of a window
 
 
@@ -127,7 +127,7 @@ class WindowReader(ABC):
     def encode(self, example: Example) -> Pieces: ...
 
     @abstractmethod
-    def logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]: ...
+    def logits(self, windows: Iterable[Pieces]) -> Iterator[Logits]: ...
 
     @abstractmethod
     def look_inside(self, choice: Choice) -> tuple[Sequence[Array], Array]:
@@ -186,11 +186,13 @@ class WindowReader(ABC):
         """Each example's place among them, and what its windows offer."""
         require_passages(examples, self.name)
         by_length, cut = sorted(range(len(examples)), key=lambda at: len(examples[at].context)), []
-        for batch in _batched(by_length, EXAMPLES_A_BATCH):
-            wholes = [self.encode(examples[at]) for at in batch]
-            windows = [self.windows(whole) for whole in wholes]
-            logits = chain.from_iterable(map(self.logits, _batched([*chain(*windows)], WINDOWS_A_BATCH)))
-            for at, whole, own in zip(batch, wholes, windows, strict=True):
+        for first in range(0, len(examples), EXAMPLES_AHEAD):
+            places = by_length[first : first + EXAMPLES_AHEAD]
+            wholes = (self.encode(examples[at]) for at in places)
+            # Lazily, so that a network on other threads needn't wait while text is tokenized.
+            to_score, to_rank = tee((whole, self.windows(whole)) for whole in wholes)
+            logits = self.logits(chain.from_iterable(own for _, own in to_score))
+            for at, (whole, own) in zip(places, to_rank, strict=True):
                 if len(own[0].question) < len(whole.question):
                     cut.append(examples[at].id)
                 yield at, self._rank(examples[at], [(window, next(logits)) for window in own])
@@ -268,7 +270,3 @@ def _choices(context: str, window: Pieces, logits: Logits) -> Iterator[tuple[flo
         span = _trimmed(context, int(offsets[first, 0]), int(offsets[last, 1]))
         if span[0] < span[1]:  # a piece can be a space alone
             yield float(start[first] + end[last]), Choice(span, window, *within, first, last)
-
-
-def _batched(items: list[Any], size: int) -> list[list[Any]]:
-    return [items[first : first + size] for first in range(0, len(items), size)]

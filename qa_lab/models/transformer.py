@@ -4,7 +4,7 @@ B windows, L positions, W the width, H heads.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from typing import Any
@@ -171,13 +171,19 @@ class TransformerReader(TrainedModel, WindowReader):
         pieces = pretrained().table[ids]
         return {"pieces": pieces, "texts": texts, "shared": shared, "mask": mask, "may_point": may_point}
 
-    def logits(self, windows: Sequence[Pieces]) -> Iterator[Logits]:
-        middle = (len(windows) + 1) // 2
-        halves = [self.batch(half) for half in (windows[:middle], windows[middle:]) if half]
-        with ThreadPoolExecutor(2) as pool:  # a core each, as in training
-            scored = list(pool.map(self.network.traced_logits, halves))
-        for start, end in scored:
-            yield from zip(start.numpy(), end.numpy(), strict=True)
+    def logits(self, windows: Iterable[Pieces]) -> Iterator[Logits]:
+        """One window at a time on each core. A batch would be no faster, and would pad its shorter windows."""
+        forward = self.network.traced_logits
+
+        def score(window: Pieces) -> Logits:
+            start, end = forward(self.batch([window]))
+            return start.numpy()[0], end.numpy()[0]
+
+        pool = ThreadPoolExecutor(2)
+        try:
+            yield from pool.map(score, windows)
+        finally:
+            pool.shutdown(cancel_futures=True)
 
     def look_inside(self, choice: Choice) -> tuple[Sequence[Array], Array]:
         batch = {name: tf.constant(values) for name, values in self.batch([choice.window]).items()}

@@ -88,6 +88,12 @@ def test_an_explanation_is_of_the_prediction_by_layer_and_head(untrained, starte
     assert explanation.passage_saliency.min() > 0 and explanation.start.sum() == pytest.approx(1, abs=1e-4)
 
 
+def test_an_answer_does_not_depend_on_the_other_questions(untrained, starter):
+    examples = examples_of(starter.iloc[::60])
+    together = {answer.id: answer for answer in untrained.predict(examples)}
+    assert together == {example.id: next(untrained.predict([example])) for example in examples}
+
+
 def test_argmax_takes_the_likeliest_start_and_end_whatever_their_order(starter):
     model, empty = assemble("argmax", settings_for("transformer"), None, decoder="argmax"), []
     for example in examples_of(starter)[:8]:

@@ -22,17 +22,18 @@ class DigitFinder(WindowReader):
         return locate_pieces(example, {"scores": scores}, texts, [(0, 0), *asked, *passage])
 
     def logits(self, windows):
-        assert all(len(window.offsets) <= self.window_pieces for window in windows)
-        return ((1.0 * window.inputs["scores"],) * 2 for window in windows)
+        for window in windows:
+            assert len(window.offsets) <= self.window_pieces
+            yield (1.0 * window.inputs["scores"],) * 2
 
     def look_inside(self, choice):
         raise NotImplementedError
 
 
 def test_an_answer_is_found_wherever_it_is():
-    examples = [Example(str(at), "a " * at + "1932" + " a" * (99 - at), "When?") for at in range(100)]
+    examples = [Example(str(at), "a " * at + "1932" + " a" * (249 - at), "When?") for at in range(250)]
     assert [(answer.text, answer.start) for answer in DigitFinder().predict(examples)] == [
-        ("1932", 2 * at) for at in range(100)
+        ("1932", 2 * at) for at in range(250)
     ]
 
 
