@@ -1,7 +1,6 @@
 """A recurrent network with its word vectors: from text to padded batches, and on to answers and explanations."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -14,7 +13,7 @@ from qa_lab.core.protocol import Answer, Array, AttentionMap, Axis, Example, Exp
 from qa_lab.core.text import occurrences, tokenize
 from qa_lab.models.backend import Tensor, keras, tf
 from qa_lab.models.checkpoint import TrainedModel
-from qa_lab.models.spans import DECODERS, decode, listed, require_passages
+from qa_lab.models.spans import DECODERS, decode, listed, require_passages, two_at_a_time
 from qa_lab.models.vectors import Vectors
 
 Batch = dict[str, Array]
@@ -166,12 +165,8 @@ class Predictor(TrainedModel):
             cuts = max(len(batch) * longest // BATCH_TOKENS, token_pairs // BATCH_TOKEN_PAIRS)
             batches += np.array_split(batch, min(len(batch), 1 + cuts))
         # Two batches in flight: one can be padded or decoded while the other is in the network.
-        pool = ThreadPoolExecutor(2)
-        try:
-            for outputs in pool.map(run, batches):
-                yield from outputs
-        finally:
-            pool.shutdown(cancel_futures=True)
+        for outputs in two_at_a_time(run, batches):
+            yield from outputs
 
     def explain(self, example: Example) -> Explanation:
         lexicon = self.readable_lexicon([example])

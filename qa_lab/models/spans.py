@@ -7,10 +7,11 @@ A piece is a transformer's token: a word or a part of one.
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import replace
 from itertools import chain, tee
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,6 +26,7 @@ MAX_ANSWER_PIECES = 30
 CANDIDATES_A_WINDOW = 20
 EXAMPLES_AHEAD = 100  # the most whose windows are held at once
 Logits = tuple[Array, Array]  # for the start and the end, at each position of a window
+Done = TypeVar("Done")
 
 
 class Candidate(NamedTuple):
@@ -45,6 +47,15 @@ def require_passages(examples: Sequence[Example], model_name: str) -> None:
             f"{model_name} points at a span of a passage, so it needs one, and there is none for {listed(bare)}. "
             "Add passages, or use a model that writes its answer."
         )
+
+
+def two_at_a_time(work: Callable[[Any], Done], items: Iterable[Any]) -> Iterator[Done]:
+    """Results in order, from a thread for each of two cores. What hasn't begun is dropped if the caller stops."""
+    pool = ThreadPoolExecutor(2)
+    try:
+        yield from pool.map(work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def best_spans(

@@ -5,7 +5,6 @@ B windows, L positions, W the width, H heads.
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from typing import Any
 
@@ -16,7 +15,7 @@ from qa_lab.models.backend import Tensor, keras, ops, tf
 from qa_lab.models.blocks import Dense, Dropout, Layer, SpanNetwork, dropout_for, hide_padding, masked_softmax
 from qa_lab.models.checkpoint import TrainedModel
 from qa_lab.models.settings import Settings
-from qa_lab.models.spans import Choice, Logits, Pieces, WindowReader, locate_pieces
+from qa_lab.models.spans import Choice, Logits, Pieces, WindowReader, locate_pieces, two_at_a_time
 from qa_lab.models.vectors import MiniLM
 
 SOURCE, REVISION = "cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a"
@@ -179,11 +178,7 @@ class TransformerReader(TrainedModel, WindowReader):
             start, end = forward(self.batch([window]))
             return start.numpy()[0], end.numpy()[0]
 
-        pool = ThreadPoolExecutor(2)
-        try:
-            yield from pool.map(score, windows)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return two_at_a_time(score, windows)
 
     def look_inside(self, choice: Choice) -> tuple[Sequence[Array], Array]:
         batch = {name: tf.constant(values) for name, values in self.batch([choice.window]).items()}

@@ -37,7 +37,7 @@ def card(
     """
     row = dict(row)
     compared = "before_prediction" in row
-    sides = [first_side(row), row] if compared else [row]
+    sides = [_before(row), row] if compared else [row]
     if not compared and len(others) == 1 and _was_given(others[0]) != _was_given(row):
         sides, others = [row, *others], ()
     return {
@@ -201,7 +201,7 @@ def _with_gold(text: str, row: Row, folding: Folding) -> list[Stretch]:
     return stretches(text, {"gold": spans[:1] if offset >= 0 else []}, folding) if text else []
 
 
-def first_side(row: Row) -> Row:
+def _before(row: Row) -> Row:
     """The first system's side of a comparison. It must not inherit what only the second has, such as a verdict."""
     second_only = {*roles.PAIRED, *roles.BLAME, "error"}
     shared = {name: value for name, value in row.items() if name not in second_only}

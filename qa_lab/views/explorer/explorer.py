@@ -36,7 +36,7 @@ from qa_lab.tags.events import Event, losses_of
 from qa_lab.tags.store import TagStore, person, store_to_tag_in
 from qa_lab.views.attention.sources import source_behind
 from qa_lab.views.attention.view import AttentionView
-from qa_lab.views.cards.cards import cards_html, columns_to_show, first_side
+from qa_lab.views.cards.cards import cards_html, columns_to_show
 from qa_lab.views.figures import as_png
 from qa_lab.views.panel.panel import Panel, State, View
 from qa_lab.views.score_figures import plot_intervals
@@ -128,7 +128,7 @@ class Explorer(View):
             return [[] for _ in range(len(rows))]
         state, sides = self._tags.state(), [rows]
         if "before_prediction" in rows:
-            sides.append(pd.DataFrame(map(first_side, rows.to_dict("records"))))
+            sides.append(rows.assign(**{name: rows.get(f"before_{name}") for name in roles.PAIRED}))
         return [
             [tag for loss in dict.fromkeys(losses) for tag in state.on(loss).values() if tag.says_something]
             for losses in zip(*map(losses_of, sides), strict=True)
