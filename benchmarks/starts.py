@@ -19,7 +19,7 @@ from benchmarks import study
 from qa_lab.models.backend import keras
 from qa_lab.models.blocks import SpanNetwork
 
-TRIALS = ("gates", "glorot", "gates+glorot+epsilon")
+TRIALS = ("gates", "glorot", "epsilon", "gates+glorot+epsilon")
 TWO_EPOCHS = {"epochs": 2, "decay_share": 0.0}  # as the full run begins
 
 

@@ -63,6 +63,17 @@ def test_the_presets_at_the_inferred_rate_are_the_runs_that_reach_the_paper(pres
     assert record["dev"]["argmax"]["f1"] >= paper_f1
 
 
+def test_the_manual_gives_what_the_trials_of_starting_weights_found():
+    manual = " ".join((bundled("docs") / "paper.md").read_text(encoding="utf-8").split())
+    trials, ours = qa.records("starts"), qa.records("table2-long")
+    second = trials["history"].drop(["in-full", "coattn-in-full"]).map(lambda epochs: epochs[1]["held_out_f1"])
+    our_second = ours.loc["s-bidaf-lr0.006", "history"][1]["held_out_f1"]
+    assert f"between {second.min():.1f} and {second.max():.1f}, against our own {our_second:.1f}" in manual
+    assert f"it fell to {trials.loc['in-full', 'history'][-1]['held_out_f1']:.1f}" in manual
+    coattn, our_coattn = trials.loc["coattn-in-full", "held_out_f1"], ours.loc["coattn-lr0.006", "held_out_f1"]
+    assert f"was {coattn:.1f}, against our own {our_coattn:.1f}" in manual
+
+
 def test_every_row_of_the_paper_has_a_long_run():
     paper_rows = qa.records("table2").index.drop("s-bidaf-glove")
     assert len(paper_rows) == 11 and set(paper_rows) <= set(qa.records("table2-long").index)
