@@ -63,7 +63,7 @@ def trials(train: str, *chosen: str) -> None:
 def in_full(changes: str, train: str, dev: str, row: str) -> None:
     preset, budget = study.TABLE_2_LONG[row]
     with changed(changes):
-        study.table("table2-long", {f"{row}-{changes}": (preset, budget | {"patience": 10})}, train, dev)
+        study.table("starts", {f"{row}-{changes}": (preset, budget | {"patience": 10})}, train, dev)
 
 
 if __name__ == "__main__":

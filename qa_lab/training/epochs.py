@@ -27,7 +27,7 @@ from qa_lab.training.records import measure
 SHARDS = 2  # a GRU's steps are too small to keep two cores busy, so each core takes half a batch
 SHARD_TOKENS = 10_000  # batches of long passages are cut finer, to bound memory
 DEEP_SHARD_TOKENS = 4000  # for a network that keeps many states for each token of each question
-TRANSFORMER_SHARD_TOKENS = 800  # smaller shards multiply more slowly, and larger ones only take more memory
+TRANSFORMER_SHARD_TOKENS = 800  # smaller shards multiply more slowly, and larger ones gain little for their memory
 Augment = Callable[[pd.DataFrame, int], pd.DataFrame]
 Epoch = dict[str, float]
 RESUME = "resume.safetensors"  # in the run folder, while the run is unfinished

@@ -66,12 +66,13 @@ def test_the_presets_at_the_inferred_rate_are_the_runs_that_reach_the_paper(pres
 def test_the_manual_gives_what_the_trials_of_starting_weights_found():
     manual = " ".join((bundled("docs") / "paper.md").read_text(encoding="utf-8").split())
     trials, ours = qa.records("starts"), qa.records("table2-long")
-    second = trials["history"].drop(["in-full", "coattn-in-full"]).map(lambda epochs: epochs[1]["held_out_f1"])
+    s_bidaf, coattn = (f"{row}-lr0.006-gates+glorot+epsilon" for row in ("s-bidaf", "coattn"))
+    second = trials["history"].drop([s_bidaf, coattn]).map(lambda epochs: epochs[1]["held_out_f1"])
     our_second = ours.loc["s-bidaf-lr0.006", "history"][1]["held_out_f1"]
     assert f"between {second.min():.1f} and {second.max():.1f}, against our own {our_second:.1f}" in manual
-    assert f"it fell to {trials.loc['in-full', 'history'][-1]['held_out_f1']:.1f}" in manual
-    coattn, our_coattn = trials.loc["coattn-in-full", "held_out_f1"], ours.loc["coattn-lr0.006", "held_out_f1"]
-    assert f"was {coattn:.1f}, against our own {our_coattn:.1f}" in manual
+    assert f"it fell to {trials.loc[s_bidaf, 'history'][-1]['held_out_f1']:.1f}" in manual
+    changed, plain = trials.loc[coattn, "held_out_f1"], ours.loc["coattn-lr0.006", "held_out_f1"]
+    assert f"was {changed:.1f}, against our own {plain:.1f}" in manual
 
 
 def test_every_row_of_the_paper_has_a_long_run():
