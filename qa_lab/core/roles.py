@@ -210,6 +210,11 @@ def outcome_columns(rows: pd.DataFrame) -> list[str]:
     return [name for name in dict.fromkeys(names) if name in rows.columns]
 
 
+def first_side(compared: pd.DataFrame | dict[Any, Any]) -> dict[str, Any]:
+    """The first system's values in a comparison's rows, or in one row, under their usual names. None if it has none."""
+    return {name: compared.get(f"before_{name}") for name in PAIRED}
+
+
 def added_columns(rows: pd.DataFrame) -> list[str]:
     """The columns to drop before another system answers these questions."""
     return [*outcome_columns(rows), *FEATURES] if is_results(rows) else [*extra_outcomes(rows), EXTRA_OUTCOMES]

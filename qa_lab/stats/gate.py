@@ -111,7 +111,7 @@ class Gate:
 
 
 def _case(new: dict[Any, Any], undecided: bool) -> dict[str, Any]:
-    old = {name: new.get(f"before_{name}") for name in roles.PAIRED}
+    old = roles.first_side(new)
     before, after = (None if row["kind"] == "missing" else roles.final_answer_of(row) for row in (old, new))
     case = {"id": new["id"], "question": new["question"], "golds": list(dict.fromkeys(new["answers"] or ()))}
     return case | {"before": before, "after": after} | ({"undecided": True} if undecided else {})

@@ -128,7 +128,7 @@ class Explorer(View):
             return [[] for _ in range(len(rows))]
         state, sides = self._tags.state(), [rows]
         if "before_prediction" in rows:
-            sides.append(rows.assign(**{name: rows.get(f"before_{name}") for name in roles.PAIRED}))
+            sides.append(rows.assign(**roles.first_side(rows)))
         return [
             [tag for loss in dict.fromkeys(losses) for tag in state.on(loss).values() if tag.says_something]
             for losses in zip(*map(losses_of, sides), strict=True)
